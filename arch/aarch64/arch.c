@@ -1,0 +1,26 @@
+#include "arch/arch.h"
+
+#include <elf.h>
+
+static const struct arch_register registers[] = {
+#define REG ARCH_REGISTER_ROW
+#include "arch/aarch64/registers.def"
+};
+
+/* SVE's vector length, in units of 64 bits. The CFA of a frame with SVE locals depends on it. */
+static const struct arch_extra extras[] = {{.name = "vg", .dwarf = 46, .perf = 46}};
+
+const struct arch arch_aarch64 = {
+    .name = "aarch64",
+    .aliases = {"arm64"},
+    .perf_machine = "aarch64",
+    .elf_machine = EM_AARCH64,
+    .word_size = 8,
+    .return_address_column = 30,
+    .red_zone = 0,
+    .registers = registers,
+    .register_count = sizeof registers / sizeof registers[0],
+    .signs_return_addresses = true,
+    .extras = extras,
+    .extra_count = sizeof extras / sizeof extras[0],
+};

@@ -1,0 +1,91 @@
+/*
+ * What every part of the project knows about an architecture: its names and its register table.
+ * Knowledge that one part alone needs has a header of its own beside this one, with a table that
+ * is indexed by arch_index(). All data here is constant and lives as long as the program.
+ */
+#ifndef UNWINDIFF_ARCH_ARCH_H
+#define UNWINDIFF_ARCH_ARCH_H
+
+#include <stddef.h>
+
+#include "arch/registers.h"
+
+enum register_role {
+    ROLE_SCRATCH,
+    ROLE_CALLEE_SAVED,
+    ROLE_FRAME_POINTER, /* callee-saved too */
+    ROLE_LINK,          /* a call leaves the return address here */
+    ROLE_STACK_POINTER,
+    ROLE_PROGRAM_COUNTER,
+};
+
+/* One row of arch/NAME/registers.def. Every register is one word wide. */
+struct arch_register {
+    const char *name;
+    unsigned dwarf;
+    unsigned perf;      /* the bit in perf's sample_regs_user */
+    unsigned stub;      /* the number in the GDB remote protocol */
+    unsigned libunwind; /* the unw_regnum_t */
+    enum register_role role;
+};
+
+#define ARCH_REGISTER_ROW(name, dwarf, perf, stub, libunwind, role) \
+    {#name, dwarf, perf, stub, libunwind, ROLE_##role},
+
+/* A value that CFI may read as a register, but that is the same in every frame. */
+struct arch_extra {
+    const char *name; /* as in a sample's extra values */
+    unsigned dwarf;
+    unsigned perf;
+};
+
+struct arch {
+    const char *name;
+    const char *aliases[4];   /* ends with NULL */
+    const char *perf_machine; /* `uname -m`, as in perf.data's architecture header */
+    unsigned elf_machine;
+    unsigned word_size;             /* bytes */
+    unsigned return_address_column; /* the one that compilers use; a CIE may name another */
+    unsigned red_zone;              /* bytes below SP that a signal leaves alone */
+    bool signs_return_addresses;    /* a saved return address may carry an authentication code */
+    const struct arch_register *registers;
+    size_t register_count;
+    const struct arch_extra *extras;
+    size_t extra_count;
+};
+
+/* From arch/NAME/toolchain.conf, which make, the set-up script and the suite read too. */
+struct arch_toolchain {
+    const char *triplet; /* the prefix of the compiler and of binutils */
+    const char *debian;  /* Debian's name for the architecture */
+    const char *qemu;    /* the user-mode emulator */
+};
+
+size_t arch_count(void);
+const struct arch *arch_at(size_t index);
+/* Goes by ELF machine and class, so a modified copy of an architecture has the original's index. */
+size_t arch_index(const struct arch *arch);
+const struct arch_toolchain *arch_toolchain(const struct arch *arch);
+
+/* These return NULL where there is no match. */
+const struct arch *arch_by_name(const char *name);
+const struct arch *arch_by_elf(unsigned elf_machine, unsigned word_size);
+const struct arch *arch_of_host(void);
+const struct arch_register *arch_register_by_dwarf(const struct arch *arch, uint64_t number);
+const struct arch_register *arch_register_by_name(const struct arch *arch, const char *name);
+const struct arch_register *arch_register_by_role(const struct arch *arch, enum register_role role);
+
+/* DWARF numbers. These search the table, so a hot loop keeps the answers. */
+unsigned arch_pc(const struct arch *arch);
+unsigned arch_sp(const struct arch *arch);
+/* Sets of DWARF numbers, as in struct registers. */
+uint64_t arch_all_registers(const struct arch *arch);
+uint64_t arch_callee_saved(const struct arch *arch);
+
+/* Cuts a value to the architecture's word. */
+static inline uint64_t arch_word(const struct arch *arch, uint64_t value)
+{
+    return arch->word_size == 4 ? (uint32_t)value : value;
+}
+
+#endif

@@ -1,0 +1,20 @@
+#include "arch/arch.h"
+
+#include <elf.h>
+
+static const struct arch_register registers[] = {
+#define REG ARCH_REGISTER_ROW
+#include "arch/i386/registers.def"
+};
+
+const struct arch arch_i386 = {
+    .name = "i386",
+    .aliases = {"x86", "x86-32", "i686"},
+    .perf_machine = "i686",
+    .elf_machine = EM_386,
+    .word_size = 4,
+    .return_address_column = 8,
+    .red_zone = 0,
+    .registers = registers,
+    .register_count = sizeof registers / sizeof registers[0],
+};

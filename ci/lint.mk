@@ -1,0 +1,26 @@
+# `make lint`. clang-tidy leaves a stamp for each file, so a second run looks only at what changed.
+
+SOURCE_FOLDERS := $(wildcard arch unwinders harness targets corpus pytest ci)
+C_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cc')
+PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py')
+TYPED_PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py' ! -name 'test_*' ! -name conftest.py)
+
+.PHONY: lint lint-format lint-tidy lint-python format
+lint: lint-format lint-tidy lint-python
+
+lint-format:
+	$(call quiet,LINT,clang-format) clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy: $(call tidy_stamps,$(filter %.c %.cc,$(C_FILES)))
+
+$(BUILD)/lint/%.tidy: % .clang-tidy | $(ARCH_LIST)
+	$(call quiet,TIDY,$<) mkdir -p $(@D) && \
+	{ clang-tidy --quiet $< -- $(if $(filter %.c,$<),-std=gnu11) $(PROJECT_CPPFLAGS) $(HARNESS_CPPFLAGS) \
+		$(TIDY_FLAGS) > $@.log 2>&1 || { cat $@.log; false; }; } && touch $@
+
+lint-python:
+	$(call quiet,LINT,flake8) $(PYTHON) -m flake8 $(PYTHON_FILES)
+	$(call quiet,LINT,mypy) $(PYTHON) -m mypy $(TYPED_PYTHON_FILES)
+
+format:
+	clang-format -i $(C_FILES)
