@@ -1,0 +1,40 @@
+/* What a profiler has of a stopped thread: registers, some memory and a few named values. */
+#ifndef UNWINDIFF_UNWINDERS_SNAPSHOT_H
+#define UNWINDIFF_UNWINDERS_SNAPSHOT_H
+
+#include <stddef.h>
+
+#include "arch/registers.h"
+
+#define MAX_MEMORY_RANGES 32
+#define MAX_EXTRA_VALUES 8
+
+/* The bits of a saved return address that hold its authentication code. */
+#define EXTRA_PAUTH_MASK "pauth_mask"
+
+struct memory_range {
+    uint64_t address;
+    uint64_t size;
+    const uint8_t *bytes;
+};
+
+/* EXTRA_PAUTH_MASK, or the name of a struct arch_extra. */
+struct extra_value {
+    const char *name;
+    uint64_t value;
+};
+
+/* Borrows its bytes and names. */
+struct snapshot {
+    struct registers registers;
+    size_t range_count;
+    struct memory_range ranges[MAX_MEMORY_RANGES]; /* the first is the stack from SP up, and may be empty */
+    size_t extra_count;
+    struct extra_value extras[MAX_EXTRA_VALUES];
+};
+
+/* Copies `size` bytes, which may span ranges that touch. Returns false if any of them is missing. */
+bool snapshot_read(const struct snapshot *snapshot, uint64_t address, void *into, size_t size);
+bool snapshot_extra(const struct snapshot *snapshot, const char *name, uint64_t *value);
+
+#endif
