@@ -1,0 +1,17 @@
+/* The modules of one process at the time of the current sample. Only those with code are listed. */
+#ifndef UNWINDIFF_HARNESS_MAPS_ADDRESS_SPACE_H
+#define UNWINDIFF_HARNESS_MAPS_ADDRESS_SPACE_H
+
+#include "harness/maps/module.h"
+
+struct address_space {
+    uint64_t id; /* never reused within a recording, and a new one after fork and exec */
+    /* Changes when a module goes or changes. While it stays the same, `modules` only grows at its end. */
+    uint64_t generation;
+    GPtrArray *modules; /* of const struct module, which never overlap */
+};
+
+/* NULL if no module holds the address. */
+const struct module *address_space_find(const struct address_space *space, uint64_t address);
+
+#endif

@@ -1,0 +1,67 @@
+#include "harness/system/interrupt.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+
+#include "harness/system/message.h"
+
+/* A signal that arrives just before poll() starts is noticed within this time. */
+#define POLL_SLICE_MS 200
+
+static volatile sig_atomic_t arrived;
+
+static void note_signal(int number)
+{
+    arrived = number;
+}
+
+void interrupt_install(void)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction action = {.sa_handler = note_signal};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
+        struct sigaction before;
+
+        /* nohup asks for SIGHUP to stay ignored. */
+        if (signals[i] == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler == SIG_IGN)
+            continue;
+        sigaction(signals[i], &action, NULL);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+bool interrupt_check(GError **error)
+{
+    return !arrived || fail(error, "interrupted by signal %d (%s)", (int)arrived, g_strsignal(arrived));
+}
+
+void interrupt_pass_on(void)
+{
+    if (arrived) {
+        signal(arrived, SIG_DFL);
+        raise(arrived);
+    }
+}
+
+enum wait_result wait_for(int descriptor, short events, gint64 deadline, GError **error)
+{
+    struct pollfd request = {.fd = descriptor, .events = events};
+
+    while (interrupt_check(error)) {
+        gint64 left_ms = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
+        int ready = poll(&request, 1, CLAMP(left_ms + 1, 0, POLL_SLICE_MS));
+
+        if (ready > 0)
+            return WAIT_READY;
+        if (ready < 0 && errno != EINTR) {
+            set_errno_error(error, "cannot wait for a child process");
+            break;
+        }
+        if (ready == 0 && g_get_monotonic_time() >= deadline)
+            return WAIT_TIMED_OUT;
+    }
+    return WAIT_FAILED;
+}

@@ -1,0 +1,1 @@
+"""Runs the unwindiff command and the compilers for the tests."""
