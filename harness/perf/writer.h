@@ -20,8 +20,9 @@ struct perf_writer_options {
 /* Becomes an MMAP2 record. */
 struct perf_mapping {
     uint64_t start, size, file_offset;
-    uint32_t protection; /* PROT_* */
-    const char *path;    /* or "[vdso]", "//anon" and the like */
+    uint32_t protection;  /* PROT_* */
+    const char *path;     /* or "[vdso]", "//anon" and the like */
+    const char *build_id; /* in hex, or NULL. With it, readers refuse another build of the file. */
 };
 
 /* As much stack as fits perf's largest record, beside the registers. */
