@@ -1,0 +1,1 @@
+"""The conformance suite: builds, records and judges the programs in targets/."""

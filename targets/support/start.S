@@ -1,0 +1,15 @@
+/* All the runtime that a freestanding target has. A target may bring its own _start. */
+#include "assembly.inc"
+
+#ifndef OWN_START
+function _start
+    .cfi_undefined DWARF_RETURN_ADDRESS
+    set_constant FRAME_POINTER, 0
+    call_to __wrap_main
+    exit_with_result
+end_function _start
+#endif
+
+function system_call
+    system_call_body
+end_function system_call
