@@ -1,0 +1,226 @@
+"""Functions of random frame shapes. Each step of a prologue leaves its inverse for the epilogues."""
+
+from dataclasses import dataclass, field
+from random import Random
+from typing import Callable
+
+from generator.machines import Machine
+from generator.state import Instruction, State, Value
+
+# Runs of ones, which every architecture can take as the immediate of an exclusive or.
+KEYS = (0x1, 0xF0, 0xFF00, 0x3FFC, 0x7FFF0000)
+# Instructions that one call may run, its callees included.
+COST_LIMIT = 260
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    size_limit: int
+    state: State  # what holds while the pc is here, also during a call that is made here
+    starts_early_exit: bool = False
+    follows_early_exit: bool = False
+
+
+@dataclass
+class Function:
+    name: str
+    lines: list[Line] = field(default_factory=list)
+    has_early_exit: bool = False
+    cost: int = 0
+
+
+class Builder:
+    def __init__(self, random: Random, machine: Machine, name: str) -> None:
+        self.random = random
+        self.machine = machine
+        self.function = Function(name)
+        self.state = State.at_entry(machine)
+        self.undo: list[list[Instruction]] = []
+        # Those that still hold the caller's value, and callee-saved ones that may be overwritten.
+        self.unsaved = list(machine.callee_saved) + ([machine.link] if machine.link else [])
+        self.free: list[str] = []
+        self.label = ""
+        self.marks: dict[str, bool] = {}
+
+    def emit(self, *steps: Instruction) -> None:
+        for step in steps:
+            after = self.state.after(step)
+            state = after if step.operation == "call" else self.state
+            text = self.label + step.text(self.machine)
+            self.function.lines.append(Line(text, self.machine.longest_template, state, **self.marks))
+            self.function.cost += 1
+            self.state, self.label, self.marks = after, "", {}
+
+    def take(self, registers: list[str]) -> str:
+        return registers.pop(self.random.randrange(len(registers)))
+
+    def overwrite(self, register: str) -> Instruction:
+        """A pattern that tells where it came from, so that a stale rule gives a wrong value."""
+        pattern = self.random.randrange(1, 0x100) << 8 | self.machine.dwarf[register]
+        return Instruction("constant", register, number=pattern)
+
+    def release(self, register: str) -> None:
+        self.emit(self.overwrite(register))
+        if register != self.machine.link:
+            self.free.append(register)
+
+    def disguise(self, register: str) -> None:
+        if self.random.random() < 0.1:
+            step = Instruction("xor", register, number=self.random.choice(KEYS))
+            self.emit(step)
+            self.undo.append([step])
+        elif self.random.random() < 0.1:
+            amount = self.random.randint(-300, 300)
+            self.emit(Instruction("add", register, register, amount))
+            self.undo.append([Instruction("add", register, register, -amount)])
+
+    def push(self, register: str) -> None:
+        self.disguise(register)
+        self.emit(Instruction("push", register))
+        self.undo.append([Instruction("pop", register)])
+        self.release(register)
+
+    def push_any(self) -> None:
+        if self.unsaved:
+            self.push(self.take(self.unsaved))
+
+    def allocate(self) -> None:
+        """Makes room, and saves some registers in it."""
+        sp, word = self.machine.sp, self.machine.word
+        size = self.machine.stack_unit * self.random.choice((1, 2, 3, 5, 9, 17, 33))
+        self.emit(Instruction("add", sp, sp, -size))
+        self.undo.append([Instruction("add", sp, sp, size)])
+        count = min(self.random.randint(0, 3), len(self.unsaved), size // word)
+        for offset in self.random.sample(range(0, size, word), count):
+            register = self.take(self.unsaved)
+            self.emit(Instruction("store", register, sp, offset))
+            self.undo.append([Instruction("load", register, sp, offset)])
+            self.release(register)
+
+    def keep_in_register(self) -> None:
+        if self.unsaved and self.free:
+            register, keeper = self.take(self.unsaved), self.take(self.free)
+            self.disguise(register)
+            self.emit(Instruction("add", keeper, register))
+            self.undo.append([Instruction("add", register, keeper)])
+            self.release(register)
+
+    def borrow_register(self) -> None:
+        if self.unsaved:
+            register, keeper = self.random.choice(self.unsaved), self.random.choice(self.machine.scratch)
+            self.emit(Instruction("add", keeper, register), self.overwrite(register))
+            self.emit(Instruction("add", register, keeper), self.overwrite(keeper))
+
+    def realign(self, scratch: str) -> None:
+        sp = self.machine.sp
+        self.emit(Instruction("add", scratch, sp, -self.machine.stack_unit))
+        self.emit(Instruction("align", scratch, number=len(self.function.lines)))
+        self.emit(Instruction("add", sp, scratch))
+
+    def anchor_in_register(self) -> None:
+        """Any callee-saved register serves as the frame pointer."""
+        if self.free:
+            anchor, sp = self.take(self.free), self.machine.sp
+            distance = self.random.choice((0, 0, 16, 200, -24))
+            self.emit(Instruction("add", anchor, sp, distance))
+            self.undo.append([Instruction("add", sp, anchor, -distance)])
+            if self.random.random() < 0.7:
+                self.realign(self.random.choice(self.machine.scratch))
+
+    def anchor_in_slot(self) -> None:
+        """The old SP goes through a scratch register into the realigned frame."""
+        keeper, scratch = self.random.sample(self.machine.scratch, 2)
+        self.emit(Instruction("add", keeper, self.machine.sp))
+        self.realign(scratch)
+        self.emit(Instruction("push", keeper), self.overwrite(keeper))
+        self.undo.append([Instruction("pop", keeper), Instruction("add", self.machine.sp, keeper)])
+
+    def leave_gap(self) -> None:
+        """Jumps over so many bytes that the next row needs a long advance."""
+        size = self.random.choice((64, 256, 300))
+        label = f".L{self.function.name}_gap{len(self.function.lines)}"
+        self.emit(Instruction("jump", label=label))
+        self.function.lines.append(Line(f".skip {size}", size, self.state))
+        self.label = f"{label}: "
+
+    def handle_return_address(self) -> None:
+        if "sign" in self.machine.templates:
+            self.emit(Instruction("sign"))
+            self.undo.append([Instruction("authenticate")])
+        elif not self.machine.link:
+            keeper = self.random.choice(self.machine.scratch)
+            self.emit(Instruction("pop", keeper), Instruction("push", keeper), self.overwrite(keeper))
+
+    def prologue(self) -> None:
+        steps: dict[Callable[[], None], int] = {
+            self.push_any: 8,
+            self.allocate: 5,
+            self.keep_in_register: 4,
+            self.anchor_in_register: 4,
+            self.borrow_register: 1,
+            self.anchor_in_slot: 1,
+            self.leave_gap: 1,
+        }
+        for step in self.random.choices(list(steps), list(steps.values()), k=self.random.randint(0, 4)):
+            step()
+
+    def epilogue(self) -> None:
+        for steps in reversed(self.undo):
+            self.emit(*steps)
+        entry = State.at_entry(self.machine)
+        kept: dict[str, Value | None] = {name: self.state.registers.get(name) for name in entry.registers}
+        assert (kept, self.state.slots, self.state.signed) == (entry.registers, entry.slots, False)
+
+    def early_exit(self) -> None:
+        label = f".L{self.function.name}_rest"
+        self.emit(Instruction("branch_if_zero", self.machine.argument, label=label))
+        state, self.marks = self.state, {"starts_early_exit": True}
+        self.epilogue()
+        self.emit(Instruction("return"))
+        self.state, self.label, self.marks = state, f"{label}: ", {"follows_early_exit": True}
+        self.function.has_early_exit = True
+
+    def transfer(self, operation: str, callee: Function, argument: int) -> None:
+        self.emit(Instruction("constant", self.machine.argument, number=argument))
+        self.emit(Instruction(operation, label=callee.name))
+        self.function.cost += callee.cost
+
+    def call(self, callee: Function) -> None:
+        if self.machine.link and self.machine.link in self.unsaved:
+            self.unsaved.remove(self.machine.link)
+            self.push(self.machine.link)
+        for argument in range(2 if callee.has_early_exit else 1):
+            self.transfer("call", callee, argument)
+
+    def affordable(self, callees: list[Function]) -> list[Function]:
+        return [callee for callee in callees if self.function.cost + callee.cost <= COST_LIMIT]
+
+
+def random_function(random: Random, machine: Machine, name: str, callees: list[Function]) -> Function:
+    builder = Builder(random, machine, name)
+    if random.random() < 0.2:
+        builder.handle_return_address()
+    builder.prologue()
+    if random.random() < 0.35:
+        builder.early_exit()
+    for _ in range(random.randint(1, 2)):
+        builder.prologue()
+        if choices := builder.affordable(callees):
+            builder.call(random.choice(choices[-3:]))
+    builder.epilogue()
+    if (choices := builder.affordable(callees)) and random.random() < 0.2:
+        builder.transfer("jump", random.choice(choices), 0)
+    else:
+        builder.emit(Instruction("return"))
+    return builder.function
+
+
+def main_function(random: Random, machine: Machine, callees: list[Function]) -> Function:
+    """Calls every function, so that no instruction goes unsampled."""
+    builder = Builder(random, machine, "main")
+    for callee in callees:
+        builder.call(callee)
+    builder.epilogue()
+    builder.emit(Instruction("return"))
+    return builder.function
