@@ -16,7 +16,8 @@ struct gdb_live;
 struct gdb_module {
     const char *host_path; /* where GDB can open it; the vDSO's image is given as a file too */
     uint64_t bias;
-    bool is_executable; /* the main program */
+    const char *debug_path; /* its separate debug file, or NULL; GDB follows a debug link by itself */
+    bool is_executable;     /* the main program */
 };
 
 struct gdb_live_program {
@@ -36,6 +37,7 @@ struct gdb_live_program {
 struct gdb_live_stop {
     const struct registers *registers; /* served to GDB only where there is no stub */
     uint64_t pauth_mask;               /* 0 where return addresses are not signed */
+    uint64_t vector_length;            /* the extra value that arch/debugger.h names, or 0; as `registers` */
 };
 
 /* Fails if GDB is not installed. GDB itself may start as late as the first backtrace. */
