@@ -1,11 +1,12 @@
 """Runs inside GDB, and answers the harness's requests: a line in, a line out.
 
     version                                 ok VERSION
-    connect FRAME_LIMIT SP REGISTER...      ok
+    connect FRAMES LINE SP REGISTER...      ok
     load CODE_ADDRESS BIAS PATH [DEBUG]     ok
     unload CODE_ADDRESS                     ok
     backtrace                               FRAME,FRAME,.STOP DETAIL
 
+FRAMES bounds a backtrace, and LINE is the size of the blocks in which GDB reads the stack.
 Addresses and values are hexadecimal, and so are the bytes of paths. A frame is F, or S for a signal
 trampoline, then its pc and the registers named in `connect`, with ? for one that GDB does not know.
 Any other reply says what went wrong.
@@ -26,7 +27,6 @@ set language c
 set backtrace past-main on
 set backtrace past-entry on
 set trust-readonly-sections on
-set dcache line-size 512
 set remotetimeout 600
 maint set internal-error quit yes
 maint set internal-error corefile no
@@ -111,6 +111,8 @@ class Backtrace(gdb.Command):  # type: ignore[misc]
 class Session:
     def __init__(self) -> None:
         self.descriptors: dict[str, int] = {}
+        # GDB searches for unwinders written in Python at every frame. There are none.
+        gdb._execute_unwinders = lambda pending_frame: None
         gdb.execute(SETTINGS)
         for setting in OPTIONAL_SETTINGS:
             try:
@@ -121,7 +123,8 @@ class Session:
     def version(self) -> str:
         return f"ok {gdb.VERSION}"
 
-    def connect(self, frame_limit: str, *registers: str) -> str:
+    def connect(self, frame_limit: str, line_size: str, *registers: str) -> str:
+        gdb.execute(f"set dcache line-size {line_size}")
         # The socket is in the working directory.
         gdb.execute("target remote remote", to_string=True)
         self.command = Backtrace(int(frame_limit), registers)

@@ -12,6 +12,9 @@
 #define SET_UP_SECONDS 60
 /* GDB reads debug information when a backtrace first needs it, so large files earn more time. */
 #define BYTES_PER_EXTRA_SECOND (4 << 20)
+/* GDB reads the stack in aligned blocks, but word by word, at twice the cost, within one that has a hole. */
+#define READ_SIZE 2048
+#define SMALL_READ_SIZE 128
 
 struct live_module {
     char *path;
@@ -92,7 +95,8 @@ static bool connect_process(struct gdb_live *gdb, const struct gdb_live_stop *st
 
     if (!gdb->process && !(gdb->process = gdb_process_start(gdb->path, &gdb->program, error)))
         return false;
-    g_string_printf(request, "connect %d", MAX_FRAMES + 1);
+    g_string_printf(request, "connect %d %d", MAX_FRAMES + 1,
+                    gdb->program.has_holes ? SMALL_READ_SIZE : READ_SIZE);
     answer_list_registers(arch, request);
     g_string_append_c(request, '\n');
     gdb->is_connected = demand(gdb, request->str, stop, purpose, error);

@@ -31,6 +31,7 @@ struct gdb_live_program {
     /* Returns how many bytes could be read. */
     size_t (*read_memory)(void *data, uint64_t address, void *into, size_t size);
     void *data;
+    bool has_holes; /* readable memory may begin and end within a page, as a dump does */
 };
 
 /* The state of the stopped thread. */

@@ -90,7 +90,8 @@ static void close_session(struct session *session)
 static bool open_session(struct gdb_subject *self, struct session *session, const struct arch *arch,
                          GError **error)
 {
-    struct gdb_live_program program = {.arch = arch, .read_memory = read_memory, .data = self};
+    struct gdb_live_program program = {
+        .arch = arch, .read_memory = read_memory, .data = self, .has_holes = true};
 
     close_session(session);
     session->gdb = gdb_live_create(&program, error);
