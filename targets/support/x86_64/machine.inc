@@ -27,7 +27,7 @@
 .endm
 
 .macro enter_kernel number
-    mov $(\number), %eax
+    mov $(\number), %rax
     syscall
 .endm
 

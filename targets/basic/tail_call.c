@@ -1,0 +1,42 @@
+/*
+ * Direct and indirect tail calls, from a function with a frame and from one without. They leave no frame.
+ *
+ * @runtime freestanding
+ * @vary compiler frame-pointer protection
+ * @toolchain O2 Os
+ * @stack destination main
+ * @reaches framed frameless indirect
+ */
+#include "target.h"
+
+FRAME static long increment(long value)
+{
+    return opaque(value) + 1;
+}
+
+FRAME static long destination(long value)
+{
+    return opaque(increment(value)) + 1;
+}
+
+static long (*volatile pointer)(long) = destination;
+
+FRAME static long indirect(long value)
+{
+    return pointer(value + 1);
+}
+
+FRAME static long frameless(long value)
+{
+    return indirect(value + 1);
+}
+
+FRAME static long framed(long value)
+{
+    return frameless(HOLDING_PATTERNS(increment(value)));
+}
+
+int main(void)
+{
+    return framed(0) != 5;
+}

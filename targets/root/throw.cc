@@ -1,0 +1,52 @@
+/*
+ * A C++ exception that runs a destructor on its way to the handler: the runtime's own unwinder, unwound.
+ *
+ * @flags -Wl,-z,now
+ * @record --all-stacks --stack-size 32768
+ * @stack ... thrower with_cleanup main
+ * @stack clean_up ... main
+ * @stack caught ... main
+ */
+#include "target.h"
+
+static long cleanups;
+
+extern "C" FRAME void clean_up()
+{
+    cleanups++;
+}
+
+struct Guard {
+    ~Guard()
+    {
+        clean_up();
+    }
+};
+
+extern "C" FRAME long thrower(long value)
+{
+    if (value)
+        throw value;
+    return 0;
+}
+
+extern "C" FRAME long with_cleanup(long value)
+{
+    Guard guard;
+    return HOLDING_PATTERNS(thrower(value));
+}
+
+extern "C" FRAME long caught(long value)
+{
+    return value + cleanups;
+}
+
+int main()
+{
+    try {
+        with_cleanup(7);
+    } catch (long value) {
+        return caught(value) != 8;
+    }
+    return 1;
+}
