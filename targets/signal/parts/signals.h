@@ -2,13 +2,12 @@
 #ifndef UNWINDIFF_TARGETS_SIGNAL_PARTS_SIGNALS_H
 #define UNWINDIFF_TARGETS_SIGNAL_PARTS_SIGNALS_H
 
-#include <asm/unistd.h>
-
 #include "target.h"
 
 #ifdef FREESTANDING
 
 #include <asm/signal.h>
+#include <asm/unistd.h>
 
 void restorer(void);
 void plain_restorer(void);
@@ -36,6 +35,7 @@ static inline void install_handler(int number, void (*handler)(int), unsigned lo
 #else
 
 #include <signal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define system_call syscall
