@@ -1,0 +1,28 @@
+/*
+ * A loop moves SP down to probe a large frame, while the CFA is still described by SP.
+ *
+ * @variants planted twin
+ * @planted[planted] planted_start planted_end
+ * @reaches planted_start
+ * @clean[twin]
+ */
+#include "../rules/cases.inc"
+#include "twin.inc"
+
+main_calls probes
+
+begin_case probes
+    add_constant SCRATCH0, STACK_POINTER, -2000
+    only_in_twin .cfi_def_cfa SCRATCH0, 2048
+    add_constant STACK_POINTER, STACK_POINTER, -400
+planted_start:
+    add_constant STACK_POINTER, STACK_POINTER, -400
+    store_word SCRATCH0, STACK_POINTER, 0
+    copy_register SCRATCH1, STACK_POINTER
+    jump_if_different SCRATCH0, SCRATCH1, planted_start
+planted_end:
+    .cfi_def_cfa STACK_POINTER, 2048
+    call_to leaf
+    add_constant STACK_POINTER, STACK_POINTER, 2000
+    .cfi_def_cfa_offset 48
+end_case probes

@@ -1,0 +1,27 @@
+/*
+ * Hand-written code pushes a register, and its CFI does not say so.
+ *
+ * @variants planted twin
+ * @planted[planted] planted_start planted_end
+ * @reaches planted_start
+ * @clean[twin]
+ */
+#include "../rules/cases.inc"
+#include "twin.inc"
+
+main_calls pushes
+
+begin_case pushes
+    add_constant STACK_POINTER, STACK_POINTER, -16
+planted_start:
+    only_in_twin .cfi_def_cfa_offset 64
+    store_word SAVED0, STACK_POINTER, 0
+    only_in_twin .cfi_offset SAVED0, -64
+    set_constant SAVED0, 0xdd00
+    call_to leaf
+    load_word SAVED0, STACK_POINTER, 0
+    only_in_twin .cfi_restore SAVED0
+    add_constant STACK_POINTER, STACK_POINTER, 16
+planted_end:
+    only_in_twin .cfi_def_cfa_offset 48
+end_case pushes
