@@ -2,6 +2,8 @@
  * For raw.inc, which holds these addresses too. The assembler and the linker rewrite sections that have the
  * usual names, so the raw tables get theirs only here.
  */
+ENTRY(_start)
+
 PHDRS {
     image PT_LOAD FILEHDR PHDRS;
     note PT_NOTE;
