@@ -1,0 +1,1 @@
+"""Which parts of the CFI format the suite's samples really used. docs/coverage.md has the method."""
