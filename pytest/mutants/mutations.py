@@ -1,0 +1,62 @@
+"""Reads mutations.toml, and builds an adapter around a changed copy of one source file."""
+
+import re
+import subprocess
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from driver.command import REPOSITORY
+
+
+class MutationError(Exception):
+    """A mutation no longer fits the source."""
+
+
+@dataclass(frozen=True)
+class Mutation:
+    name: str
+    bug: str
+    file: str
+    old: str
+    new: str
+
+    @property
+    def path(self) -> Path:
+        """Relative to the repository."""
+        return Path(self.file if "/" in self.file else f"unwinders/builtin/{self.file}")
+
+    def apply(self, source: str) -> str:
+        pattern = r"\s+".join(map(re.escape, self.old.split()))
+        mutated, count = re.subn(pattern, lambda _: self.new, source)
+        if count != 1:
+            raise MutationError(f"{self.name}: {self.path} has `{self.old}` {count} times, not once")
+        return mutated
+
+
+def read_mutations() -> list[Mutation]:
+    entries = tomllib.loads(Path(__file__).with_name("mutations.toml").read_text())
+    return [Mutation(name, **entry) for name, entry in entries.items()]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How make builds the adapter of the built-in unwinder."""
+
+    compiler: list[str]
+    inputs: list[str]  # objects, and then archives and libraries
+
+    def build(self, mutation: Mutation | None, folder: Path) -> Path:
+        folder.mkdir(parents=True, exist_ok=True)
+        adapter, inputs = folder / "adapter", self.inputs
+        if mutation:
+            copy = folder / mutation.path.name
+            copy.write_text(mutation.apply((REPOSITORY / mutation.path).read_text()))
+            # An archive's member is left out by itself, since the copy has already defined its symbols.
+            replaced = f"/{mutation.path.with_suffix('.o')}"
+            inputs = [str(copy), *(word for word in inputs if not word.endswith(replaced))]
+        command = [*self.compiler, "-o", str(adapter), *inputs]
+        result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
+        if result.returncode:
+            raise MutationError(f"{folder.name} does not build:\n{result.stderr}")
+        return adapter
