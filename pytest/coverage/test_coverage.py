@@ -30,7 +30,9 @@ def test_every_name_in_the_dwarf_header_of_elfutils_is_required_or_explained():
     assert len(names) > 200
     # The bounds of the vendors' ranges, and what elfutils has learnt since the version that is tested.
     names = {name for name in names if not name.endswith(("_user", "_with_pc"))}
-    families = {re.sub(r"DW_OP_GNU_.*", "DW_OP_GNU_*", re.sub(r"_reg\d+", "_reg0..31", each)) for each in names}
+    families = {
+        re.sub(r"DW_OP_GNU_.*", "DW_OP_GNU_*", re.sub(r"_reg\d+", "_reg0..31", each)) for each in names
+    }
     assert families == {*REQUIRED, *(name for group in EXPLAINED for name in group)}
 
 

@@ -1,6 +1,6 @@
 /*
- * A frame that is realigned and also has a variable size. GCC reaches its arguments through a register of their
- * own, and its epilogue leaves rules behind that rest on a frame pointer which it has already popped.
+ * A frame that is realigned and also has a variable size. GCC reaches its arguments through a register of
+ * their own, and its epilogue leaves rules behind that rest on a frame pointer which it has already popped.
  * That depends on the compiler's version, so no claim asks for a fault.
  *
  * @architectures i386 x86_64

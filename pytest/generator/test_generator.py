@@ -1,0 +1,83 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from coverage.features import instruction_name
+from coverage.frames import read_fdes
+from driver.command import BUILD, REPOSITORY, unwind
+from generator.dwarf import Cfa
+from generator.machines import MACHINES
+from generator.program import build, source
+from generator.trial import run_trial
+
+ADAPTERS = BUILD / "libexec" / "unwindiff"
+STRICT = f"strict={ADAPTERS / 'adapter-builtin-strict'}"
+
+
+def fuzz(*arguments):
+    command = [sys.executable, "-m", "generator", *map(str, arguments)]
+    env = {**os.environ, "PYTHONPATH": str(REPOSITORY / "pytest")}
+    return subprocess.run(command, env=env, capture_output=True, text=True)
+
+
+@pytest.fixture(
+    scope="module",
+    params=[(name, seed) for name in MACHINES for seed in (1, 2, 3)],
+    ids=lambda param: f"{param[0]}-seed-{param[1]}",
+)
+def trial(request, tmp_path_factory):
+    name, seed = request.param
+    return run_trial(MACHINES[name], seed, ["builtin", STRICT, "libdw"], tmp_path_factory.mktemp("seed"))
+
+
+@pytest.mark.parametrize("unwinder", ["builtin", "strict"])
+def test_the_built_in_unwinder_is_correct_on_every_sample_even_by_the_cfi_alone(trial, unwinder):
+    assert trial.failures(unwinder) == []
+
+
+def test_no_failure_of_another_unwinder_is_blamed_on_the_cfi(trial):
+    assert {finding["cause"] for finding in trial.runs["libdw"]["findings"]} <= {"unwinder"}
+
+
+def test_every_generated_function_is_sampled(trial):
+    sampled = {sample["frames"][0]["symbol"] for sample in unwind(trial.capture, "execution")}
+    assert sampled == {"main", *(f"function{index}" for index in range(10))}
+
+
+def test_a_seed_gives_the_same_program_in_every_process():
+    script = "from generator.program import *; from generator.machines import *"
+    script += "; print(source(MACHINES['aarch64'], 7), end='')"
+    for hash_seed in "1", "2":
+        env = {**os.environ, "PYTHONHASHSEED": hash_seed}
+        text = subprocess.check_output([sys.executable, "-c", script], cwd=REPOSITORY / "pytest", env=env)
+        assert text.decode() == source(MACHINES["aarch64"], 7) != source(MACHINES["aarch64"], 8)
+
+
+def test_twenty_seeds_spell_every_call_frame_instruction(tmp_path):
+    fdes = [fde for seed in range(20) for fde in read_fdes(build(MACHINES["aarch64"], seed, tmp_path))]
+    bodies = [(fde.cie, body) for fde in fdes for body in (fde.cie.body, fde.body)]
+    spelled = {step.opcode for cie, body in bodies for step in cie.instructions(body)}
+    assert [instruction_name(opcode) for opcode in Cfa if opcode not in spelled] == []
+
+
+def test_a_failure_prints_its_seed_and_keeps_its_files(tmp_path):
+    result = fuzz(
+        "5", "--arch", "x86_64", "--unwinder", f"fp={ADAPTERS / 'adapter-example'}", "--folder", tmp_path
+    )
+    assert result.returncode == 1, result.stderr
+    assert "seed 5, x86_64, fp: " in result.stdout
+    assert (tmp_path / "x86_64-5" / "seed-5.s").read_text() == source(MACHINES["x86_64"], 5)
+
+
+def test_seeds_that_pass_leave_nothing_behind(tmp_path):
+    result = fuzz("4-5", "--arch", "i386", "--folder", tmp_path)
+    assert (result.returncode, list(tmp_path.iterdir())) == (0, []), result.stdout + result.stderr
+    assert result.stdout.startswith("2 programs, ")
+
+
+@pytest.mark.parametrize("seeds", ["9-1", "many", "1..5"])
+def test_a_malformed_range_of_seeds_is_refused(seeds, tmp_path):
+    result = fuzz(seeds, "--folder", tmp_path)
+    assert result.returncode == 2 and f"{seeds!r} is neither a seed" in result.stderr

@@ -1,0 +1,71 @@
+"""Judges each mutant of the built-in unwinder. All must be caught, and none blamed on the CFI."""
+
+import argparse
+import os
+import shlex
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from conformance.captures import record
+from conformance.cases import find_cases
+from conformance.corpus import corpus_captures
+from conformance.targets import TARGETS, read_targets
+from driver.command import BUILD, REPOSITORY
+from mutants.mutations import Mutation, MutationError, Recipe, read_mutations
+from mutants.verdicts import Verdict, judge
+
+FOLDER = BUILD / "mutants"
+# It goes by the CFI alone, and so shows the faults of the CFI that the unwinder otherwise recovers from.
+STRICT_ADAPTER = BUILD / "libexec" / "unwindiff" / "adapter-builtin-strict"
+# What the frozen corpus cannot hold, because it needs libc.
+RECORDED_TARGET = TARGETS / "layout" / "reload.c"
+
+
+def suite_captures() -> list[Path]:
+    return [*corpus_captures(), record(find_cases(targets=read_targets(RECORDED_TARGET))[0]).capture]
+
+
+def try_mutants(mutations: list[Mutation], captures: list[Path], jobs: int) -> int:
+    """Returns how many fail."""
+    recipe = Recipe(*(shlex.split(os.environ[f"UNWINDIFF_MUTANT_{part}"]) for part in ("COMPILER", "INPUTS")))
+    original = judge([recipe.build(None, FOLDER / "original"), STRICT_ADAPTER], captures)
+
+    def try_mutant(mutation: Mutation) -> Verdict:
+        return Verdict.of(judge([recipe.build(mutation, FOLDER / mutation.name)], captures), original)
+
+    failures = 0
+    with ThreadPoolExecutor(jobs) as pool:
+        for mutation, verdict in zip(mutations, pool.map(try_mutant, mutations)):
+            print(f"{mutation.name:26} {verdict}", flush=True)
+            if not verdict.passes:
+                failures += 1
+                print(f"    {mutation.bug}; the adapter is {FOLDER / mutation.name / 'adapter'}")
+    return failures
+
+
+def main() -> int:
+    known = {mutation.name: mutation for mutation in read_mutations()}
+    parser = argparse.ArgumentParser(prog="check-mutants", description=__doc__)
+    parser.add_argument("names", nargs="*", help="entries of mutations.toml; default: all")
+    parser.add_argument("--capture", type=Path, action="append", help="instead of the suite's")
+    parser.add_argument("--jobs", type=int, default=1)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(known):
+        parser.error(f"mutations.toml has no {min(unknown)}")
+    mutations = [known[name] for name in arguments.names or known]
+    try:
+        for mutation in mutations:
+            mutation.apply((REPOSITORY / mutation.path).read_text())
+        captures = arguments.capture or suite_captures()
+        failures = try_mutants(mutations, captures, arguments.jobs)
+    except MutationError as error:
+        parser.exit(2, f"check-mutants: {error}\nBring pytest/mutants/mutations.toml up to date.\n")
+    passed = len(mutations) - failures
+    print(
+        f"{passed} of {len(mutations)} mutants caught and blamed on the unwinder, on {len(captures)} captures"
+    )
+    return 1 if failures else 0
+
+
+sys.exit(main())

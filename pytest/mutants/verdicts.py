@@ -1,0 +1,64 @@
+"""What the judge said of a mutant, set against what it says of the unwinder that the mutant came from."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Sequence
+
+from conformance.evidence import samples_of
+from driver.command import unwindiff
+
+# A capture and the index of a sample in it.
+Sample = tuple[str, int]
+Blame = dict[str, set[Sample]]
+
+UNWINDER_CAUSES = ("unwinder", "guess")
+CFI_CAUSES = ("bad-cfi", "no-cfi")
+
+
+def judge(adapters: Sequence[Path], captures: Sequence[Path]) -> Blame:
+    """The samples that any of the adapters gets wrong, by cause."""
+    options = [word for index, path in enumerate(adapters) for word in ("-u", f"subject{index}={path}")]
+    result = unwindiff("check", "--json", "-", *options, *captures, status=None)
+    assert result.returncode in (0, 1), result.stderr
+    blame: Blame = defaultdict(set)
+    for run in json.loads(result.stdout)["runs"]:
+        if run["unwinder"].startswith("subject"):
+            for finding in run["findings"]:
+                blame[finding["cause"]].update((run["input"], sample) for sample in samples_of(finding))
+    return blame
+
+
+def with_causes(blame: Blame, causes: Sequence[str]) -> set[Sample]:
+    return {sample for cause in causes for sample in blame.get(cause, ())}
+
+
+def _example(samples: set[Sample]) -> str:
+    capture, index = min(samples)
+    return f"sample {index} of {capture}"
+
+
+@dataclass
+class Verdict:
+    caught: set[Sample]
+    misblamed: set[Sample]
+
+    @staticmethod
+    def of(mutant: Blame, original: Blame) -> "Verdict":
+        return Verdict(
+            with_causes(mutant, UNWINDER_CAUSES) - with_causes(original, UNWINDER_CAUSES),
+            with_causes(mutant, CFI_CAUSES) - with_causes(original, CFI_CAUSES),
+        )
+
+    @property
+    def passes(self) -> bool:
+        return bool(self.caught) and not self.misblamed
+
+    def __str__(self) -> str:
+        if self.misblamed:
+            return f"BLAMED ON THE CFI in {len(self.misblamed)} samples, such as {_example(self.misblamed)}"
+        if not self.caught:
+            return "SURVIVED"
+        captures = {capture for capture, _ in self.caught}
+        return f"caught by {len(self.caught)} samples in {len(captures)} captures"
