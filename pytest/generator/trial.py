@@ -33,7 +33,7 @@ class Trial:
 
 
 def run_trial(machine: Machine, seed: int, unwinders: Sequence[str], folder: Path) -> Trial:
-    """Replaces `folder`. GDB is asked only if it is among the unwinders, since it slows the recording down."""
+    """Replaces `folder`. GDB slows the recording down, so it is asked only if it is among the unwinders."""
     shutil.rmtree(folder, ignore_errors=True)
     program, capture = build(machine, seed, folder), folder / "capture"
     unwindiff("record", "-o", capture, *([] if "gdb" in unwinders else ["--no-gdb"]), "--", program)

@@ -1,1 +1,1 @@
-"""Plants bugs in copies of the built-in unwinder, to prove that the suite catches them and blames the unwinder."""
+"""Plants bugs in copies of the built-in unwinder, to prove that the suite catches each one."""
