@@ -9,9 +9,13 @@ struct address_space {
     /* Changes when a module goes or changes. While it stays the same, `modules` only grows at its end. */
     uint64_t generation;
     GPtrArray *modules; /* of const struct module, which never overlap */
+    GPtrArray *modules_by_address;
 };
 
-/* NULL if no module holds the address. */
+/*
+ * NULL if no module holds the address. Where something was mapped over a part of a file, the module's start
+ * and end leave that part out, though its segments do not.
+ */
 const struct module *address_space_find(const struct address_space *space, uint64_t address);
 
 #endif

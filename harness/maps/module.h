@@ -17,10 +17,27 @@ struct module {
 };
 
 struct symbol {
-    const char *name; /* demangled, without a version suffix; lives as long as the file */
+    const char *name; /* demangled, without parameters or a version; lives as long as the file */
     uint64_t start;   /* a run-time address */
     uint64_t size;
 };
+
+/*
+ * Opens one ELF file as a module of its own, outside any recording. `name` is its path as the program saw
+ * it. Its debug file is looked for beside `path`, under `sysroot` (which may be NULL) and on this machine.
+ */
+struct module *module_open(const char *name, const char *path, uint64_t bias, const char *sysroot,
+                           GError **error);
+/* Only for what module_open() returned. */
+void module_close(struct module *module);
+
+/*
+ * The name under which a copy of layout.debug_path belongs in a capture's root/, so that it is found again.
+ * NULL if the module has no debug file. The caller frees it.
+ */
+char *module_debug_name(const struct module *module);
+/* Why a module is MODULE_MISSING, as in "libfoo.so: not found". */
+const char *module_problem(const struct module *module);
 
 /* The last part of the recorded path, such as "libc.so.6", "[vdso]" or "[anon]". */
 const char *module_short_name(const struct module *module);
@@ -38,7 +55,7 @@ Elf *module_mini_debug_elf(const struct module *module);
  * PLT stub's relocation ("puts@plt") or a JIT map. Never the nearest symbol below a nameless function.
  */
 bool module_symbol_at(const struct module *module, uint64_t address, struct symbol *symbol);
-/* By raw or demangled name. */
+/* A function or a variable, by raw or demangled name. */
 bool module_symbol_named(const struct module *module, const char *name, struct symbol *symbol);
 
 /* NULL if no segment holds the address. */

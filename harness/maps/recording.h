@@ -17,7 +17,16 @@ struct recording *recording_open(const char *path, const struct recording_option
 bool recording_next(struct recording *recording, struct sample **sample, GError **error);
 /* The samples read so far that had no user registers, and the sum of their periods. */
 void recording_skipped(const struct recording *recording, uint64_t *count, uint64_t *period);
-/* Lists the files that were needed and missing, once each, with message(). */
+/*
+ * Has recording_next() show each such sample to `visit` as it passes. The sample has no index, architecture
+ * or snapshot. `user_frames` are those that the kernel found by itself, if any, innermost first.
+ */
+typedef void skipped_sample_visitor(void *data, const struct sample *sample, const uint64_t *user_frames,
+                                    size_t user_frame_count);
+void recording_visit_skipped(struct recording *recording, skipped_sample_visitor *visit, void *data);
+/* The function that holds a kernel address, if the recorded kernel's symbols can be found. */
+bool recording_kernel_symbol(struct recording *recording, uint64_t address, struct symbol *symbol);
+/* Lists the missing files that address_space_find() has led to, once each, with message(). */
 void recording_warn_of_missing_files(const struct recording *recording);
 void recording_close(struct recording *recording);
 

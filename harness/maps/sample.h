@@ -6,7 +6,8 @@
 
 /* All that it points to is valid until the next sample is read. */
 struct sample {
-    uint64_t index; /* counts the samples that have user registers, from 0, in time order */
+    uint64_t index;   /* counts the samples that have user registers, from 0, in time order */
+    uint64_t ordinal; /* counts all samples, those without user registers too */
     uint32_t pid, tid;
     uint64_t time;
     uint64_t period; /* its weight; 1 where the recording has none */
@@ -14,7 +15,7 @@ struct sample {
     const char *event;
     const struct arch *arch; /* NULL for an architecture that we lack; the snapshot is then empty */
     const struct address_space *space;
-    struct snapshot snapshot;
+    struct snapshot snapshot;      /* has the pc and the sp at least */
     uint64_t requested_stack_size; /* the most that the recording asked to copy */
     size_t kernel_frame_count;
     const uint64_t *kernel_frames; /* as the kernel recorded them, innermost first */

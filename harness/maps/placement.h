@@ -1,0 +1,22 @@
+/* From a process's mappings to its modules. For harness/maps/ alone. */
+#ifndef UNWINDIFF_HARNESS_MAPS_PLACEMENT_H
+#define UNWINDIFF_HARNESS_MAPS_PLACEMENT_H
+
+#include "harness/maps/address_space.h"
+#include "harness/maps/mappings.h"
+
+/*
+ * The modules, sorted by address, for the caller to g_free(). The files of all executable mappings must
+ * have been looked for.
+ */
+GPtrArray *place_modules(const GArray *mappings);
+
+/* In modules that are sorted by address, the index of the first that ends after an address. */
+size_t address_space_rank(const GPtrArray *modules, uint64_t address);
+
+void address_space_init(struct address_space *space, uint64_t id);
+void address_space_deinit(struct address_space *space);
+/* Takes over what place_modules() returned. Modules that are the same as before keep their place. */
+void address_space_update(struct address_space *space, GPtrArray *placed);
+
+#endif
