@@ -1,0 +1,97 @@
+/*
+ * What the recorder must know to follow a program from one instruction to the next. Each architecture
+ * defines `execution_NAME` in arch/NAME/execution.c. Nothing here comes from CFI.
+ *
+ * A register list is a string of names from registers.def, apart by spaces, in which "-" stands for a
+ * word that holds something else.
+ */
+#ifndef UNWINDIFF_ARCH_EXECUTION_H
+#define UNWINDIFF_ARCH_EXECUTION_H
+
+#include "arch/arch.h"
+
+#define MAX_INSTRUCTION_SIZE 16
+
+enum instruction_kind {
+    INSTRUCTION_OTHER,
+    INSTRUCTION_CALL, /* leaves its return address in the LINK register or, without one, at SP */
+    INSTRUCTION_RETURN,
+    INSTRUCTION_INDIRECT_JUMP,
+    INSTRUCTION_LOAD_SP, /* sets SP from another register or from memory, so it may switch stacks */
+    INSTRUCTION_SYSTEM_CALL,
+    INSTRUCTION_TRAP, /* raises SIGTRAP */
+    /* A single step breaks the reservation between these two, so a loop around them is run as a whole. */
+    INSTRUCTION_LOAD_EXCLUSIVE,
+    INSTRUCTION_STORE_EXCLUSIVE,
+    INSTRUCTION_BRANCH, /* direct; needed only as a way out of such a loop */
+};
+
+struct instruction {
+    enum instruction_kind kind;
+    unsigned size;        /* needed for a system call, and for all that may stand in an exclusive loop */
+    unsigned popped;      /* of a return: the bytes of arguments that it takes off the stack */
+    int64_t displacement; /* of a branch: its target minus its own address */
+};
+
+struct machine_code {
+    unsigned size;
+    uint8_t bytes[4];
+};
+
+enum system_call_role {
+    CALL_OTHER,
+    CALL_RT_SIGACTION,
+    CALL_OLD_SIGACTION,
+    CALL_SIGRETURN,
+    CALL_CLONE,
+    CALL_FORK,
+    CALL_EXEC,
+    CALL_EXIT_THREAD,
+    CALL_NEVER_WAITS, /* those that a new thread makes before it runs the program's own code */
+};
+
+struct system_call {
+    enum system_call_role role;
+    unsigned number;
+};
+
+struct arch_execution {
+    /* `code` has MAX_INSTRUCTION_SIZE bytes. */
+    struct instruction (*decode)(const uint8_t *code);
+    struct machine_code system_call, no_operation, jump_to_itself;
+    /* Register list: a system call's number, its result, then its first four arguments. */
+    const char *system_call_registers;
+    /* Register list: a function's first arguments. "" if they go on the stack. */
+    const char *argument_registers;
+    /* Register list: the start of the kernel's struct sigcontext. */
+    const char *signal_context;
+    const struct system_call *system_calls; /* ends with CALL_OTHER */
+
+    /* The rest is optional. */
+    const char *default_cpu; /* for QEMU's -cpu */
+    struct {
+        uint64_t hwcap;            /* return addresses are signed if AT_HWCAP has this bit */
+        const char *mask_register; /* the stub's name for the mask */
+        uint64_t mask;             /* for a stub without that register */
+    } authentication;
+    /* For the ptrace engine: the register list of NT_PRSTATUS, and a trap that leaves the pc behind it. */
+    const char *ptrace_registers;
+    struct machine_code ptrace_trap;
+};
+
+const struct arch_execution *arch_execution(const struct arch *arch);
+
+#define MAX_LISTED_REGISTERS 40
+#define NOT_A_REGISTER MAX_REGISTERS
+
+struct register_list {
+    size_t count;
+    unsigned dwarf[MAX_LISTED_REGISTERS]; /* NOT_A_REGISTER for "-" */
+};
+
+struct register_list arch_register_list(const struct arch *arch, const char *names);
+enum system_call_role arch_system_call_role(const struct arch *arch, uint64_t number);
+/* The first number that has the role. */
+unsigned arch_system_call_number(const struct arch *arch, enum system_call_role role);
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * One run of a function, with the frame that it returns to. Activations form a tree, since each suspended
+ * context keeps its own chain of callers, and each is freed with its last reference.
+ */
+#ifndef UNWINDIFF_HARNESS_RECORD_ACTIVATION_H
+#define UNWINDIFF_HARNESS_RECORD_ACTIVATION_H
+
+#include <glib.h>
+
+#include "harness/record/shadow.h"
+
+struct activation {
+    unsigned references;
+    struct activation *caller; /* NULL at the outer end of what is known */
+    bool is_root;              /* there is no caller, not just no known one */
+    bool has_returned;         /* a chain that still leads here is stale */
+
+    struct frame frame; /* the caller's, as it was at the call or the signal */
+    struct frame_note note;
+    uint64_t signal_context; /* the address of the saved registers, if `frame` was interrupted; or 0 */
+
+    bool has_left_stack;    /* SP is outside this function's frame, as far as values can tell */
+    uint64_t home_sp;       /* SP before that */
+    bool is_on_first_stack; /* when it began */
+    uint64_t doubt_from;    /* the first moment that is in doubt if this function ends in a switch */
+    GSList *resume_points;  /* those that it has made */
+};
+
+/* Takes a reference to `caller`, which may be NULL. */
+struct activation *activation_create(struct activation *caller);
+struct activation *activation_hold(struct activation *activation);
+void activation_release(struct activation *activation);
+bool activation_descends_from(const struct activation *activation, const struct activation *ancestor);
+
+/*
+ * The places that longjmp and context switches can go back to: the return address and SP of each call
+ * that a live function has made.
+ */
+GHashTable *resume_points_create(void);
+void resume_points_add(GHashTable *points, struct activation *activation, uint64_t pc, uint64_t sp);
+/* NULL if there is none. */
+struct activation *resume_points_find(GHashTable *points, uint64_t pc, uint64_t sp);
+void resume_points_drop(GHashTable *points, struct activation *activation);
+
+#endif

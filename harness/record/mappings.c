@@ -1,0 +1,80 @@
+#include "harness/record/mappings.h"
+
+#include <stdio.h>
+
+#include "harness/record/engine.h"
+#include "harness/system/message.h"
+
+static void clear_mapping(gpointer mapping)
+{
+    g_free(((struct host_mapping *)mapping)->path);
+}
+
+GArray *mappings_read(pid_t pid, uint64_t base, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+    g_autofree char *text = NULL;
+
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return NULL;
+
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct host_mapping));
+
+    g_array_set_clear_func(mappings, clear_mapping);
+    for (char **line = lines; *line; line++) {
+        struct host_mapping mapping;
+        char protection[5];
+        int name_at = 0;
+
+        if (sscanf(*line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping.start,
+                   &mapping.end, protection, &mapping.file_offset, &mapping.inode, &name_at) != 5 ||
+            mapping.start < base)
+            continue;
+
+        /* The one character that the kernel escapes. */
+        g_autoptr(GString) name = g_string_new(*line + name_at);
+
+        g_string_replace(name, "\\012", "\n", 0);
+        mapping.start -= base;
+        mapping.end -= base;
+        mapping.is_readable = protection[0] == 'r' || protection[2] == 'x';
+        mapping.path = g_strdup(name->str);
+        g_array_append_val(mappings, mapping);
+    }
+    return mappings;
+}
+
+const struct host_mapping *mappings_find(const GArray *mappings, uint64_t address)
+{
+    for (guint i = 0; i < mappings->len; i++) {
+        const struct host_mapping *mapping = &g_array_index(mappings, struct host_mapping, i);
+
+        if (mapping->start <= address && address < mapping->end)
+            return mapping;
+    }
+    return NULL;
+}
+
+bool mappings_hold_image(const GArray *mappings, guint index, const struct image *image, uint64_t *bias)
+{
+    const struct host_mapping *first = &g_array_index(mappings, struct host_mapping, index);
+    bool has_code = false;
+
+    if (image->loads->len == 0 || strcmp(first->path, image->path) != 0)
+        return false;
+    *bias = first->start - (g_array_index(image->loads, GElf_Phdr, 0).p_vaddr & -PAGE_BYTES);
+    for (guint i = 0; i < image->loads->len; i++) {
+        const GElf_Phdr *load = &g_array_index(image->loads, GElf_Phdr, i);
+        uint64_t address = *bias + load->p_vaddr;
+        const struct host_mapping *mapping = mappings_find(mappings, address);
+
+        if (load->p_filesz == 0)
+            continue;
+        if (!mapping || mapping->inode != first->inode ||
+            mapping->file_offset + (address - mapping->start) != load->p_offset)
+            return false;
+        has_code |= load->p_flags & PF_X;
+    }
+    return has_code;
+}

@@ -1,0 +1,323 @@
+#include "harness/record/modules.h"
+
+#include <sys/mman.h>
+
+#include "harness/record/mappings.h"
+#include "harness/system/message.h"
+
+#define MAX_VDSO_SIZE 65536
+#define VDSO_NAME "[vdso]"
+
+static void free_module(gpointer data)
+{
+    struct loaded_module *module = data;
+
+    g_free(module->name);
+    g_free(module);
+}
+
+static void close_image(gpointer image)
+{
+    image_close(image);
+}
+
+const struct loaded_module *modules_find(const struct modules *modules, uint64_t address)
+{
+    for (guint i = 0; i < modules->loaded->len; i++) {
+        const struct loaded_module *module = modules->loaded->pdata[i];
+
+        if (module->start <= address && address < module->end)
+            return module;
+    }
+    return NULL;
+}
+
+bool modules_have_code_at(const struct modules *modules, uint64_t address)
+{
+    const struct loaded_module *module = modules_find(modules, address);
+
+    return module && (!module->image || image_has_code_at(module->image, address - module->bias));
+}
+
+uint64_t modules_address_of(const struct modules *modules, const char *name)
+{
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct image_function));
+
+    for (guint i = 0; i < modules->loaded->len; i++) {
+        const struct loaded_module *module = modules->loaded->pdata[i];
+
+        if (module->image)
+            image_find_functions(module->image, name, found);
+        if (found->len > 0)
+            return module->bias + g_array_index(found, struct image_function, 0).start;
+    }
+    return 0;
+}
+
+static uint64_t page_end(uint64_t address)
+{
+    return (address + PAGE_BYTES - 1) & -PAGE_BYTES;
+}
+
+static struct loaded_module *add_module(struct modules *modules, const char *name, uint64_t start,
+                                        uint64_t end)
+{
+    struct loaded_module *module = g_new(struct loaded_module, 1);
+
+    *module = (struct loaded_module){.name = g_strdup(name), .start = start, .end = end};
+    g_ptr_array_add(modules->loaded, module);
+    modules->changes++;
+    return module;
+}
+
+static bool announce_code(struct modules *modules, const struct loaded_module *module, GError **error)
+{
+    struct perf_mapping mapping = {
+        .start = module->start,
+        .size = module->end - module->start,
+        .protection = PROT_READ | PROT_EXEC,
+        .path = module->name,
+    };
+
+    return spool_add_mapping(modules->spool, &mapping, error);
+}
+
+static bool announce_segments(struct modules *modules, const struct loaded_module *module, GError **error)
+{
+    for (guint i = 0; i < module->image->loads->len; i++) {
+        const GElf_Phdr *load = &g_array_index(module->image->loads, GElf_Phdr, i);
+        uint64_t start = (module->bias + load->p_vaddr) & -PAGE_BYTES;
+        struct perf_mapping mapping = {
+            .start = start,
+            .size = page_end(module->bias + load->p_vaddr + load->p_filesz) - start,
+            .file_offset = load->p_offset & -PAGE_BYTES,
+            .protection = (load->p_flags & PF_R ? PROT_READ : 0) | (load->p_flags & PF_W ? PROT_WRITE : 0) |
+                          (load->p_flags & PF_X ? PROT_EXEC : 0),
+            .path = module->name,
+        };
+
+        if (load->p_filesz > 0 && !spool_add_mapping(modules->spool, &mapping, error))
+            return false;
+    }
+    return true;
+}
+
+/* A path that has held another file earlier in the run gets a suffix, as root/ keeps them all. */
+static char *recorded_name(struct modules *modules, const struct host_mapping *mapping)
+{
+    char *name = g_strdup(mapping->path);
+    const uint64_t *inode;
+
+    for (unsigned version = 2; (inode = g_hash_table_lookup(modules->names, name)); version++) {
+        if (*inode == mapping->inode)
+            return name;
+        g_free(name);
+        name = g_strdup_printf("%s~%u", mapping->path, version);
+    }
+    g_hash_table_insert(modules->names, g_strdup(name), g_memdup2(&mapping->inode, sizeof mapping->inode));
+    return name;
+}
+
+static bool store_debug_file(struct modules *modules, const struct image *image, GError **error)
+{
+    const char *sysroot = modules->engine->options.program->sysroot;
+    const char *path = image->debug_path;
+
+    if (!path)
+        return true;
+
+    bool is_in_sysroot = sysroot && strstr(path, "/.build-id/") && g_str_has_prefix(path, sysroot);
+
+    return capture_writer_add_file(modules->writer, is_in_sysroot ? path + strlen(sysroot) : path, path,
+                                   error);
+}
+
+static bool add_image(struct modules *modules, const struct host_mapping *mapping, struct image *image,
+                      uint64_t bias, GError **error)
+{
+    const GElf_Phdr *last = &g_array_index(image->loads, GElf_Phdr, image->loads->len - 1);
+    g_autofree char *name = recorded_name(modules, mapping);
+    struct loaded_module *module =
+        add_module(modules, name, mapping->start, page_end(bias + last->p_vaddr + last->p_filesz));
+
+    module->image = image;
+    module->bias = bias;
+    module->inode = mapping->inode;
+    return capture_writer_add_file(modules->writer, name, image->path, error) &&
+           store_debug_file(modules, image, error) && announce_segments(modules, module, error);
+}
+
+static struct image *image_of(struct modules *modules, const struct host_mapping *mapping)
+{
+    g_autofree char *key = g_strdup_printf("%" PRIu64 " %s", mapping->inode, mapping->path);
+    gpointer image;
+
+    if (!g_hash_table_lookup_extended(modules->images, key, NULL, &image)) {
+        image = g_file_test(mapping->path, G_FILE_TEST_IS_REGULAR)
+                    ? image_open(mapping->path, modules->engine->options.program->sysroot, NULL)
+                    : NULL;
+        g_hash_table_insert(modules->images, g_steal_pointer(&key), image);
+    }
+    return image;
+}
+
+static void drop_unmapped(struct modules *modules)
+{
+    for (guint i = modules->loaded->len; i-- > 0;) {
+        const struct loaded_module *module = modules->loaded->pdata[i];
+        const struct host_mapping *mapping = mappings_find(modules->mappings, module->start);
+
+        if (mapping && mapping->is_readable && mapping->inode == module->inode)
+            continue;
+        g_ptr_array_remove_index(modules->loaded, i);
+        modules->changes++;
+        modules->removals++;
+    }
+}
+
+static bool read_mappings(struct modules *modules, GError **error)
+{
+    /* By way of the current thread, since the first one may have ended. */
+    GArray *mappings = mappings_read(modules->engine->thread, modules->engine->memory_base, error);
+
+    if (!mappings)
+        return false;
+    if (modules->mappings)
+        g_array_unref(modules->mappings);
+    modules->mappings = mappings;
+    return true;
+}
+
+bool modules_scan(struct modules *modules, GError **error)
+{
+    if (!read_mappings(modules, error))
+        return false;
+    drop_unmapped(modules);
+    for (guint i = 0; i < modules->mappings->len; i++) {
+        const struct host_mapping *mapping = &g_array_index(modules->mappings, struct host_mapping, i);
+        uint64_t bias;
+
+        if (!mapping->inode || modules_find(modules, mapping->start) ||
+            g_hash_table_contains(modules->of_emulator, &mapping->start))
+            continue;
+
+        struct image *image = image_of(modules, mapping);
+
+        if (image && mappings_hold_image(modules->mappings, i, image, &bias) &&
+            !add_image(modules, mapping, image, bias, error))
+            return false;
+    }
+    return true;
+}
+
+/* Before the program runs, its only files are the executable and the dynamic linker. */
+static void note_emulator(struct modules *modules)
+{
+    const struct host_mapping *executable = mappings_find(modules->mappings, modules->engine->entry);
+    const struct host_mapping *linker = mappings_find(modules->mappings, engine_pc(modules->engine));
+
+    for (guint i = 0; executable && linker && i < modules->mappings->len; i++) {
+        const struct host_mapping *mapping = &g_array_index(modules->mappings, struct host_mapping, i);
+        /* QEMU may use the same dynamic linker, but not at the same place. */
+        bool is_linker =
+            mapping->inode == linker->inode && mapping->start == modules->engine->interpreter_base;
+
+        if (mapping->inode && mapping->inode != executable->inode && !is_linker)
+            g_hash_table_add(modules->of_emulator, g_memdup2(&mapping->start, sizeof mapping->start));
+    }
+}
+
+/* The section headers come last in a vDSO. */
+static size_t vdso_size(char *bytes, size_t available)
+{
+    Elf *elf = elf_memory(bytes, available);
+    GElf_Ehdr header;
+    size_t size = 0;
+
+    if (elf && gelf_getehdr(elf, &header))
+        size = MIN(available, page_end(header.e_shoff + header.e_shnum * header.e_shentsize));
+    elf_end(elf);
+    return size;
+}
+
+static bool add_vdso(struct modules *modules, GError **error)
+{
+    uint64_t start = modules->engine->vdso;
+    g_autofree char *bytes = g_malloc(MAX_VDSO_SIZE);
+    size_t size = vdso_size(bytes, engine_read(modules->engine, start, bytes, MAX_VDSO_SIZE));
+    g_autofree char *path = g_build_filename(capture_writer_root(modules->writer), VDSO_NAME, NULL);
+
+    if (!capture_writer_add_bytes(modules->writer, VDSO_NAME, bytes, size, error))
+        return false;
+
+    struct image *image = image_open(path, NULL, error);
+
+    if (!image)
+        return false;
+    g_hash_table_insert(modules->images, g_strdup(VDSO_NAME), image);
+
+    struct loaded_module *module = add_module(modules, VDSO_NAME, start, start + size);
+
+    module->image = image;
+    module->bias = start - (image->loads->len ? g_array_index(image->loads, GElf_Phdr, 0).p_vaddr : 0);
+    return announce_code(modules, module, error);
+}
+
+bool modules_init(struct modules *modules, struct engine *engine, struct capture_writer *writer,
+                  struct spool *spool, GError **error)
+{
+    *modules = (struct modules){
+        .engine = engine,
+        .writer = writer,
+        .spool = spool,
+        .loaded = g_ptr_array_new_with_free_func(free_module),
+        .of_emulator = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_image),
+        .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+    };
+    if (!read_mappings(modules, error))
+        return false;
+    if (engine->is_emulated)
+        note_emulator(modules);
+    return modules_scan(modules, error) && (!engine->vdso || add_vdso(modules, error));
+}
+
+void modules_deinit(struct modules *modules)
+{
+    if (!modules->loaded)
+        return;
+    if (modules->mappings)
+        g_array_unref(modules->mappings);
+    g_ptr_array_unref(modules->loaded);
+    g_hash_table_unref(modules->of_emulator);
+    g_hash_table_unref(modules->images);
+    g_hash_table_unref(modules->names);
+}
+
+bool modules_note_code(struct modules *modules, uint64_t address, bool is_trampoline, GError **error)
+{
+    if (modules_find(modules, address))
+        return true;
+    /* Another thread may have mapped it. */
+    if (!modules_scan(modules, error))
+        return false;
+
+    const struct host_mapping *mapping = mappings_find(modules->mappings, address);
+    uint64_t page = address & -PAGE_BYTES;
+    uint8_t bytes[PAGE_BYTES];
+
+    if (modules_find(modules, address) || !mapping || !mapping->is_readable)
+        return true;
+
+    /* A page at a time: the kernel merges anonymous mappings that QEMU keeps apart. */
+    bool is_stored = is_trampoline && !modules->has_trampoline &&
+                     engine_read(modules->engine, page, bytes, sizeof bytes) == sizeof bytes;
+    struct loaded_module *module =
+        add_module(modules, is_stored ? "[sigtramp]" : "//anon", page, page + PAGE_BYTES);
+
+    module->inode = mapping->inode;
+    modules->has_trampoline |= is_stored;
+    return (!is_stored ||
+            capture_writer_add_bytes(modules->writer, module->name, bytes, sizeof bytes, error)) &&
+           announce_code(modules, module, error);
+}

@@ -1,0 +1,49 @@
+/* The code that the program has mapped, kept in step with the capture's root/ and its MMAP2 records. */
+#ifndef UNWINDIFF_HARNESS_RECORD_MODULES_H
+#define UNWINDIFF_HARNESS_RECORD_MODULES_H
+
+#include "harness/record/engine.h"
+#include "harness/record/spool.h"
+
+struct loaded_module {
+    struct image *image; /* NULL for code that is in no ELF file */
+    char *name;          /* the recorded path */
+    uint64_t start, end, bias;
+    uint64_t inode;
+};
+
+struct modules {
+    struct engine *engine;
+    struct capture_writer *writer;
+    struct spool *spool;
+    GPtrArray *loaded;       /* of struct loaded_module */
+    uint64_t changes;        /* counts the modules that came or went */
+    uint64_t removals;       /* counts those that went */
+    GArray *mappings;        /* as at the last scan */
+    GHashTable *of_emulator; /* the addresses of QEMU's own mappings */
+    GHashTable *images;      /* by inode and path; NULL for a file that is not ELF */
+    GHashTable *names;       /* recorded path to inode */
+    bool has_trampoline;     /* root/ has a trampoline page */
+};
+
+/* The program must not have run yet. */
+bool modules_init(struct modules *modules, struct engine *engine, struct capture_writer *writer,
+                  struct spool *spool, GError **error);
+void modules_deinit(struct modules *modules);
+
+/* Looks at the mappings again. Needed after each system call, and after the program has run free. */
+bool modules_scan(struct modules *modules, GError **error);
+/*
+ * Makes sure that code which the program runs, or returns to, has a mapping in the capture. The page of
+ * a signal trampoline is stored with it.
+ */
+bool modules_note_code(struct modules *modules, uint64_t address, bool is_trampoline, GError **error);
+
+/* NULL if no module holds the address. */
+const struct loaded_module *modules_find(const struct modules *modules, uint64_t address);
+/* Whether a module has code there. */
+bool modules_have_code_at(const struct modules *modules, uint64_t address);
+/* The run-time address of a function or label of the first module that has it; 0 if none has. */
+uint64_t modules_address_of(const struct modules *modules, const char *name);
+
+#endif

@@ -1,0 +1,228 @@
+#include "harness/record/record.h"
+
+#include "harness/record/sampler.h"
+#include "harness/record/start.h"
+#include "harness/system/message.h"
+#include "harness/system/text.h"
+
+/* After the last sample, so that a short call or switch that it fell into is seen to its end. */
+#define STEPS_OF_HINDSIGHT 64
+
+struct recorder {
+    struct record_options options;
+    struct program program;
+    struct start start;
+    struct capture_writer *writer;
+    struct spool *spool;
+    struct tracee tracee;
+    struct sampler sampler;
+    uint64_t instructions;
+    uint64_t calls;
+};
+
+static bool check_options(struct recorder *recorder, GError **error)
+{
+    struct record_options *options = &recorder->options;
+    uint32_t most = perf_writer_max_stack_size(recorder->program.arch);
+
+    options->every = MAX(options->every, 1);
+    options->max_samples = options->max_samples ? options->max_samples : UINT64_MAX;
+    options->timeout_seconds = options->timeout_seconds ? options->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
+    options->stack_size = options->stack_size ? options->stack_size : DEFAULT_STACK_SIZE;
+    if (options->stack_size > most)
+        return fail(error, "--stack-size can be at most %u on %s, which is what fits in perf's record", most,
+                    recorder->program.arch->name);
+    if (options->stack_size % 8 != 0)
+        return fail(error, "--stack-size must be a multiple of 8, as in perf");
+    return true;
+}
+
+static bool launch(struct recorder *recorder, const char *folder, GError **error)
+{
+    const struct record_options *options = &recorder->options;
+    struct engine_options settings = {&recorder->program, options->cpu, options->timeout_seconds};
+    struct engine *engine = options->engine == RECORD_WITH_PTRACE ? ptrace_engine_start(&settings, error)
+                                                                  : qemu_engine_start(&settings, error);
+
+    if (!engine)
+        return false;
+    recorder->tracee.engine = engine;
+
+    g_autofree char *command = g_path_get_basename(recorder->program.argv[0]);
+    struct perf_writer_options layout = {
+        .arch = engine->arch,
+        .pid = RECORDED_PID,
+        .command = command,
+        .stack_size = options->stack_size,
+        .with_extras = engine->extra_count > 0,
+    };
+
+    recorder->writer = capture_writer_create(folder, &layout, error);
+    recorder->spool = recorder->writer ? spool_create(capture_writer_root(recorder->writer), error) : NULL;
+    if (!recorder->spool || !tracee_init(&recorder->tracee, engine, recorder->writer, recorder->spool, error))
+        return false;
+    sampler_init(&recorder->sampler, options, &recorder->tracee, recorder->spool);
+    if (options->gdb == ASK_NONE)
+        return true;
+    return tracee_start_gdb(&recorder->tracee, error) &&
+           capture_writer_add_unwinder(
+               recorder->writer,
+               &(struct stored_unwinder){"gdb", gdb_live_version(recorder->tracee.gdb), "backtrace"}, error);
+}
+
+static bool is_full(const struct recorder *recorder)
+{
+    return recorder->sampler.count >= recorder->options.max_samples;
+}
+
+static bool sample_call(struct recorder *recorder, GError **error)
+{
+    struct tracee *tracee = &recorder->tracee;
+
+    recorder->calls++;
+    shadow_watch_call(tracee->shadow);
+    while (tracee_is_alive(tracee) && !shadow_watched_call_is_over(tracee->shadow)) {
+        if (recorder->instructions++ % recorder->options.every == 0 &&
+            !sampler_take(&recorder->sampler, error))
+            return false;
+        if (is_full(recorder))
+            return true;
+        if (progress_due())
+            progress_show("recording: %" PRIu64 " samples", recorder->sampler.count);
+        if (!tracee_advance(tracee, error))
+            return false;
+    }
+    return true;
+}
+
+static bool sample_calls(struct recorder *recorder, GError **error)
+{
+    struct tracee *tracee = &recorder->tracee;
+
+    if (!start_run_to_entry(&recorder->start, tracee, error))
+        return false;
+    do {
+        if (!start_reach(&recorder->start, tracee, error))
+            return false;
+        if (!tracee_is_alive(tracee))
+            break;
+        if (!sample_call(recorder, error))
+            return false;
+    } while (recorder->options.every_call && !is_full(recorder));
+    return recorder->calls > 0 || start_explain_miss(&recorder->start, tracee, error);
+}
+
+static bool gather_hindsight(struct tracee *tracee, GError **error)
+{
+    for (unsigned i = 0; i < STEPS_OF_HINDSIGHT && tracee_is_alive(tracee) && !tracee->engine->signal; i++) {
+        if (tracee_next_step(tracee).instruction.kind == INSTRUCTION_SYSTEM_CALL)
+            break;
+        if (!tracee_advance(tracee, error))
+            return false;
+    }
+    return true;
+}
+
+/* Lets the program finish, so that its output is whole. Returns how the recording ended, or NULL. */
+static char *conclude(struct recorder *recorder, GError **error)
+{
+    struct tracee *tracee = &recorder->tracee;
+    const struct engine *engine = tracee->engine;
+    const char *program = recorder->program.argv[0];
+
+    if (is_full(recorder))
+        return gather_hindsight(tracee, error) ? g_strdup("--max-samples was reached") : NULL;
+
+    bool has_returned = tracee_is_alive(tracee);
+    bool thread_ended = tracee->thread_is_ending && engine->thread != engine->child.pid;
+
+    if (engine->state == ENGINE_STOPPED && !tracee_run(tracee, NULL, 0, error))
+        return NULL;
+
+    g_autofree char *end = tracee_describe_end(tracee);
+
+    if (engine->state != ENGINE_EXITED || engine->code != 0)
+        message("%s %s; the %" PRIu64 " samples until then are kept", program, end, recorder->sampler.count);
+    else if (!has_returned && !thread_ended && recorder->start.text && !recorder->options.every_call)
+        message("%s %s before %s returned", program, end, recorder->start.text);
+    if (has_returned || thread_ended)
+        return g_strdup_printf("%s, and then the program %s",
+                               has_returned ? "the call returned" : "the thread ended", end);
+    return g_strconcat("the program ", end, NULL);
+}
+
+static json_t *describe_labels(char *const *labels)
+{
+    json_t *object = json_object();
+
+    for (; labels && *labels; labels++) {
+        g_auto(GStrv) parts = g_strsplit(*labels, "=", 2);
+        g_autofree char *key = g_utf8_make_valid(parts[0], -1);
+
+        json_object_set_new(object, key, json_text(parts[1]));
+    }
+    return object;
+}
+
+static void describe(struct recorder *recorder, const char *ending)
+{
+    json_t *metadata = capture_writer_metadata(recorder->writer);
+    const struct engine *engine = recorder->tracee.engine;
+    g_autofree char *toolchain = image_toolchain(recorder->program.image);
+    json_t *command = json_array();
+
+    for (char *const *word = recorder->program.argv; *word; word++)
+        json_array_append_new(command, json_text(*word));
+    json_object_set_new(metadata, "command", command);
+    json_object_set_new(metadata, "engine", json_string(engine->is_emulated ? "qemu" : "ptrace"));
+    json_object_set_new(metadata, "qemu", json_text(engine->version));
+    json_object_set_new(metadata, "cpu", json_text(engine->cpu));
+    json_object_set_new(metadata, "sysroot", json_text(recorder->program.sysroot));
+    json_object_set_new(metadata, "toolchain", json_text(toolchain));
+    json_object_set_new(metadata, "from", json_text(recorder->start.text));
+    json_object_set_new(metadata, "calls", json_integer(recorder->calls));
+    json_object_set_new(metadata, "every", json_integer(recorder->options.every));
+    json_object_set_new(metadata, "all_stacks", json_boolean(recorder->options.all_stacks));
+    json_object_set_new(metadata, "outer_frames",
+                        json_string(recorder->start.used_gdb ? "gdb" : "execution"));
+    json_object_set_new(metadata, "ending", json_text(ending));
+    json_object_set_new(metadata, "labels", describe_labels(recorder->options.labels));
+}
+
+static bool record(struct recorder *recorder, char *const *argv, const char *folder, GError **error)
+{
+    const struct record_options *options = &recorder->options;
+
+    if (!program_init(&recorder->program, argv, options->sysroot, options->engine == RECORD_WITH_PTRACE,
+                      error) ||
+        !check_options(recorder, error) || !capture_check_destination(folder, error))
+        return false;
+    start_init(&recorder->start, options->from, &recorder->program);
+    if (!launch(recorder, folder, error) || !sample_calls(recorder, error))
+        return false;
+
+    g_autofree char *ending = conclude(recorder, error);
+
+    if (!ending)
+        return false;
+    describe(recorder, ending);
+    return spool_drain(recorder->spool, recorder->tracee.shadow, recorder->writer, error) &&
+           capture_writer_finish(recorder->writer, error);
+}
+
+bool record_program(const struct record_options *options, char *const *argv, const char *folder,
+                    GError **error)
+{
+    struct recorder recorder = {.options = *options};
+    bool recorded = record(&recorder, argv, folder, error);
+
+    progress_clear();
+    sampler_deinit(&recorder.sampler);
+    tracee_deinit(&recorder.tracee);
+    spool_destroy(recorder.spool);
+    if (recorder.writer)
+        capture_writer_destroy(recorder.writer);
+    start_deinit(&recorder.start);
+    program_deinit(&recorder.program);
+    return recorded;
+}

@@ -1,0 +1,29 @@
+/* Takes a sample of the stopped thread, and asks the unwinders that need the live program. */
+#ifndef UNWINDIFF_HARNESS_RECORD_SAMPLER_H
+#define UNWINDIFF_HARNESS_RECORD_SAMPLER_H
+
+#include "harness/record/record.h"
+#include "harness/record/tracee.h"
+
+/* Real numbers would make two recordings of one program differ. */
+#define RECORDED_PID 1000
+
+struct sampler {
+    const struct record_options *options;
+    struct tracee *tracee;
+    struct spool *spool;
+    uint64_t count;
+    GHashTable *visited; /* the sampled pcs, since a module last went away */
+    uint64_t removals;   /* the modules' count of those */
+    uint8_t *bytes;
+    struct noted_stack *truth;
+    struct stack *answer;
+};
+
+/* `options` must have its stack size set. */
+void sampler_init(struct sampler *sampler, const struct record_options *options, struct tracee *tracee,
+                  struct spool *spool);
+void sampler_deinit(struct sampler *sampler);
+bool sampler_take(struct sampler *sampler, GError **error);
+
+#endif

@@ -1,0 +1,26 @@
+/*
+ * Holds the samples in a compressed temporary file while the program runs, since a true stack can be
+ * settled only afterwards, and then hands everything to the capture's writer in the order that it came.
+ */
+#ifndef UNWINDIFF_HARNESS_RECORD_SPOOL_H
+#define UNWINDIFF_HARNESS_RECORD_SPOOL_H
+
+#include "harness/capture/writer.h"
+#include "harness/record/shadow.h"
+
+struct spool;
+
+/* The file has no name, and takes its room from the file system of `folder`. */
+struct spool *spool_create(const char *folder, GError **error);
+void spool_destroy(struct spool *spool);
+
+bool spool_add_mapping(struct spool *spool, const struct perf_mapping *mapping, GError **error);
+bool spool_add_sample(struct spool *spool, uint32_t tid, const struct snapshot *snapshot,
+                      const struct noted_stack *truth, GError **error);
+bool spool_add_answer(struct spool *spool, const char *name, const struct stack *answer, GError **error);
+
+/* The names of extra values and of unwinders are kept as pointers, so they must still be alive. */
+bool spool_drain(struct spool *spool, const struct shadow *shadow, struct capture_writer *writer,
+                 GError **error);
+
+#endif

@@ -1,0 +1,40 @@
+/* A running program, with its modules and its shadow stack kept up to date as it moves. */
+#ifndef UNWINDIFF_HARNESS_RECORD_TRACEE_H
+#define UNWINDIFF_HARNESS_RECORD_TRACEE_H
+
+#include "harness/gdb/live.h"
+#include "harness/record/modules.h"
+
+struct tracee {
+    struct engine *engine;
+    struct modules modules;
+    struct shadow *shadow;
+    struct gdb_live *gdb;  /* started at the first need */
+    uint64_t gdb_changes;  /* the modules' count of changes when GDB was last told of them */
+    bool follows_threads;  /* a new thread takes the place of the one that makes it */
+    bool thread_is_ending; /* the current thread's next instruction ends it, so it cannot be stepped */
+};
+
+/* Takes the engine. */
+bool tracee_init(struct tracee *tracee, struct engine *engine, struct capture_writer *writer,
+                 struct spool *spool, GError **error);
+void tracee_deinit(struct tracee *tracee);
+
+/* Whether there is a thread to step. */
+bool tracee_is_alive(const struct tracee *tracee);
+/* The next instruction, and what it does if it is a system call. */
+struct engine_step tracee_next_step(const struct tracee *tracee);
+/* Moves on to the next place that a profiler could see: after one instruction, or in a signal handler. */
+bool tracee_advance(struct tracee *tracee, GError **error);
+/* Runs at full speed to one of the addresses, or to the end. The shadow stack then knows no caller. */
+bool tracee_run(struct tracee *tracee, const uint64_t *addresses, size_t count, GError **error);
+
+bool tracee_start_gdb(struct tracee *tracee, GError **error);
+bool tracee_ask_gdb(struct tracee *tracee, struct stack *stack, GError **error);
+/* Gives the shadow stack the callers that GDB sees. */
+bool tracee_adopt_callers(struct tracee *tracee, GError **error);
+
+/* How the program ended, as in "exited with status 3". The caller frees it. */
+char *tracee_describe_end(const struct tracee *tracee);
+
+#endif
