@@ -160,7 +160,6 @@ static void describe_sample(struct recording *recording, const struct perf_recor
 {
     split_chain(recording, record);
     recording->sample = (struct sample){
-        .ordinal = recording->sample_count + recording->skipped_count,
         .pid = record->pid,
         .tid = record->tid,
         .time = record->time,

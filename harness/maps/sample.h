@@ -7,7 +7,6 @@
 /* All that it points to is valid until the next sample is read. */
 struct sample {
     uint64_t index;   /* counts the samples that have user registers, from 0, in time order */
-    uint64_t ordinal; /* counts all samples, those without user registers too */
     uint32_t pid, tid;
     uint64_t time;
     uint64_t period; /* its weight; 1 where the recording has none */
