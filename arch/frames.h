@@ -1,0 +1,109 @@
+/*
+ * What the built-in unwinder knows about an architecture's frames beyond the CFI: arch/NAME/frames.c
+ * defines `frames_NAME`. Every member is optional. With all of them zero the unwinder follows the CFI
+ * and stops where there is none. A port needs `shapes` for its signal trampoline and its PLT stubs.
+ */
+#ifndef UNWINDIFF_ARCH_FRAMES_H
+#define UNWINDIFF_ARCH_FRAMES_H
+
+#include "arch/arch.h"
+
+/* One instruction. Its first eight bytes, read as a little-endian number and masked, equal `value`. */
+struct code_pattern {
+    unsigned size; /* 0 ends a list */
+    uint64_t value;
+    uint64_t mask;
+    int pushed; /* in a shape: how far SP is below its value at the entry, before this instruction */
+};
+
+enum shape_kind {
+    SHAPE_END,    /* ends a list */
+    SHAPE_PLT,    /* the return address is where the call left it */
+    SHAPE_THUNK,  /* likewise, but a callee-saved register changes; needs `read_instruction` */
+    SHAPE_SIGNAL, /* a signal trampoline, entered by the handler's return */
+};
+
+#define MAX_SHAPE_LENGTH 8
+
+/* A run of instructions that is recognised from any one of them. The first shape that matches wins. */
+struct code_shape {
+    enum shape_kind kind;
+    struct code_pattern code[MAX_SHAPE_LENGTH + 1];
+    /* SHAPE_SIGNAL: the interrupted registers lie a word each from this offset above the handler's CFA. */
+    unsigned context_offset;
+    /* Their names in that order, ending with NULL. Without a list they are in perf's order. */
+    const char *const *context_order;
+};
+
+/* Where a function that keeps a frame pointer saves its caller's, with the return address a word above. */
+struct frame_record {
+    bool exists;
+    int offset;      /* from the frame pointer */
+    bool tops_frame; /* the caller's SP is just above the return address */
+    /* Instructions that point the frame pointer at a record, and that zero it in an outermost frame. */
+    const struct code_pattern *set_up;
+    const struct code_pattern *clear;
+};
+
+enum instruction_flow {
+    FLOW_NEXT,
+    FLOW_PADDING,       /* goes on to the next, but also fills the space between functions */
+    FLOW_BRANCH,        /* to the next instruction or to `displacement` */
+    FLOW_JUMP,          /* to `displacement` */
+    FLOW_INDIRECT_JUMP, /* which may be a tail call */
+    FLOW_CALL,          /* its effects leave out the return address */
+    FLOW_RETURN,        /* likewise */
+    FLOW_DEAD_END,      /* a trap, or a jump that cannot be followed */
+};
+
+enum move_kind {
+    MOVE_ADD,   /* target = base + offset */
+    MOVE_LOAD,  /* target = the word at base + offset */
+    MOVE_STORE, /* the word at base + offset = target */
+};
+
+/* As a store's target: a value that is in no register. */
+#define NO_REGISTER MAX_REGISTERS
+
+/* Registers go by DWARF number. */
+struct word_move {
+    enum move_kind kind;
+    unsigned target;
+    unsigned base;
+    int64_t offset;
+};
+
+/* What an instruction does to the stack and to the flow of control, and no more. */
+struct instruction_effect {
+    unsigned size;
+    enum instruction_flow flow;
+    int64_t displacement; /* from the instruction's first byte */
+    size_t move_count;
+    struct word_move moves[3]; /* in order */
+    uint64_t clobbered;        /* the registers that it changes in any other way */
+};
+
+/* `read_instruction` may look at this many bytes. Those past the end of the code are zero. */
+#define INSTRUCTION_WINDOW 32
+
+struct arch_frames {
+    const struct code_shape *shapes;
+    /* What comes just before a return address. The direct call is first. */
+    const struct code_pattern *calls;
+    struct frame_record record;
+    /*
+     * Fills in a zeroed `effect`, or returns false for an instruction that it does not know. With this
+     * the unwinder gets through functions without CFI, by following them to their return.
+     */
+    bool (*read_instruction)(const uint8_t *code, struct instruction_effect *effect);
+};
+
+const struct arch_frames *arch_frames(const struct arch *arch);
+
+static inline void effect_add_move(struct instruction_effect *effect, enum move_kind kind, unsigned target,
+                                   unsigned base, int64_t offset)
+{
+    effect->moves[effect->move_count++] = (struct word_move){kind, target, base, offset};
+}
+
+#endif

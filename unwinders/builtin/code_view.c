@@ -1,0 +1,96 @@
+#include "unwinders/builtin/code_view.h"
+
+struct code_view code_view_of(const struct unwindiff_space *space, const struct mapping *mapping)
+{
+    struct code_view code = {.frames = space->frames};
+
+    if (!mapping || !mapping->file || mapping->file->state != FILE_OPEN ||
+        mapping->file_offset >= mapping->file->mapped.size)
+        return code;
+
+    uint64_t in_file = mapping->file->mapped.size - mapping->file_offset;
+
+    code.start = mapping->start;
+    code.size = mapping->end - mapping->start < in_file ? mapping->end - mapping->start : in_file;
+    code.bytes = mapping->file->mapped.bytes + mapping->file_offset;
+    return code;
+}
+
+static size_t bytes_from(const struct code_view *code, uint64_t address)
+{
+    return address - code->start < code->size ? code->size - (address - code->start) : 0;
+}
+
+bool code_read_effect(const struct code_view *code, uint64_t address, struct instruction_effect *effect)
+{
+    size_t available = bytes_from(code, address);
+    uint8_t window[INSTRUCTION_WINDOW] = {0};
+
+    if (!code->frames->read_instruction || !available)
+        return false;
+    memcpy(window, code->bytes + (address - code->start),
+           available < sizeof window ? available : sizeof window);
+    *effect = (struct instruction_effect){0};
+    return code->frames->read_instruction(window, effect) && effect->size <= available;
+}
+
+static bool pattern_at(const struct code_view *code, const struct code_pattern *pattern, uint64_t address)
+{
+    size_t available = bytes_from(code, address);
+    uint64_t bytes = 0;
+
+    if (available < pattern->size)
+        return false;
+    if (available >= sizeof bytes)
+        memcpy(&bytes, code->bytes + (address - code->start), sizeof bytes);
+    else
+        memcpy(&bytes, code->bytes + (address - code->start), available);
+    return (bytes & pattern->mask) == (pattern->value & pattern->mask);
+}
+
+const struct code_pattern *code_pattern_before(const struct code_view *code, const struct code_pattern *list,
+                                               uint64_t address)
+{
+    for (const struct code_pattern *pattern = list; pattern && pattern->size; pattern++)
+        if (pattern_at(code, pattern, address - pattern->size))
+            return pattern;
+    return NULL;
+}
+
+bool code_pattern_near(const struct code_view *code, const struct code_pattern *list, uint64_t address,
+                       unsigned reach)
+{
+    for (unsigned distance = 0; distance <= reach; distance++)
+        if (code_pattern_before(code, list, address - distance))
+            return true;
+    return false;
+}
+
+static bool shape_at(const struct code_view *code, const struct code_shape *shape, uint64_t address)
+{
+    for (const struct code_pattern *pattern = shape->code; pattern->size; pattern++) {
+        if (!pattern_at(code, pattern, address))
+            return false;
+        address += pattern->size;
+    }
+    return true;
+}
+
+bool code_match_shape(const struct code_view *code, uint64_t address, bool is_signal,
+                      struct shape_match *match)
+{
+    for (const struct code_shape *shape = code->frames->shapes; shape && shape->kind != SHAPE_END; shape++) {
+        uint64_t start = address;
+
+        if ((shape->kind == SHAPE_SIGNAL) != is_signal)
+            continue;
+        for (const struct code_pattern *pattern = shape->code; pattern->size; pattern++) {
+            if (shape_at(code, shape, start)) {
+                *match = (struct shape_match){shape, start == address, pattern->pushed};
+                return true;
+            }
+            start -= pattern->size;
+        }
+    }
+    return false;
+}

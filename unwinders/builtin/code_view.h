@@ -1,0 +1,36 @@
+/* The instructions of a mapping, and the patterns of arch/frames.h that can be seen in them. */
+#ifndef UNWINDIFF_UNWINDERS_BUILTIN_CODE_VIEW_H
+#define UNWINDIFF_UNWINDERS_BUILTIN_CODE_VIEW_H
+
+#include "unwinders/builtin/space.h"
+
+/* All addresses here are run-time addresses. */
+struct code_view {
+    const struct arch_frames *frames;
+    uint64_t start;
+    uint64_t size; /* 0 where the bytes are not known */
+    const uint8_t *bytes;
+};
+
+struct shape_match {
+    const struct code_shape *shape;
+    bool is_at_start;
+    int pushed;
+};
+
+/* `mapping` may be NULL. */
+struct code_view code_view_of(const struct unwindiff_space *space, const struct mapping *mapping);
+
+/* Returns false if the architecture or the bytes do not tell what the instruction does. */
+bool code_read_effect(const struct code_view *code, uint64_t address, struct instruction_effect *effect);
+/* The first pattern of a list, which may be NULL, that ends exactly at an address; or NULL. */
+const struct code_pattern *code_pattern_before(const struct code_view *code, const struct code_pattern *list,
+                                               uint64_t address);
+/* Whether any pattern of a list ends at an address or up to `reach` bytes before it. */
+bool code_pattern_near(const struct code_view *code, const struct code_pattern *list, uint64_t address,
+                       unsigned reach);
+/* Looks for a shape that has an instruction at the address: a signal trampoline, or else any other. */
+bool code_match_shape(const struct code_view *code, uint64_t address, bool is_signal,
+                      struct shape_match *match);
+
+#endif

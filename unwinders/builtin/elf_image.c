@@ -1,0 +1,192 @@
+#include "unwinders/builtin/elf_image.h"
+
+#include <elf.h>
+
+struct section_header {
+    uint32_t name, type, link;
+    uint64_t flags, address, offset, size;
+};
+
+static bool table_fits(const struct elf_image *image, const struct elf_table *table, size_t least_entry_size)
+{
+    return table->entry_size >= least_entry_size && table->offset <= image->size &&
+           table->count <= (image->size - table->offset) / table->entry_size;
+}
+
+static struct cursor table_entry(const struct elf_image *image, const struct elf_table *table, uint64_t index)
+{
+    struct cursor cursor = cursor_make(image->bytes, image->size, image->name, "headers");
+
+    cursor_seek(&cursor, table->offset + index * table->entry_size);
+    return cursor;
+}
+
+static struct section_header section_header_at(const struct elf_image *image, uint64_t index)
+{
+    struct cursor cursor = table_entry(image, &image->sections, index);
+    struct section_header header;
+
+    header.name = cursor_u32(&cursor);
+    header.type = cursor_u32(&cursor);
+    header.flags = cursor_unsigned(&cursor, image->word_size);
+    header.address = cursor_unsigned(&cursor, image->word_size);
+    header.offset = cursor_unsigned(&cursor, image->word_size);
+    header.size = cursor_unsigned(&cursor, image->word_size);
+    header.link = cursor_u32(&cursor);
+    return header;
+}
+
+static void settle_section_table(struct elf_image *image)
+{
+    size_t header_size = image->word_size == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+
+    /* Numbers that do not fit the ELF header are kept in the first section header. */
+    if (image->sections.offset && image->sections.count == 0)
+        image->sections.count = section_header_at(image, 0).size;
+    if (image->names_section == SHN_XINDEX)
+        image->names_section = section_header_at(image, 0).link;
+    if (!table_fits(image, &image->sections, header_size) || image->names_section >= image->sections.count)
+        image->sections.count = 0;
+}
+
+bool elf_image_init(struct elf_image *image, struct cursor *file)
+{
+    *image = (struct elf_image){.name = file->file, .bytes = file->next, .size = cursor_left(file)};
+
+    const uint8_t *identity = cursor_bytes(file, EI_NIDENT);
+
+    if (!identity || memcmp(identity, ELFMAG, SELFMAG) != 0)
+        return cursor_fail(file, "this is not an ELF file");
+    if (identity[EI_DATA] != ELFDATA2LSB ||
+        (identity[EI_CLASS] != ELFCLASS32 && identity[EI_CLASS] != ELFCLASS64))
+        return cursor_fail(file, "the file is not little-endian ELF32 or ELF64");
+    image->word_size = identity[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    image->type = cursor_u16(file);
+    image->machine = cursor_u16(file);
+    cursor_u32(file); /* e_version */
+    image->entry = cursor_unsigned(file, image->word_size);
+    image->segments.offset = cursor_unsigned(file, image->word_size);
+    image->sections.offset = cursor_unsigned(file, image->word_size);
+    cursor_bytes(file, 6); /* e_flags, e_ehsize */
+    image->segments.entry_size = cursor_u16(file);
+    image->segments.count = cursor_u16(file);
+    image->sections.entry_size = cursor_u16(file);
+    image->sections.count = cursor_u16(file);
+    image->names_section = cursor_u16(file);
+
+    size_t header_size = image->word_size == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+
+    if (image->segments.count && !table_fits(image, &image->segments, header_size))
+        return cursor_fail(file, "the program headers lie outside the file");
+    /* Linux loads no file whose program headers take more than this. */
+    if (image->segments.count * header_size > 65536)
+        return cursor_fail(file, "the program headers take more than 64 KiB");
+    settle_section_table(image);
+    return cursor_ok(file);
+}
+
+struct elf_segment elf_segment_at(const struct elf_image *image, uint64_t index)
+{
+    struct cursor cursor = table_entry(image, &image->segments, index);
+    struct elf_segment segment = {.type = cursor_u32(&cursor)};
+
+    if (image->word_size == 8)
+        segment.flags = cursor_u32(&cursor);
+    segment.offset = cursor_unsigned(&cursor, image->word_size);
+    segment.address = cursor_unsigned(&cursor, image->word_size);
+    cursor_bytes(&cursor, image->word_size); /* p_paddr */
+    segment.size = cursor_unsigned(&cursor, image->word_size);
+    cursor_bytes(&cursor, image->word_size); /* p_memsz */
+    if (image->word_size == 4)
+        segment.flags = cursor_u32(&cursor);
+
+    if (segment.offset > image->size)
+        segment.offset = image->size;
+    if (segment.size > image->size - segment.offset)
+        segment.size = image->size - segment.offset;
+    return segment;
+}
+
+bool elf_find_segment(const struct elf_image *image, uint32_t type, struct elf_segment *segment)
+{
+    for (uint64_t i = 0; i < image->segments.count; i++) {
+        *segment = elf_segment_at(image, i);
+        if (segment->type == type)
+            return true;
+    }
+    return false;
+}
+
+bool elf_segment_holding(const struct elf_image *image, uint64_t address, struct elf_segment *segment)
+{
+    for (uint64_t i = 0; i < image->segments.count; i++) {
+        *segment = elf_segment_at(image, i);
+        if (segment->type == PT_LOAD && address - segment->address < segment->size)
+            return true;
+    }
+    return false;
+}
+
+struct cursor elf_cursor_at(const struct elf_image *image, uint64_t address, const char *section)
+{
+    struct elf_segment segment;
+
+    if (!elf_segment_holding(image, address, &segment))
+        return cursor_make(NULL, 0, image->name, section);
+
+    uint64_t skipped = address - segment.address;
+
+    return cursor_make(image->bytes + segment.offset + skipped, segment.size - skipped, image->name, section);
+}
+
+static const uint8_t *section_bytes(const struct elf_image *image, const struct section_header *header)
+{
+    if (header->type == SHT_NOBITS || header->offset > image->size ||
+        header->size > image->size - header->offset)
+        return NULL;
+    return image->bytes + header->offset;
+}
+
+bool elf_find_section(const struct elf_image *image, const char *name, struct elf_section *section)
+{
+    if (image->sections.count == 0)
+        return false;
+
+    struct section_header names_header = section_header_at(image, image->names_section);
+    const uint8_t *names = section_bytes(image, &names_header);
+    size_t name_size = strlen(name) + 1;
+
+    if (!names || names_header.size < name_size)
+        return false;
+    for (uint64_t i = 1; i < image->sections.count; i++) {
+        struct section_header header = section_header_at(image, i);
+        const uint8_t *bytes = section_bytes(image, &header);
+
+        if (bytes && header.size && header.name <= names_header.size - name_size &&
+            memcmp(names + header.name, name, name_size) == 0) {
+            *section = (struct elf_section){name, header.flags, header.address, bytes, header.size};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool elf_find_dynamic(const struct elf_image *image, uint64_t tag, uint64_t *value)
+{
+    struct elf_segment dynamic;
+
+    if (!elf_find_segment(image, PT_DYNAMIC, &dynamic))
+        return false;
+
+    struct cursor cursor = cursor_make(image->bytes + dynamic.offset, dynamic.size, image->name, ".dynamic");
+
+    for (uint64_t found; (found = cursor_unsigned(&cursor, image->word_size)) != DT_NULL;) {
+        uint64_t found_value = cursor_unsigned(&cursor, image->word_size);
+
+        if (found == tag && cursor_ok(&cursor)) {
+            *value = found_value;
+            return true;
+        }
+    }
+    return false;
+}

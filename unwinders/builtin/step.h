@@ -1,0 +1,51 @@
+/* The full path: one step from a frame to its caller, with every register. */
+#ifndef UNWINDIFF_UNWINDERS_BUILTIN_STEP_H
+#define UNWINDIFF_UNWINDERS_BUILTIN_STEP_H
+
+#include "unwinders/builtin/space.h"
+
+/* The unwinding of one sample. */
+struct walk {
+    struct unwindiff_space *space;
+    const struct unwindiff_sample *sample;
+    size_t expression_budget;
+    enum unwindiff_stop stop; /* why the last function that returned false did so */
+    const char *detail;
+};
+
+struct frame_state {
+    uint64_t pc;
+    enum unwindiff_kind kind;
+    enum unwindiff_method method;
+    const struct plan *plan; /* for `pc`, by the CFI */
+    /*
+     * A scratch register without a rule is carried along as libgcc does, because hand-written CFI may rest on
+     * one across a call. It is never reported.
+     */
+    struct registers registers;
+};
+
+static inline bool walk_fail(struct walk *walk, enum unwindiff_stop stop, const char *detail)
+{
+    walk->stop = stop;
+    walk->detail = detail;
+    return false;
+}
+
+static inline unsigned frame_key(const struct frame_state *frame)
+{
+    return frame->kind == UNWINDIFF_KIND_INTERRUPTED ? KEY_INTERRUPTED : KEY_RETURN;
+}
+
+/* These return false, and leave the reason in the walk. */
+bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *value);
+/* Runs a plan that has rules. The caller's pc may turn out not to be code: see its plan. */
+bool step_by_plan(struct walk *walk, const struct plan *plan, const struct frame_state *callee,
+                  struct frame_state *caller);
+
+/* The bits of a signed return address that are the address. */
+uint64_t walk_address_mask(const struct walk *walk);
+/* Sets a caller's pc, kind and plan. */
+void frame_arrive(struct walk *walk, struct frame_state *frame, uint64_t pc, bool is_exact);
+
+#endif
