@@ -49,7 +49,14 @@ static enum instruction_kind kind_of(const uint8_t *code, unsigned rex)
     return loads_sp(code, rex) ? INSTRUCTION_LOAD_SP : INSTRUCTION_OTHER;
 }
 
-static struct instruction decode(const uint8_t *start, bool has_rex, const char *system_call)
+/* In 32-bit code it is `int $0x80` or, in the kernel's vDSO, sysenter or syscall. */
+static bool is_system_call(const uint8_t *code, bool is_64_bit)
+{
+    return memcmp(code, "\x0f\x05", 2) == 0 ||
+           (!is_64_bit && (memcmp(code, "\xcd\x80", 2) == 0 || memcmp(code, "\x0f\x34", 2) == 0));
+}
+
+static struct instruction decode(const uint8_t *start, bool is_64_bit)
 {
     static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
     const uint8_t *code = start;
@@ -57,9 +64,9 @@ static struct instruction decode(const uint8_t *start, bool has_rex, const char 
 
     while (code - start < MAX_PREFIXES - 1 && memchr(prefixes, *code, sizeof prefixes))
         code++;
-    if (has_rex && (*code & 0xf0) == 0x40)
+    if (is_64_bit && (*code & 0xf0) == 0x40)
         rex = *code++;
-    if (memcmp(code, system_call, 2) == 0)
+    if (is_system_call(code, is_64_bit))
         return (struct instruction){.kind = INSTRUCTION_SYSTEM_CALL, .size = code + 2 - start};
     return (struct instruction){
         .kind = kind_of(code, rex),
@@ -69,10 +76,10 @@ static struct instruction decode(const uint8_t *start, bool has_rex, const char 
 
 struct instruction x86_decode_32(const uint8_t *code)
 {
-    return decode(code, false, "\xcd\x80");
+    return decode(code, false);
 }
 
 struct instruction x86_decode_64(const uint8_t *code)
 {
-    return decode(code, true, "\x0f\x05");
+    return decode(code, true);
 }

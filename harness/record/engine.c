@@ -60,12 +60,15 @@ bool engine_spawn(struct engine *engine, const char *const *argv, void (*in_chil
         .data = &in_child,
     };
 
-    return child_start(&engine->child, argv, &options, error);
+    if (!child_start(&engine->child, argv, &options, error))
+        return false;
+    engine->process = engine->thread = engine->child.pid;
+    return true;
 }
 
 bool engine_open_memory(struct engine *engine, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", engine->child.pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", engine->process);
 
     engine->memory = open(path, O_RDWR | O_CLOEXEC);
     return engine->memory >= 0 || fail_errno(error, "cannot open the program's memory, %s", path);

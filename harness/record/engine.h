@@ -92,6 +92,7 @@ struct engine {
     const char *cpu; /* the model that it was given; may be NULL */
 
     struct child child;
+    pid_t process;        /* the child's, also after its end */
     int memory;           /* /proc/PID/mem */
     uint64_t memory_base; /* the host's address of the program's address 0 */
     bool is_emulated;     /* the process holds an emulator's own mappings too */

@@ -188,7 +188,6 @@ static bool greet(struct qemu *qemu, GError **error)
     if (!vector)
         return false;
     engine_take_auxiliary_vector(engine, vector->str, vector->len);
-    engine->thread = engine->child.pid;
     lay_out_block(engine);
     return find_special_registers(qemu, error) && qemu_load_registers(qemu, error) &&
            engine_open_memory(engine, error) && find_memory_base(engine, error);

@@ -18,6 +18,7 @@ struct recorder {
     struct sampler sampler;
     uint64_t instructions;
     uint64_t calls;
+    bool has_returned; /* the last of them */
 };
 
 static bool check_options(struct recorder *recorder, GError **error)
@@ -80,6 +81,7 @@ static bool sample_call(struct recorder *recorder, GError **error)
     struct tracee *tracee = &recorder->tracee;
 
     recorder->calls++;
+    recorder->has_returned = false;
     shadow_watch_call(tracee->shadow);
     while (tracee_is_alive(tracee) && !shadow_watched_call_is_over(tracee->shadow)) {
         if (recorder->instructions++ % recorder->options.every == 0 &&
@@ -92,6 +94,7 @@ static bool sample_call(struct recorder *recorder, GError **error)
         if (!tracee_advance(tracee, error))
             return false;
     }
+    recorder->has_returned = shadow_watched_call_is_over(tracee->shadow);
     return true;
 }
 
@@ -133,8 +136,8 @@ static char *conclude(struct recorder *recorder, GError **error)
     if (is_full(recorder))
         return gather_hindsight(tracee, error) ? g_strdup("--max-samples was reached") : NULL;
 
-    bool has_returned = tracee_is_alive(tracee);
-    bool thread_ended = tracee->thread_is_ending && engine->thread != engine->child.pid;
+    bool has_returned = recorder->has_returned;
+    bool thread_ended = tracee->thread_is_ending && engine->thread != engine->process;
 
     if (engine->state == ENGINE_STOPPED && !tracee_run(tracee, NULL, 0, error))
         return NULL;
@@ -186,6 +189,11 @@ static void describe(struct recorder *recorder, const char *ending)
     json_object_set_new(metadata, "outer_frames",
                         json_string(recorder->start.used_gdb ? "gdb" : "execution"));
     json_object_set_new(metadata, "ending", json_text(ending));
+    json_object_set_new(metadata, "returned", json_boolean(recorder->has_returned));
+    json_object_set_new(metadata, "exit_status",
+                        engine->state == ENGINE_EXITED ? json_integer(engine->code) : json_null());
+    json_object_set_new(metadata, "signal",
+                        engine->state == ENGINE_KILLED ? json_integer(engine->code) : json_null());
     json_object_set_new(metadata, "labels", describe_labels(recorder->options.labels));
 }
 

@@ -95,7 +95,7 @@ static bool is_asked(enum record_asking asking, bool is_first)
 bool sampler_take(struct sampler *sampler, GError **error)
 {
     struct tracee *tracee = sampler->tracee;
-    uint32_t tid = RECORDED_PID + (tracee->engine->thread != tracee->engine->child.pid);
+    uint32_t tid = RECORDED_PID + (tracee->engine->thread != tracee->engine->process);
     bool is_first = is_first_visit(sampler);
     struct snapshot snapshot = {0};
 
