@@ -20,6 +20,7 @@ bool input_next(struct input *input, const struct sample **sample, GError **erro
 /* Reads on to the sample with this index, and fails if there is none. */
 bool input_advance_to(struct input *input, uint64_t index, const struct sample **sample, GError **error);
 
+bool input_has_truth(const struct input *input);
 /* The current sample's true stack, or NULL if the input has none. Its status may be STACK_UNKNOWN. */
 const struct stack *input_truth(const struct input *input);
 

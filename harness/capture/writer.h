@@ -7,13 +7,11 @@
 
 #include <jansson.h>
 
+#include "harness/capture/destination.h"
 #include "harness/perf/writer.h"
 #include "unwinders/stack.h"
 
 struct capture_writer;
-
-/* Fails unless `path` is absent, an empty folder or a capture, which are all that a writer replaces. */
-bool capture_check_destination(const char *path, GError **error);
 
 struct capture_writer *capture_writer_create(const char *path, const struct perf_writer_options *options,
                                              GError **error);

@@ -1,0 +1,87 @@
+#include "harness/capture/destination.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "harness/capture/layout.h"
+#include "harness/system/folder.h"
+#include "harness/system/message.h"
+#include "harness/system/text.h"
+
+static bool has_capture_metadata(const char *path)
+{
+    g_autofree char *metadata_path = g_build_filename(path, CAPTURE_METADATA, NULL);
+    g_autoptr(json_t) metadata = json_read(metadata_path, NULL);
+
+    return g_strcmp0(json_member_text(metadata, "format"), CAPTURE_FORMAT) == 0;
+}
+
+bool capture_check_destination(const char *path, GError **error)
+{
+    static const char *const parts[] = {CAPTURE_METADATA, CAPTURE_PERF_DATA, CAPTURE_ROOT, CAPTURE_TRUTH,
+                                        CAPTURE_MEMORY,   CAPTURE_ANSWERS,   NULL};
+    struct stat status;
+
+    if (!*path)
+        return fail(error, "the capture's name is empty");
+    if (lstat(path, &status) != 0)
+        return errno == ENOENT || fail_errno(error, "cannot write a capture to %s", path);
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+        return fail(error, "%s exists and is not a capture; choose another name", path);
+
+    g_autoptr(GDir) folder = g_dir_open(path, 0, error);
+    bool is_capture = has_capture_metadata(path);
+
+    if (!folder)
+        return false;
+    for (const char *name; (name = g_dir_read_name(folder));) {
+        if (!is_capture)
+            return fail(error, "%s is a folder that is not a capture; choose another name", path);
+        if (!g_strv_contains(parts, name))
+            return fail(error,
+                        "%s holds %s, which is not a part of a capture; move it, or choose another name",
+                        path, name);
+    }
+    return true;
+}
+
+char *destination_resolve(const char *path)
+{
+    char resolved[PATH_MAX];
+
+    return realpath(path, resolved) ? g_strdup(resolved) : g_canonicalize_filename(path, NULL);
+}
+
+char *destination_stage(const char *destination, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(destination);
+    g_autofree char *staged = g_build_filename(parent, ".unwindiff-partial-XXXXXX", NULL);
+
+    if (g_mkdir_with_parents(parent, 0777) != 0 || !g_mkdtemp_full(staged, 0777)) {
+        set_errno_error(error, "cannot write a capture in %s", parent);
+        return NULL;
+    }
+    return g_steal_pointer(&staged);
+}
+
+bool destination_commit(const char *destination, const char *staged, GError **error)
+{
+    /* Recording takes a while, and the destination may have changed since it was first checked. */
+    if (!capture_check_destination(destination, error))
+        return false;
+    if (rename(staged, destination) == 0)
+        return true;
+
+    g_autofree char *retired = g_strconcat(staged, "-old", NULL);
+
+    if ((errno != ENOTEMPTY && errno != EEXIST) || rename(destination, retired) != 0)
+        return fail_errno(error, "cannot replace %s", destination);
+    if (rename(staged, destination) != 0) {
+        set_errno_error(error, "cannot replace %s", destination);
+        rename(retired, destination);
+        return false;
+    }
+    folder_remove(retired);
+    return true;
+}
