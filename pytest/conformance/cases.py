@@ -94,9 +94,7 @@ def _check_vocabulary(target: Target) -> None:
             raise TargetError(f"{directive}: unknown word {min(unknown)!r}")
 
 
-def all_cases(target: Target) -> Iterator[Case]:
-    """The whole product of the choices that the target leaves open."""
-    _check_vocabulary(target)
+def _possible_cases(target: Target) -> Iterator[Case]:
     for architecture in ARCHITECTURES.values():
         bare = Case(target, architecture)
         if architecture.name not in (bare.words("architectures") or ARCHITECTURES):
@@ -108,6 +106,15 @@ def all_cases(target: Target) -> Iterator[Case]:
             case = Case(target, architecture, toolchain, engine)
             if case.is_possible():
                 yield case
+
+
+def all_cases(target: Target) -> list[Case]:
+    """The whole product of the choices that the target leaves open."""
+    _check_vocabulary(target)
+    cases = list(_possible_cases(target))
+    if not cases:
+        raise TargetError(f"{target.source}: no combination of architecture and toolchain fits {target.name}")
+    return cases
 
 
 def _features(case: Case) -> set[tuple[str, ...]]:

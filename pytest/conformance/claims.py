@@ -31,7 +31,8 @@ def _load_claims_of_kind(folder: Path) -> None:
 def verify_claims(evidence: Evidence) -> None:
     target = evidence.case.target
     _load_claims_of_kind(target.source.parent)
-    failures = []
+    ending = evidence.metadata["ending"]
+    failures = [] if evidence.metadata.get("exit_status") == 0 else [f"it should exit with 0, but: {ending}"]
     for directive in target.directives:
         if directive.name in SETTINGS:
             continue
@@ -66,10 +67,8 @@ def lacks(evidence: Evidence, tool: str, option: str, pattern: str) -> None:
 
 @claim
 def reaches(evidence: Evidence, *functions: str) -> None:
-    innermost = {
-        sample["frames"][0]["pc"]: sample["frames"][0] for sample in evidence.truth if sample["frames"]
-    }
-    missing = [name for name in functions if not any(evidence.is_in(top, name) for top in innermost.values())]
+    innermost = evidence.innermost_frames
+    missing = [name for name in functions if not any(evidence.is_in(frame, name) for frame in innermost)]
     assert not missing, f"no sample is in {', '.join(missing)}"
 
 
@@ -88,7 +87,7 @@ def stack(evidence: Evidence, *functions: str) -> None:
             return frames[0]["kind"] == "trampoline" and starts_with(frames[1:], names[1:])
         return (names[0] == "*" or evidence.is_in(frames[0], names[0])) and starts_with(frames[1:], names[1:])
 
-    assert any(starts_with(sample["frames"], functions) for sample in evidence.truth), "no such true stack"
+    assert any(starts_with(frames, functions) for frames in evidence.distinct_stacks), "no such true stack"
 
 
 @claim

@@ -19,4 +19,6 @@ def cut_at_stack_size(evidence: Evidence) -> None:
     }
     blamed = evidence.samples_with_cause("dump-limit")
     assert 0 < len(expected) < len(evidence.truth), "the samples are all on one side of the limit"
-    assert blamed == expected, f"not blamed: {sorted(expected - blamed)}; also blamed: {sorted(blamed - expected)}"
+    assert (
+        blamed == expected
+    ), f"not blamed: {sorted(expected - blamed)}; also blamed: {sorted(blamed - expected)}"

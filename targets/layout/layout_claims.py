@@ -19,7 +19,7 @@ def skewed_segments(evidence: Evidence) -> None:
 @claim
 def same_address(evidence: Evidence, first: str, second: str) -> None:
     """Some pc is sampled in both modules."""
-    innermost = [frame for sample in evidence.truth for frame in sample["frames"][:1]]
+    innermost = evidence.innermost_frames
     first_pcs, second_pcs = (
         {frame["pc"] for frame in innermost if Path(frame.get("module") or "").name == name}
         for name in (first, second)

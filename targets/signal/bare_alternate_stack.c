@@ -13,11 +13,12 @@
 
 #define STACK_SIZE 32768
 
-static volatile unsigned long handler_stack;
+static stack_t alternate = {.ss_size = STACK_SIZE};
+static volatile int ran_on_alternate;
 
 FRAME static void on_signal(int number)
 {
-    handler_stack = (unsigned long)&number;
+    ran_on_alternate = (unsigned long)&number - (unsigned long)alternate.ss_sp < STACK_SIZE;
 }
 
 int main(void)
@@ -26,9 +27,9 @@ int main(void)
     static
 #endif
         char memory[STACK_SIZE];
-    stack_t alternate = {.ss_sp = memory, .ss_size = sizeof memory};
+    alternate.ss_sp = memory;
     system_call(__NR_sigaltstack, (long)&alternate, 0, 0, 0);
     install_handler(SIGUSR1, on_signal, SA_SIGINFO | SA_ONSTACK);
     send_signal(SIGUSR1);
-    return handler_stack - (unsigned long)memory >= sizeof memory;
+    return !ran_on_alternate;
 }

@@ -1,0 +1,48 @@
+"""Every target, on every architecture, put to every unwinder. docs/suite.md is the manual."""
+
+import json
+from functools import lru_cache
+from pathlib import Path
+
+import pytest
+
+from conformance.captures import record
+from conformance.cases import find_cases
+from conformance.claims import verify_claims
+from conformance.gathering import ADDRESSES
+from conformance.gdb_comparison import assert_judge_agrees
+from conformance.unwinders import UNWINDERS, name_of
+from conformance.verdicts import assert_check_passes
+
+pytestmark = pytest.mark.conformance
+
+cases = lru_cache(find_cases)
+
+
+def pytest_generate_tests(metafunc):
+    options = metafunc.config.option
+    metafunc.parametrize("case", cases(options.full), ids=str)
+    if "unwinder" in metafunc.fixturenames:
+        metafunc.parametrize("unwinder", options.unwinder or [*UNWINDERS, "gdb"], ids=name_of)
+
+
+# The tests of a case run one after another, so only the last one's evidence is worth keeping.
+recorded = lru_cache(maxsize=1)(record)
+
+
+@pytest.fixture
+def cache_folder(request):
+    return Path(request.config.option.work) / "cases"
+
+
+def test_target(case, cache_folder, request):
+    evidence = recorded(case, cache_folder)
+    verify_claims(evidence)
+    request.node.user_properties.append((ADDRESSES, json.dumps(evidence.sampled_addresses())))
+
+
+def test_unwinder(case, unwinder, cache_folder, request):
+    evidence = recorded(case, cache_folder)
+    assert_check_passes(request, unwinder, evidence.capture)
+    if unwinder != "gdb":
+        assert_judge_agrees(evidence, unwinder)

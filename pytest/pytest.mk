@@ -1,0 +1,59 @@
+# The test entry points. docs/suite.md describes them and their settings.
+
+SUITE := $(BUILD)/share/unwindiff/suite
+SUITE_FILES := conftest.py pytest.ini $(wildcard arch/*/toolchain.conf arch/*/registers.def pytest/driver/*.py) \
+	$(wildcard pytest/conformance/*.py corpus/expectations/*.json) \
+	$(shell find targets -type f ! -path '*/__pycache__/*')
+
+# What decides a capture's content. A change to anything else, such as an unwinder, records nothing again.
+RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb -type f ! -path '*/__pycache__/*' 2>/dev/null) \
+	$(wildcard harness/cli/record.* harness/capture/* harness/perf/writer.* harness/perf/format.h) \
+	$(wildcard arch/*/registers.def arch/execution.* arch/*/execution.* arch/debugger.* arch/*/debugger.*))
+
+# A copy of the suite that runs without the checkout, once it is installed.
+$(SUITE)/recorder.sha256: $(SUITE_FILES) $(RECORDER_SOURCES) $(wildcard targets/*/ corpus/expectations/)
+	$(call quiet,COPY,$(SUITE)) mkdir -p $(SUITE) && rm -rf $(SUITE)/targets $(SUITE)/pytest $(SUITE)/corpus/expectations && \
+	cp --parents $(SUITE_FILES) $(SUITE) && cat $(RECORDER_SOURCES) | sha256sum > $@
+
+all: $(SUITE)/recorder.sha256
+
+# Each remote worker gets the checkout and what was built, but records for itself.
+REMOTE_WORKERS = --dist load $(WORKERS:%=--tx %) --rsyncdir $(CURDIR) \
+	$(patsubst %,--rsyncignore $(abspath $(BUILD))/%,cases objects lint mypy results)
+
+RUN_PYTEST = UNWINDIFF_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(if $(WORKERS),$(REMOTE_WORKERS),-n $(JOBS)) \
+	$(if $(SHARD),--shard=$(SHARD)) $(if $(K),-k '$(K)') $(UNWINDER:%=--unwinder=%) $(EXPECT:%=--expect=%) \
+	$(PYTEST_FLAGS)
+IS_PARTIAL = $(SHARD)$(K)$(UNWINDER)$(PYTEST_FLAGS)
+RUN_SUITE_MODULE = UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m conformance.$(1)
+
+.PHONY: test test-programs conformance check-full check corpus totals propose-expectations
+test-programs:
+
+test: all test-programs
+	$(RUN_PYTEST) $(if $(WORKERS),,--dist loadfile) -m 'not conformance and not corpus'
+
+conformance: all
+	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) pytest/conformance/test_conformance.py
+	$(if $(IS_PARTIAL)$(WORKERS),,@$(WRITE_CFI_COVERAGE))
+
+check-full: all
+	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) --full pytest/conformance/test_conformance.py
+	$(if $(IS_PARTIAL)$(WORKERS),,@$(WRITE_CFI_COVERAGE))
+
+check: all
+	$(RUN_PYTEST) --results-name=corpus pytest/conformance/test_corpus.py
+
+corpus: all
+	$(call RUN_SUITE_MODULE,corpus)
+
+RESULTS ?= $(BUILD)/results/conformance.json
+
+totals:
+	@$(call RUN_SUITE_MODULE,totals) $(RESULTS)
+
+propose-expectations: all
+	$(UNWINDIFF) expect --allow-new-versions $(addprefix --expect=,$(wildcard corpus/expectations/*.json) $(EXPECT)) \
+		--propose $(BUILD)/proposed-expectations.json $(RESULTS)
+
+$(BUILD)/lint/targets/%.tidy: TIDY_FLAGS += -Itargets/support
