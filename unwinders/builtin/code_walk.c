@@ -146,8 +146,13 @@ static bool make_row(const struct unwindiff_space *space, const struct path *pat
     row->is_return_signed = space->arch->signs_return_addresses;
     row->deepest_offset = 0;
     set_value_rule(row, row->return_column, return_address, cfa);
-    for (uint64_t left = roles->callee_saved; left; left &= left - 1)
-        set_value_rule(row, __builtin_ctzll(left), path->registers[__builtin_ctzll(left)], cfa);
+    for (uint64_t left = roles->callee_saved; left; left &= left - 1) {
+        struct value value = path->registers[__builtin_ctzll(left)];
+
+        /* A PC thunk hands back its return address, in place of the caller's value. */
+        set_value_rule(row, __builtin_ctzll(left), values_equal(value, return_address) ? unknown : value,
+                       cfa);
+    }
     return true;
 }
 
