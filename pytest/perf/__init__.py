@@ -1,0 +1,1 @@
+"""Tests of the perf.data reader, the process maps and `unwind`, and what they share."""
