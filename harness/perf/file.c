@@ -207,6 +207,8 @@ static bool read_header(struct header_reader *reader, GError **error)
         return fail(error, "%s is cut short inside its header", name);
     if (has_samples_elsewhere(reader))
         return fail(error, "%s is one part of a recording made with --threads; record it without", name);
+    if (reader->fixed.attribute_size < PERF_ATTR_SIZE_VER0 + sizeof(struct perf_file_section))
+        return fail(error, "%s is damaged: its events' descriptions have an impossible size", name);
     return read_events(reader, error) && find_data(reader, error);
 }
 

@@ -1,4 +1,6 @@
 /* round_trip SEED FILE: writes random mappings and samples, and checks that the reader gives them back. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "harness/maps/recording.h"
