@@ -2,20 +2,15 @@
 #ifndef UNWINDIFF_HARNESS_RECORD_IMAGE_H
 #define UNWINDIFF_HARNESS_RECORD_IMAGE_H
 
-#include <gelf.h>
-#include <glib.h>
-#include <stdbool.h>
+#include "harness/maps/elf_file.h"
 
 struct image {
-    char *path;
-    Elf *elf;
-    GElf_Ehdr header;
-    GArray *loads;     /* of GElf_Phdr */
-    char *interpreter; /* these three may be NULL */
-    char *build_id;    /* in hex */
-    char *debug_path;
-    Elf *debug_elf;
-    GArray *functions; /* read at the first need */
+    const char *path;
+    struct elf_file *file;
+    struct elf_file *debug, *mini_debug; /* either may be NULL */
+    uint64_t entry;                      /* 0 if it has none */
+    char *interpreter;                   /* may be NULL */
+    GArray *functions;                   /* read at the first need */
 };
 
 /* Addresses are the file's own. */
@@ -29,8 +24,9 @@ struct image_function {
 struct image *image_open(const char *path, const char *sysroot, GError **error);
 void image_close(struct image *image);
 
-/* Appends each struct image_function that has this raw or demangled name, with or without parameters. */
+/* Appends each struct image_function that has this raw or demangled name. */
 void image_find_functions(struct image *image, const char *name, GArray *found);
+bool image_has_function(struct image *image, const char *name);
 /* The function that starts at the address or holds it; NULL if there is none. */
 const struct image_function *image_function_at(struct image *image, uint64_t address);
 bool image_has_code_at(const struct image *image, uint64_t address);

@@ -61,20 +61,20 @@ bool mappings_hold_image(const GArray *mappings, guint index, const struct image
     const struct host_mapping *first = &g_array_index(mappings, struct host_mapping, index);
     bool has_code = false;
 
-    if (image->loads->len == 0 || strcmp(first->path, image->path) != 0)
+    if (image->file->segment_count == 0 || strcmp(first->path, image->path) != 0)
         return false;
-    *bias = first->start - (g_array_index(image->loads, GElf_Phdr, 0).p_vaddr & -PAGE_BYTES);
-    for (guint i = 0; i < image->loads->len; i++) {
-        const GElf_Phdr *load = &g_array_index(image->loads, GElf_Phdr, i);
-        uint64_t address = *bias + load->p_vaddr;
+    *bias = first->start - (image->file->segments[0].address & -PAGE_BYTES);
+    for (guint i = 0; i < image->file->segment_count; i++) {
+        const struct segment *load = &image->file->segments[i];
+        uint64_t address = *bias + load->address;
         const struct host_mapping *mapping = mappings_find(mappings, address);
 
-        if (load->p_filesz == 0)
+        if (load->file_size == 0)
             continue;
         if (!mapping || mapping->inode != first->inode ||
-            mapping->file_offset + (address - mapping->start) != load->p_offset)
+            mapping->file_offset + (address - mapping->start) != load->file_offset)
             return false;
-        has_code |= load->p_flags & PF_X;
+        has_code |= load->flags & PF_X;
     }
     return has_code;
 }

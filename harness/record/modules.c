@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "harness/maps/search.h"
 #include "harness/record/mappings.h"
 #include "harness/system/message.h"
 
@@ -84,19 +85,20 @@ static bool announce_code(struct modules *modules, const struct loaded_module *m
 
 static bool announce_segments(struct modules *modules, const struct loaded_module *module, GError **error)
 {
-    for (guint i = 0; i < module->image->loads->len; i++) {
-        const GElf_Phdr *load = &g_array_index(module->image->loads, GElf_Phdr, i);
-        uint64_t start = (module->bias + load->p_vaddr) & -PAGE_BYTES;
+    for (guint i = 0; i < module->image->file->segment_count; i++) {
+        const struct segment *load = &module->image->file->segments[i];
+        uint64_t start = (module->bias + load->address) & -PAGE_BYTES;
         struct perf_mapping mapping = {
             .start = start,
-            .size = page_end(module->bias + load->p_vaddr + load->p_filesz) - start,
-            .file_offset = load->p_offset & -PAGE_BYTES,
-            .protection = (load->p_flags & PF_R ? PROT_READ : 0) | (load->p_flags & PF_W ? PROT_WRITE : 0) |
-                          (load->p_flags & PF_X ? PROT_EXEC : 0),
+            .size = page_end(module->bias + load->address + load->file_size) - start,
+            .file_offset = load->file_offset & -PAGE_BYTES,
+            .protection = (load->flags & PF_R ? PROT_READ : 0) | (load->flags & PF_W ? PROT_WRITE : 0) |
+                          (load->flags & PF_X ? PROT_EXEC : 0),
             .path = module->name,
+            .build_id = *module->image->file->build_id ? module->image->file->build_id : NULL,
         };
 
-        if (load->p_filesz > 0 && !spool_add_mapping(modules->spool, &mapping, error))
+        if (load->file_size > 0 && !spool_add_mapping(modules->spool, &mapping, error))
             return false;
     }
     return true;
@@ -118,33 +120,27 @@ static char *recorded_name(struct modules *modules, const struct host_mapping *m
     return name;
 }
 
-static bool store_debug_file(struct modules *modules, const struct image *image, GError **error)
+static bool store_debug_file(struct modules *modules, const struct loaded_module *module, GError **error)
 {
-    const char *sysroot = modules->engine->options.program->sysroot;
-    const char *path = image->debug_path;
+    const struct image *image = module->image;
+    g_autofree char *name = image->debug ? search_debug_name(module->name, image->file) : NULL;
 
-    if (!path)
-        return true;
-
-    bool is_in_sysroot = sysroot && strstr(path, "/.build-id/") && g_str_has_prefix(path, sysroot);
-
-    return capture_writer_add_file(modules->writer, is_in_sysroot ? path + strlen(sysroot) : path, path,
-                                   error);
+    return !name || capture_writer_add_file(modules->writer, name, image->debug->path, error);
 }
 
 static bool add_image(struct modules *modules, const struct host_mapping *mapping, struct image *image,
                       uint64_t bias, GError **error)
 {
-    const GElf_Phdr *last = &g_array_index(image->loads, GElf_Phdr, image->loads->len - 1);
+    const struct segment *last = &image->file->segments[image->file->segment_count - 1];
     g_autofree char *name = recorded_name(modules, mapping);
     struct loaded_module *module =
-        add_module(modules, name, mapping->start, page_end(bias + last->p_vaddr + last->p_filesz));
+        add_module(modules, name, mapping->start, page_end(bias + last->address + last->file_size));
 
     module->image = image;
     module->bias = bias;
     module->inode = mapping->inode;
     return capture_writer_add_file(modules->writer, name, image->path, error) &&
-           store_debug_file(modules, image, error) && announce_segments(modules, module, error);
+           store_debug_file(modules, module, error) && announce_segments(modules, module, error);
 }
 
 static struct image *image_of(struct modules *modules, const struct host_mapping *mapping)
@@ -153,9 +149,7 @@ static struct image *image_of(struct modules *modules, const struct host_mapping
     gpointer image;
 
     if (!g_hash_table_lookup_extended(modules->images, key, NULL, &image)) {
-        image = g_file_test(mapping->path, G_FILE_TEST_IS_REGULAR)
-                    ? image_open(mapping->path, modules->engine->options.program->sysroot, NULL)
-                    : NULL;
+        image = image_open(mapping->path, modules->engine->options.program->sysroot, NULL);
         g_hash_table_insert(modules->images, g_steal_pointer(&key), image);
     }
     return image;
@@ -259,7 +253,7 @@ static bool add_vdso(struct modules *modules, GError **error)
     struct loaded_module *module = add_module(modules, VDSO_NAME, start, start + size);
 
     module->image = image;
-    module->bias = start - (image->loads->len ? g_array_index(image->loads, GElf_Phdr, 0).p_vaddr : 0);
+    module->bias = start - image->file->segments[0].address;
     return announce_code(modules, module, error);
 }
 

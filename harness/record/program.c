@@ -33,16 +33,12 @@ static bool open_image(struct program *program, GError **error)
 static bool check_header(struct program *program, GError **error)
 {
     const struct image *image = program->image;
-    const GElf_Ehdr *header = &image->header;
-    unsigned word_size = header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-    bool little_endian = header->e_ident[EI_DATA] == ELFDATA2LSB;
 
-    program->arch = little_endian ? arch_by_elf(header->e_machine, word_size) : NULL;
+    program->arch = arch_by_elf(image->file->machine, image->file->word_size);
     if (!program->arch)
-        return fail(error, "%s is for an unknown architecture (ELF machine %u, %u-bit, %s-endian)",
-                    image->path, header->e_machine, word_size * 8, little_endian ? "little" : "big");
-    if ((header->e_type != ET_EXEC && header->e_type != ET_DYN) || header->e_entry == 0 ||
-        !image_has_code_at(image, header->e_entry))
+        return fail(error, "%s is for an unknown architecture (ELF machine %u, %u-bit)", image->path,
+                    image->file->machine, image->file->word_size * 8);
+    if (!image->entry || !image_has_code_at(image, image->entry))
         return fail(error, "%s is not a program: it has no entry point", image->path);
     return access(image->path, X_OK) == 0 || fail_errno(error, "cannot execute %s", image->path);
 }

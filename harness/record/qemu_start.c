@@ -169,7 +169,7 @@ static bool find_memory_base(struct engine *engine, GError **error)
         return false;
     for (guint i = 0; i < mappings->len; i++) {
         if (mappings_hold_image(mappings, i, image, &bias)) {
-            engine->memory_base = bias + image->header.e_entry - engine->entry;
+            engine->memory_base = bias + image->entry - engine->entry;
             return true;
         }
     }

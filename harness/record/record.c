@@ -16,6 +16,7 @@ struct recorder {
     struct spool *spool;
     struct tracee tracee;
     struct sampler sampler;
+    struct in_process *in_process;
     uint64_t instructions;
     uint64_t calls;
     bool has_returned; /* the last of them */
@@ -63,6 +64,7 @@ static bool launch(struct recorder *recorder, const char *folder, GError **error
     if (!recorder->spool || !tracee_init(&recorder->tracee, engine, recorder->writer, recorder->spool, error))
         return false;
     sampler_init(&recorder->sampler, options, &recorder->tracee, recorder->spool);
+    recorder->sampler.in_process = recorder->in_process;
     if (options->gdb == ASK_NONE)
         return true;
     return tracee_start_gdb(&recorder->tracee, error) &&
@@ -103,6 +105,9 @@ static bool sample_calls(struct recorder *recorder, GError **error)
     struct tracee *tracee = &recorder->tracee;
 
     if (!start_run_to_entry(&recorder->start, tracee, error))
+        return false;
+    if (recorder->in_process && tracee_is_alive(tracee) &&
+        !in_process_load(recorder->in_process, tracee, recorder->writer, error))
         return false;
     do {
         if (!start_reach(&recorder->start, tracee, error))
@@ -205,6 +210,11 @@ static bool record(struct recorder *recorder, char *const *argv, const char *fol
                       error) ||
         !check_options(recorder, error) || !capture_check_destination(folder, error))
         return false;
+    if (options->in_process && options->in_process[0]) {
+        recorder->in_process = in_process_create(options->in_process, &recorder->program, error);
+        if (!recorder->in_process)
+            return false;
+    }
     start_init(&recorder->start, options->from, &recorder->program);
     if (!launch(recorder, folder, error) || !sample_calls(recorder, error))
         return false;
@@ -230,6 +240,7 @@ bool record_program(const struct record_options *options, char *const *argv, con
     spool_destroy(recorder.spool);
     if (recorder.writer)
         capture_writer_destroy(recorder.writer);
+    in_process_destroy(recorder.in_process);
     start_deinit(&recorder.start);
     program_deinit(&recorder.program);
     return recorded;

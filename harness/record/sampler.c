@@ -96,6 +96,8 @@ bool sampler_take(struct sampler *sampler, GError **error)
 {
     struct tracee *tracee = sampler->tracee;
     uint32_t tid = RECORDED_PID + (tracee->engine->thread != tracee->engine->process);
+    /* A signal that has just arrived would lose its siginfo if the thread ran anything else first. */
+    bool can_interrupt = sampler->in_process && !tracee->engine->signal;
     bool is_first = is_first_visit(sampler);
     struct snapshot snapshot = {0};
 
@@ -108,5 +110,6 @@ bool sampler_take(struct sampler *sampler, GError **error)
         !(tracee_ask_gdb(tracee, sampler->answer, error) &&
           spool_add_answer(sampler->spool, "gdb", sampler->answer, error)))
         return false;
-    return true;
+    return !can_interrupt || !is_asked(sampler->options->in_process_asking, is_first) ||
+           in_process_ask(sampler->in_process, sampler->spool, sampler->answer, error);
 }

@@ -2,6 +2,7 @@
 #ifndef UNWINDIFF_HARNESS_RECORD_SAMPLER_H
 #define UNWINDIFF_HARNESS_RECORD_SAMPLER_H
 
+#include "harness/inprocess/in_process.h"
 #include "harness/record/record.h"
 #include "harness/record/tracee.h"
 
@@ -12,6 +13,7 @@ struct sampler {
     const struct record_options *options;
     struct tracee *tracee;
     struct spool *spool;
+    struct in_process *in_process; /* may be NULL */
     uint64_t count;
     GHashTable *visited; /* the sampled pcs, since a module last went away */
     uint64_t removals;   /* the modules' count of those */

@@ -10,14 +10,6 @@
 /* Dynamic linkers call this empty function after each change to their list of libraries. */
 #define LIBRARY_EVENT "_dl_debug_state"
 
-static bool has_function(struct image *image, const char *name)
-{
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct image_function));
-
-    image_find_functions(image, name, found);
-    return found->len > 0;
-}
-
 void start_init(struct start *start, const char *text, const struct program *program)
 {
     const char *plus = text ? strrchr(text, '+') : NULL;
@@ -27,7 +19,7 @@ void start_init(struct start *start, const char *text, const struct program *pro
         .is_default = !text,
         .addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
     };
-    if (!text && has_function(program->image, "main"))
+    if (!text && image_has_function(program->image, "main"))
         start->text = "main";
     if (plus && plus != text && g_ascii_isdigit(plus[1])) {
         char *end;
@@ -180,7 +172,7 @@ static bool step_towards(struct start *start, struct tracee *tracee, GError **er
 {
     const struct engine *engine = tracee->engine;
     const struct loaded_module *executable = modules_find(&tracee->modules, engine->entry);
-    bool has_main = !start->was_reached && executable && has_function(executable->image, "main");
+    bool has_main = !start->was_reached && executable && image_has_function(executable->image, "main");
     uint64_t main_function = has_main ? modules_address_of(&tracee->modules, "main") : 0;
     uint64_t left = has_main ? STEPS_TO_MAIN : start->used_gdb ? STEPS_ONCE_DISTANT : STEPS_TO_FUNCTION;
 

@@ -143,7 +143,7 @@ static void tell_gdb_of_modules(struct tracee *tracee)
             list[count++] = (struct gdb_module){
                 .host_path = module->image->path,
                 .bias = module->bias,
-                .debug_path = module->image->debug_path,
+                .debug_path = module->image->debug ? module->image->debug->path : NULL,
             };
     }
     gdb_live_set_modules(tracee->gdb, list, count);
