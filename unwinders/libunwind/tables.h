@@ -1,0 +1,24 @@
+/* What libunwind's remote API leaves to its caller: finding a module's unwind tables and its symbols. */
+#ifndef UNWINDIFF_UNWINDERS_LIBUNWIND_TABLES_H
+#define UNWINDIFF_UNWINDERS_LIBUNWIND_TABLES_H
+
+#include <libunwind.h>
+
+#include "unwinders/memory.h"
+
+/* As the find_proc_info accessor, for an address in `module`. */
+int tables_find_procedure(const struct mapped_module *module, unw_addr_space_t space, unw_word_t address,
+                          unw_proc_info_t *procedure, int needs_unwind_info, void *argument);
+/* libunwind keeps .debug_frame by address for all address spaces at once, so each change of space needs this.
+ */
+void tables_forget_debug_frames(void);
+
+struct function_symbol {
+    const char *name;
+    unw_word_t start, end;
+};
+
+bool tables_find_symbol(const struct mapped_module *module, unw_word_t address,
+                        struct function_symbol *symbol);
+
+#endif
