@@ -36,6 +36,6 @@ def run_trial(machine: Machine, seed: int, unwinders: Sequence[str], folder: Pat
     """Replaces `folder`. GDB slows the recording down, so it is asked only if it is among the unwinders."""
     shutil.rmtree(folder, ignore_errors=True)
     program, capture = build(machine, seed, folder), folder / "capture"
-    unwindiff("record", "-o", capture, *([] if "gdb" in unwinders else ["--no-gdb"]), "--", program)
+    unwindiff("record", "-o", capture, "--gdb", "all" if "gdb" in unwinders else "off", "--", program)
     runs = check(*(word for name in unwinders for word in ("-u", name)), capture)
     return Trial(machine, seed, program, capture, runs)

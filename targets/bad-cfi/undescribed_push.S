@@ -3,8 +3,10 @@
  *
  * @variants planted twin
  * @planted[planted] planted_start planted_end
+ * @blamed-instructions[planted] planted_start planted_end
  * @reaches planted_start
  * @clean[twin]
+ * @sound-cfi[twin]
  */
 #include "../rules/cases.inc"
 #include "twin.inc"

@@ -27,7 +27,9 @@ function_without_cfi without_cfi
     return_to_caller
 end_function_without_cfi without_cfi
 
-function exits
+/* On i386 the exit status goes in SAVED0. */
+begin_case exits
+    save_register SAVED0, 2
     set_constant RESULT, 0
     exit_with_result
 end_function exits

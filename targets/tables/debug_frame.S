@@ -14,8 +14,8 @@
  * @lacks[debug-link|build-id|minidebuginfo] readelf --sections "debug_frame"
  * @step[debug-link] {triplet}-objcopy --add-gnu-debuglink={program}.debug {program}
  * @shows[debug-link] readelf --sections "\.gnu_debuglink"
- * @after[debug-link] sh {here}/parts/install_debug_file.sh beside {program} {root}
- * @after[build-id] sh {here}/parts/install_debug_file.sh by-build-id {program} {root}
+ * @step[build-id] sh {here}/parts/file_by_build_id.sh {program}
+ * @record[build-id] --sysroot .
  * @step[minidebuginfo] xz {program}.debug
  * @step[minidebuginfo] {triplet}-objcopy --add-section .gnu_debugdata={program}.debug.xz {program}
  * @shows[minidebuginfo] readelf --sections "\.gnu_debugdata"
