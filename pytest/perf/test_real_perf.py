@@ -1,0 +1,161 @@
+"""Recordings made by the real perf, against `perf script` and against the calls that workload.c makes."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from driver.architectures import ARCHITECTURES
+from driver.command import UNWINDIFF, unwind, unwindiff
+from perf.binaries import Binary
+from perf.real import CLOCK, DWARF, build_workload, record, run_perf, script
+
+ROUNDS = 2000
+UNWINDERS = ("builtin", "libunwind", "libdw")
+
+
+def symbols(line):
+    return [frame["symbol"] for frame in line["frames"]]
+
+
+def in_spin(lines):
+    found = [line for line in lines if symbols(line)[:1] == ["spin"]]
+    assert len(found) > 10
+    return found
+
+
+def assert_spin_is_unwound(lines):
+    for line in in_spin(lines):
+        assert (symbols(line)[:3], line["stop"]) == (["spin", "middle", "outer"], "root")
+        assert symbols(line)[-1] == "_start" or line["tid"] != line["pid"]
+
+
+def heading(line):
+    return tuple(line[key] for key in ("comm", "pid", "tid", "time", "period", "event"))
+
+
+def has_the_frames_of(line, printed):
+    """perf prints a caller's address minus one, and its older versions print file offsets."""
+    return len(line["frames"]) == len(printed.frames) and all(
+        file == frame["module"]
+        and number + (frame["kind"] != "interrupted") in (int(frame["pc"], 16), int(frame["offset"], 16))
+        for frame, (number, _, file) in zip(line["frames"], printed.frames)
+    )
+
+
+WAYS = {
+    "plain": ((*CLOCK, *DWARF), ""),
+    "compressed": ((*CLOCK, *DWARF, "-z"), ""),
+    "pipe": ((*CLOCK, *DWARF, "-o", "-"), ""),
+    "two-events": (("-e", "cpu-clock/call-graph=dwarf/", "-e", "task-clock/period=900000/", *DWARF), ""),
+    "raw-data": ((*CLOCK, *DWARF, "--raw-samples", "--sample-cpu", "--weight"), ""),
+    "build-ids-in-mappings": ((*CLOCK, *DWARF, "--buildid-mmap"), ""),
+    "threads": ((*CLOCK, *DWARF), "threads"),
+    "signal": ((*CLOCK, *DWARF), "signal"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_samples_and_frames_are_those_of_perf_script(way, workload, tmp_path):
+    options, mode = WAYS[way]
+    path = record(tmp_path, options, workload, ROUNDS, mode)
+    lines, printed = unwind(path), {sample.heading: sample for sample in script(path)}
+
+    assert_spin_is_unwound(lines)
+    # perf also prints the samples without user registers, to which it can give no user frames.
+    assert (
+        {key for key, sample in printed.items() if sample.frames} <= set(map(heading, lines)) <= set(printed)
+    )
+    assert [line["time"] for line in lines] == sorted(line["time"] for line in lines)
+    for line in in_spin(lines):
+        assert has_the_frames_of(line, printed[heading(line)])
+    assert len({line["tid"] for line in lines}) == (3 if mode == "threads" else 1)
+    assert len({line["event"] for line in lines}) == (2 if way == "two-events" else 1)
+
+
+def test_counter_values_before_the_registers_are_skipped(workload, tmp_path):
+    path = record(tmp_path, ("-e", "{cpu-clock,task-clock}:S", *DWARF), workload, ROUNDS)
+    assert_spin_is_unwound(unwind(path))
+
+
+def test_a_live_pipe_is_read_from_standard_input(workload, tmp_path):
+    recorder = ["perf", "record", "-q", "-o", "-", "-z", *CLOCK, *DWARF, "--", workload, str(ROUNDS)]
+    with subprocess.Popen(recorder, stdout=subprocess.PIPE, cwd=tmp_path) as perf:
+        folded = subprocess.check_output([UNWINDIFF, "unwind", "--format", "folded", "-"], stdin=perf.stdout)
+    assert b";main;outer;middle;spin " in folded
+
+
+def test_the_weights_add_up_to_those_of_perf(workload, tmp_path):
+    path = record(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS)
+    folded = unwindiff("unwind", "--format", "folded", path).stdout.splitlines()
+    assert sum(int(line.split()[-1]) for line in folded) == sum(sample.heading[4] for sample in script(path))
+
+
+def test_children_are_unwound_after_fork_and_after_exec(workload, tmp_path):
+    other = shutil.copy(workload, tmp_path / "other")
+    path = record(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, other)
+    lines = unwind(path)
+
+    assert_spin_is_unwound(lines)
+    assert set(map(heading, lines)) <= {sample.heading for sample in script(path)}
+    processes = {(line["pid"], line["comm"], line["frames"][0]["module"]) for line in in_spin(lines)}
+    assert (
+        sorted(found[1:] for found in processes)
+        == [("other", str(other))] + [("workload", str(workload))] * 2
+    )
+
+
+@pytest.mark.parametrize("options", [(), ("-z",)], ids=["build-ids", "no-build-ids"])
+def test_stacks_go_through_the_vdso(options, workload, tmp_path):
+    path = record(tmp_path, (*CLOCK, *DWARF, *options), workload, ROUNDS, "clock")
+    in_vdso = [line for line in unwind(path) if line["frames"][0]["module"] == "[vdso]"]
+    assert in_vdso and all("read_clocks" in symbols(line) and line["stop"] == "root" for line in in_vdso)
+
+
+def test_a_32_bit_child_is_unwound_beside_its_64_bit_parent(workload, tmp_path):
+    child = build_workload(tmp_path / "child", "-static", arch=ARCHITECTURES["i386"])
+    path = record(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, child)
+    for unwinder in UNWINDERS:
+        lines = in_spin(unwind(path, unwinder))
+        assert {(line["comm"], line["arch"]) for line in lines} == {("workload", "x86_64"), ("child", "i386")}
+        assert all(symbols(line)[1:3] == ["middle", "outer"] and "main" in symbols(line) for line in lines)
+    in_vdso = [line for line in unwind(path) if line["frames"][0]["module"] == "[vdso]"]
+    assert any(line["arch"] == "i386" and "read_clocks" in symbols(line) for line in in_vdso)
+
+
+def test_perfs_cache_stands_in_for_a_program_that_was_rebuilt(workload, tmp_path):
+    program = build_workload(tmp_path / "program", "-Wl,--build-id=md5")
+    path = record(tmp_path, (*CLOCK, *DWARF), program, ROUNDS)
+    recorded_id = Binary(program).build_id().hex()
+    program.unlink()
+    shutil.copy(workload, program)
+
+    refused = unwindiff("unwind", "--format", "folded", path, env={"HOME": str(tmp_path / "elsewhere")})
+    assert "spin" not in refused.stdout and recorded_id in refused.stderr
+    assert (
+        ";main;outer;middle;spin "
+        in unwindiff("unwind", "--format", "folded", path, env={"HOME": str(tmp_path)}).stdout
+    )
+
+
+@pytest.mark.parametrize("options", [(), ("-z",)], ids=["plain", "compressed"])
+def test_a_killed_perf_leaves_samples_that_are_read(options, workload, tmp_path):
+    command = ["sh", "-c", f'"{workload}" {3 * ROUNDS}; kill -KILL $PPID']
+    assert (
+        run_perf(tmp_path, "record", "-o", "perf.data", *CLOCK, *DWARF, *options, "--", *command).returncode
+        == -9
+    )
+    assert "was killed" in unwindiff("unwind", "--format", "folded", tmp_path / "perf.data").stderr
+    assert_spin_is_unwound(unwind(tmp_path / "perf.data"))
+
+
+def test_a_recording_with_frame_pointer_chains_is_refused_with_advice(workload, tmp_path):
+    path = record(tmp_path, (*CLOCK, "-g"), workload, 10)
+    assert "perf record --call-graph dwarf" in unwindiff("unwind", path, status=2).stderr
+
+
+def test_perf_as_an_unwinder_gives_the_frames_that_it_prints(workload, tmp_path):
+    path = record(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, "signal")
+    lines, printed = unwind(path, "perf"), {sample.heading: sample for sample in script(path)}
+    assert all(has_the_frames_of(line, printed[heading(line)]) for line in in_spin(lines))
+    assert any(frame["kind"] == "trampoline" for line in lines for frame in line["frames"])
