@@ -57,12 +57,39 @@ const struct code_pattern *code_pattern_before(const struct code_view *code, con
     return NULL;
 }
 
+/* Looks at the addresses from `start` up to and including `last`, which are inside the code. */
+static bool pattern_between(const struct code_view *code, const struct code_pattern *pattern, uint64_t start,
+                            uint64_t last)
+{
+    for (uint64_t address = start; address <= last; address++) {
+        /* Most patterns fix their first byte, and memchr() gets to the next candidate much sooner. */
+        if ((uint8_t)pattern->mask == UINT8_MAX) {
+            const uint8_t *found =
+                memchr(code->bytes + (address - code->start), (uint8_t)pattern->value, last - address + 1);
+
+            if (!found)
+                return false;
+            address = code->start + (found - code->bytes);
+        }
+        if (pattern_at(code, pattern, address))
+            return true;
+    }
+    return false;
+}
+
 bool code_pattern_near(const struct code_view *code, const struct code_pattern *list, uint64_t address,
                        unsigned reach)
 {
-    for (unsigned distance = 0; distance <= reach; distance++)
-        if (code_pattern_before(code, list, address - distance))
+    uint64_t behind = address - code->start;
+
+    for (const struct code_pattern *pattern = list; behind <= code->size && pattern && pattern->size;
+         pattern++) {
+        uint64_t last = address - pattern->size;
+
+        if (behind >= pattern->size &&
+            pattern_between(code, pattern, last - code->start > reach ? last - reach : code->start, last))
             return true;
+    }
     return false;
 }
 

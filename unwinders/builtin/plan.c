@@ -76,6 +76,15 @@ static bool saves_return_above_cfa(const struct draft *draft)
            rule->offset >= 0 && !(row->columns & column_bit(draft->space->roles.sp)) && !row->is_signal_frame;
 }
 
+/* The call that left a return address has overwritten the link register. */
+static bool trusts_stale_link(const struct draft *draft)
+{
+    unsigned link = draft->space->roles.link;
+
+    return draft->plan->key == KEY_RETURN && link != NO_REGISTER && draft->row.return_column == link &&
+           !(draft->row.columns & column_bit(link));
+}
+
 static void draft_from_fde(struct draft *draft, const struct fde *fde)
 {
     struct unwindiff_space *space = draft->space;
@@ -100,7 +109,8 @@ static void draft_from_fde(struct draft *draft, const struct fde *fde)
         shorten_expressions(row, fde->section);
         set_method(draft, UNWINDIFF_METHOD_CFI);
         draft->plan->section = fde->section;
-        draft->plan->is_doubtful = !space->strict && saves_return_above_cfa(draft);
+        draft->plan->is_doubtful =
+            !space->strict && (saves_return_above_cfa(draft) || trusts_stale_link(draft));
         draft->is_for_whole_row = !row->is_signal_frame;
     }
 }

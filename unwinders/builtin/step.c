@@ -74,6 +74,13 @@ bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *value)
     return read_sampled(walk, address, 8, value);
 }
 
+static uint64_t callee_sp(const struct step *step)
+{
+    unsigned sp = step->walk->space->roles.sp;
+
+    return registers_has(&step->callee->registers, sp) ? step->callee->registers.value[sp] : 0;
+}
+
 /* An expression may also read constants from its own file. Writable data there would be stale. */
 static bool read_memory(void *owner, uint64_t address, unsigned size, uint64_t *value)
 {
@@ -83,6 +90,8 @@ static bool read_memory(void *owner, uint64_t address, unsigned size, uint64_t *
 
     if (read_sampled(step->walk, address, size, value))
         return true;
+    if (address < callee_sp(step) && callee_sp(step) - address <= POPPED_REACH)
+        return walk_fail(step->walk, UNWINDIFF_STOP_RED_ZONE, "");
     address -= step->plan->bias;
     if (!elf_segment_holding(image, address, &segment) || (segment.flags & PF_W))
         return false;
@@ -164,8 +173,7 @@ static bool is_below_sp(const struct step *step, const struct rule *rule, uint64
 static bool read_slot(struct step *step, const struct rule *rule, uint64_t address, uint64_t *value)
 {
     const struct unwindiff_space *space = step->walk->space;
-    const struct registers *registers = &step->callee->registers;
-    uint64_t sp = registers_has(registers, space->roles.sp) ? registers->value[space->roles.sp] : 0;
+    uint64_t sp = callee_sp(step);
 
     address = arch_word(space->arch, address);
     if (!is_below_sp(step, rule, address, sp))
