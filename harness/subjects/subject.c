@@ -1,11 +1,10 @@
 #include "harness/subjects/subject.h"
 
+#include "harness/gdb/subject.h"
 #include "harness/subjects/adapter.h"
+#include "harness/subjects/perf.h"
 #include "harness/subjects/stored.h"
 #include "harness/system/message.h"
-
-struct subject *gdb_subject_open(struct input *input, GError **error);
-struct subject *perf_subject_open(struct input *input, GError **error);
 
 /* `*is_word` says whether `what` is a name of ours, and not a path. */
 static struct subject *open_unnamed(const char *what, struct input *input, unsigned flags, bool *is_word,

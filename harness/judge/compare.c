@@ -1,0 +1,184 @@
+#include "harness/judge/compare.h"
+
+static unsigned severity(const struct verdict *verdict)
+{
+    if (outcome_is_fatal(verdict->outcome))
+        return 4;
+    if (outcome_is_failure(verdict->outcome))
+        return cause_is_in(verdict->cause, UNWINDER_CAUSES) ? 3 : 2;
+    return verdict->outcome != OUTCOME_CORRECT;
+}
+
+bool verdict_is_worse(const struct verdict *verdict, const struct verdict *other)
+{
+    return severity(verdict) > severity(other);
+}
+
+/* A mismatch in a value that the walk holds is the unwinder's. Any other inherits why the value was lost. */
+static struct verdict blame(const struct walk *walk, enum outcome outcome, unsigned number)
+{
+    const struct value *value = &walk->registers[number];
+    bool is_claim = outcome != OUTCOME_SHORT || stack_reached_root(walk->setting->answer);
+    struct verdict verdict = {
+        .outcome = outcome,
+        .cause = value->lost,
+        .reason = value->lost,
+        .frame = walk->frame,
+        .blamed_frame = value->lost_at,
+        .number = number,
+    };
+
+    if (!value->lost) {
+        /* A wrong value from memory that we lack may be the fault of a stale rule. */
+        verdict.cause = value->is_unseen && outcome != OUTCOME_SHORT ? CAUSE_UNKNOWN : CAUSE_UNWINDER;
+        verdict.blamed_frame = walk->frame - (walk->frame > 0);
+    } else if (value->is_undefined && (outcome == OUTCOME_WRONG_REGISTER || outcome == OUTCOME_EXTRA)) {
+        verdict.cause = CAUSE_UNWINDER;
+    } else if (is_claim && cause_is_in(value->lost, SAMPLE_CAUSES)) {
+        verdict.cause = CAUSE_GUESS;
+    }
+    return verdict;
+}
+
+static struct verdict blame_extra(struct walk *walk)
+{
+    struct value *pc = &walk->registers[arch_pc(walk->setting->sample->arch)];
+
+    /* A return address of zero marks a root. Any other is the CFI's own claim that there is a caller. */
+    if (!pc->lost && pc->bits)
+        *pc = lost(walk->setting->reference_is_true ? CAUSE_BAD_CFI : CAUSE_UNKNOWN, walk->frame - 1);
+    return blame(walk, OUTCOME_EXTRA, arch_pc(walk->setting->sample->arch));
+}
+
+/* Judges the frame that the walk has reached, which is the first not to match. */
+static struct verdict blame_frame(struct walk *walk)
+{
+    const struct stack *answer = walk->setting->answer, *reference = walk->setting->reference;
+    unsigned pc = arch_pc(walk->setting->sample->arch), sp = arch_sp(walk->setting->sample->arch);
+    size_t index = walk->frame;
+
+    if (index == answer->count)
+        return blame(walk, OUTCOME_SHORT, walk->registers[pc].lost || !walk->registers[sp].lost ? pc : sp);
+    if (index == reference->count)
+        return blame_extra(walk);
+    return blame(walk, OUTCOME_WRONG_FRAME,
+                 answer->frames[index].pc != reference->frames[index].pc ? pc : sp);
+}
+
+static size_t count_matching_frames(const struct stack *answer, const struct stack *reference)
+{
+    size_t count = 0;
+
+    for (; count < answer->count && count < reference->count; count++) {
+        const struct frame *claimed = &answer->frames[count], *wanted = &reference->frames[count];
+
+        if (claimed->pc != wanted->pc || (claimed->has_sp && wanted->has_sp && claimed->sp != wanted->sp))
+            break;
+    }
+    return count;
+}
+
+static uint64_t comparable_registers(const struct frame *claimed, const struct frame *wanted,
+                                     uint64_t callee_saved)
+{
+    return wanted->kind == FRAME_TRAMPOLINE
+               ? 0
+               : claimed->registers.known & wanted->registers.known & callee_saved;
+}
+
+/* The worst of the wrong registers in the frames that match. The walk goes only as far as it has to. */
+static struct verdict judge_registers(struct walk *walk, size_t frame_count)
+{
+    const struct stack *answer = walk->setting->answer, *reference = walk->setting->reference;
+    uint64_t callee_saved = arch_callee_saved(walk->setting->sample->arch);
+    struct verdict worst = {.outcome = OUTCOME_CORRECT};
+
+    for (size_t index = 0; index < frame_count; index++) {
+        const struct frame *claimed = &answer->frames[index], *wanted = &reference->frames[index];
+
+        for (uint64_t left = comparable_registers(claimed, wanted, callee_saved); left; left &= left - 1) {
+            unsigned number = __builtin_ctzll(left);
+
+            if (claimed->registers.value[number] == wanted->registers.value[number])
+                continue;
+            while (walk->frame < index)
+                walk_step(walk);
+
+            struct verdict verdict = blame(walk, OUTCOME_WRONG_REGISTER, number);
+
+            if (verdict_is_worse(&verdict, &worst))
+                worst = verdict;
+        }
+    }
+    return worst;
+}
+
+static void count_checks(const struct walk_setting *setting, size_t frame_count, struct verdict *verdict)
+{
+    uint64_t callee_saved = arch_callee_saved(setting->sample->arch);
+
+    for (size_t index = 1; index < frame_count; index++) {
+        const struct frame *claimed = &setting->answer->frames[index],
+                           *wanted = &setting->reference->frames[index];
+
+        verdict->frames_checked++;
+        verdict->stack_pointers_checked += claimed->has_sp && wanted->has_sp;
+        verdict->registers_checked +=
+            __builtin_popcountll(comparable_registers(claimed, wanted, callee_saved));
+    }
+}
+
+static struct verdict judge_frames(const struct walk_setting *setting)
+{
+    const struct stack *answer = setting->answer, *reference = setting->reference;
+    size_t matching = count_matching_frames(answer, reference);
+    struct walk walk;
+
+    walk_start(&walk, setting);
+
+    struct verdict verdict = judge_registers(&walk, matching);
+
+    if (matching == reference->count && !stack_reached_root(reference)) {
+        /* Nothing is known past the reference's last frame, not even that there is more. */
+        bool is_undecided = answer->count > matching || setting->reference_is_true;
+
+        if (verdict.outcome == OUTCOME_CORRECT && is_undecided)
+            verdict.outcome = OUTCOME_UNJUDGED;
+    } else if (matching < MAX(answer->count, reference->count)) {
+        while (walk.frame < matching)
+            walk_step(&walk);
+
+        struct verdict of_frame = blame_frame(&walk);
+        /* At equal severity a wrong frame says more than a wrong register, and that more than a stop. */
+        bool registers_win = of_frame.outcome == OUTCOME_SHORT ? !verdict_is_worse(&of_frame, &verdict)
+                                                               : verdict_is_worse(&verdict, &of_frame);
+
+        if (!registers_win)
+            verdict = of_frame;
+    }
+    count_checks(setting, matching, &verdict);
+    return verdict;
+}
+
+struct verdict compare_stacks(const struct walk_setting *setting)
+{
+    switch (setting->answer->status) {
+    case STACK_ANSWERED:
+        break;
+    case STACK_CRASH:
+        return (struct verdict){.outcome = OUTCOME_CRASH, .cause = CAUSE_UNWINDER};
+    case STACK_TIMEOUT:
+        return (struct verdict){.outcome = OUTCOME_TIMEOUT, .cause = CAUSE_UNWINDER};
+    case STACK_UNSUPPORTED:
+        return (struct verdict){.outcome = OUTCOME_UNSUPPORTED};
+    case STACK_UNASKED:
+        return (struct verdict){.outcome = OUTCOME_UNASKED};
+    default:
+        return (struct verdict){.outcome = OUTCOME_UNJUDGED};
+    }
+    if (setting->reference->status == STACK_UNASKED)
+        return (struct verdict){.outcome = OUTCOME_UNASKED};
+    if (setting->reference->status != STACK_ANSWERED || setting->reference->count == 0)
+        return (struct verdict){.outcome = OUTCOME_UNJUDGED};
+    return judge_frames(setting);
+}

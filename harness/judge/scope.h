@@ -1,0 +1,24 @@
+/*
+ * --only MODULE[:FUNCTION]: which samples touch that code, what its CFI does on them whatever the
+ * unwinders do, and which of its instructions never ran.
+ */
+#ifndef UNWINDIFF_HARNESS_JUDGE_SCOPE_H
+#define UNWINDIFF_HARNESS_JUDGE_SCOPE_H
+
+#include "harness/judge/example.h"
+
+struct scope;
+
+/* `only` ends with NULL and must outlive the scope. `command` is as for findings_create(). */
+struct scope *scope_create(char *const *only, const char *command);
+void scope_destroy(struct scope *scope);
+
+/* Whether a failure's blame falls on the code. */
+bool scope_is_blamed(const struct scope *scope, const struct walk_setting *setting,
+                     const struct verdict *verdict);
+/* Returns whether the sample has a frame in the code, and if so checks the CFI of those frames. */
+bool scope_add_sample(struct scope *scope, const struct walk_setting *setting);
+/* An entry of the results' "cfi". Fails if no sample had a frame in the code. */
+json_t *scope_json(const struct scope *scope, const char *input, GError **error);
+
+#endif

@@ -1,0 +1,304 @@
+#include "harness/judge/walk.h"
+
+#include <elf.h>
+
+/* A slot further below SP than this is on another stack. */
+#define NEAR_BELOW_SP 4096
+
+/* The value that a frame gives a register, its pc and sp included. */
+static bool frame_value(const struct arch *arch, const struct stack *stack, size_t index, unsigned number,
+                        uint64_t *bits)
+{
+    if (!stack || index >= stack->count)
+        return false;
+
+    const struct frame *frame = &stack->frames[index];
+
+    if (number == arch_pc(arch)) {
+        *bits = frame->pc;
+        return true;
+    }
+    if (number == arch_sp(arch)) {
+        *bits = frame->sp;
+        return frame->has_sp;
+    }
+    if (!registers_has(&frame->registers, number) || frame->kind == FRAME_TRAMPOLINE)
+        return false;
+    *bits = frame->registers.value[number];
+    return true;
+}
+
+static struct value read_register(void *data, uint64_t number)
+{
+    const struct walk *walk = data;
+    const struct sample *sample = walk->setting->sample;
+    uint64_t bits;
+
+    if (arch_register_by_dwarf(sample->arch, number))
+        return walk->registers[number];
+    for (size_t i = 0; i < sample->arch->extra_count; i++)
+        if (sample->arch->extras[i].dwarf == number &&
+            snapshot_extra(&sample->snapshot, sample->arch->extras[i].name, &bits))
+            return held(bits);
+    return lost(CAUSE_DUMP_LIMIT, walk->frame);
+}
+
+static bool read_constant(const struct address_space *space, uint64_t address, void *into, size_t size)
+{
+    const struct module *module = address_space_find(space, address);
+    const struct segment *segment = module ? module_segment_at(module, address) : NULL;
+
+    return segment && !(segment->flags & PF_W) && module_read(module, address, into, size);
+}
+
+static struct value read_memory(void *data, uint64_t address, unsigned size)
+{
+    struct walk *walk = data;
+    const struct sample *sample = walk->setting->sample;
+    uint64_t below_sp = sample->snapshot.registers.value[arch_sp(sample->arch)] - address;
+    struct value value = held(0);
+
+    if (!snapshot_read(&sample->snapshot, address, &value.bits, size) &&
+        !read_constant(sample->space, address, &value.bits, size))
+        value = lost(below_sp && below_sp <= NEAR_BELOW_SP ? CAUSE_RED_ZONE : CAUSE_DUMP_LIMIT, walk->frame);
+    if (walk->slot_count < MAX_SLOTS)
+        walk->slots[walk->slot_count++] = (struct slot){walk->rule_name, address, value};
+    return value;
+}
+
+static struct value apply_rule(struct walk *walk, const struct evaluation *evaluation, const char *name,
+                               uint64_t column, const struct rule *rule)
+{
+    struct value value = lost(CAUSE_BAD_CFI, walk->frame);
+
+    walk->rule_name = name;
+    switch (rule->kind) {
+    case RULE_SAME:
+    case RULE_SAME_OR_UNDEFINED:
+        return read_register(walk, column);
+    case RULE_CFA:
+        return evaluation->cfa;
+    case RULE_REGISTER:
+        return read_register(walk, rule->source);
+    case RULE_VALUE:
+        return evaluate(evaluation, rule);
+    case RULE_ADDRESS:
+        value = evaluate(evaluation, rule);
+        return value.lost ? value : read_memory(walk, value.bits, evaluation->arch->word_size);
+    default:
+        value.is_undefined = rule->kind == RULE_UNDEFINED;
+        return value;
+    }
+}
+
+static uint64_t strip_authentication(const struct sample *sample, uint64_t address)
+{
+    const struct registers *registers = &sample->snapshot.registers;
+    uint64_t mask;
+
+    if (!sample->arch->signs_return_addresses)
+        return address;
+    if (snapshot_extra(&sample->snapshot, EXTRA_PAUTH_MASK, &mask) && mask)
+        return address & ~mask;
+
+    /* The kernel puts the first stack at the top of the address space, and the libraries just under it. */
+    uint64_t used = registers->value[arch_sp(sample->arch)];
+
+    for (guint i = 0; i < sample->space->modules->len; i++)
+        used |= ((const struct module *)sample->space->modules->pdata[i])->layout.end - 1;
+    return address & (UINT64_MAX >> __builtin_clzll(used | 1));
+}
+
+static void apply_row(struct walk *walk, uint64_t bias, struct value *next)
+{
+    const struct sample *sample = walk->setting->sample;
+    const struct arch *arch = sample->arch;
+    const struct row *row = walk->row;
+    struct evaluation evaluation = {
+        .arch = arch,
+        .bias = bias,
+        .frame = walk->frame,
+        .cfa = lost(CAUSE_BAD_CFI, walk->frame),
+        .read_register = read_register,
+        .read_memory = read_memory,
+        .data = walk,
+    };
+
+    evaluation.cfa = apply_rule(walk, &evaluation, "CFA", 0, &row->cfa);
+    for (size_t i = 0; i < arch->register_count; i++) {
+        const struct arch_register *entry = &arch->registers[i];
+        struct value *value = &next[entry->dwarf];
+
+        if (entry->role == ROLE_PROGRAM_COUNTER) {
+            *value = apply_rule(walk, &evaluation, "ra", row->return_address_column, &row->return_address);
+            value->bits = strip_authentication(sample, value->bits);
+        } else {
+            size_t slot_count = walk->slot_count;
+
+            *value = apply_rule(walk, &evaluation, entry->name, entry->dwarf, &row->registers[entry->dwarf]);
+            if (entry->dwarf == row->return_address_column)
+                walk->slot_count = slot_count; /* listed as "ra" */
+        }
+    }
+}
+
+static enum cause cause_of_no_row(const struct module *module)
+{
+    if (module && module->layout.kind == MODULE_MISSING)
+        return CAUSE_MISSING_MODULE;
+    return module && module->layout.kind == MODULE_ANONYMOUS ? CAUSE_JIT : CAUSE_NO_CFI;
+}
+
+static bool is_lost_here(const struct walk *walk, const struct value *value, unsigned causes)
+{
+    return value->lost && value->lost_at == walk->frame && cause_is_in(value->lost, causes);
+}
+
+/* A slot below SP is harmless if its register has the caller's value again, and live if it has not. */
+static bool is_popped(const struct walk *walk, unsigned number)
+{
+    const struct sample *sample = walk->setting->sample;
+    bool is_pc = number == arch_pc(sample->arch);
+    uint64_t column = is_pc ? walk->row->return_address_column : number;
+    uint64_t wanted;
+
+    if (column >= MAX_REGISTERS || column == arch_pc(sample->arch) || column == arch_sp(sample->arch))
+        return false;
+    if (!frame_value(sample->arch, walk->setting->reference, walk->frame + 1, number, &wanted))
+        return true;
+
+    uint64_t bits = walk->registers[column].bits;
+
+    return (is_pc ? strip_authentication(sample, bits) : bits) == wanted;
+}
+
+/*
+ * Whether the built-in unwinder reached the next frame by the CFI alone, from the frame `first` on.
+ * Returns its stack if so.
+ */
+static const struct stack *witness_from(const struct walk *walk, size_t first)
+{
+    const struct walk_setting *setting = walk->setting;
+    const struct stack *witness = setting->witness ? setting->witness(setting->witness_data) : NULL;
+    size_t last = walk->frame + 1;
+
+    if (!witness || witness->count <= last || setting->reference->count <= last)
+        return NULL;
+    for (size_t i = first; i <= last; i++)
+        if (witness->frames[i].pc != setting->reference->frames[i].pc ||
+            (i > first && witness->frames[i].method != METHOD_CFI))
+            return NULL;
+    return witness;
+}
+
+/* Where libdw's row fails, a second reading of the same CFI may show that the row was libdw's own doing. */
+static void consult_witness(const struct walk *walk, unsigned number, uint64_t wanted, struct value *value)
+{
+    const struct arch *arch = walk->setting->sample->arch;
+    const struct stack *witness = witness_from(walk, value->lost_at);
+    uint64_t bits;
+
+    if (!witness)
+        return;
+    if (frame_value(arch, witness, walk->frame + 1, number, &bits))
+        *value = bits == wanted ? held(wanted) : *value;
+    else if (value->lost_at == walk->frame && walk->row &&
+             walk->row->registers[number].kind == RULE_SAME_OR_UNDEFINED)
+        value->is_undefined = true;
+}
+
+/* Holds a computed value against the reference's, and settles why it is lost if it is. */
+static void settle(const struct walk *walk, unsigned number, bool frame_is_misplaced, struct value *value)
+{
+    const struct walk_setting *setting = walk->setting;
+    const struct arch *arch = setting->sample->arch;
+    enum cause contradicted = setting->reference_is_true ? CAUSE_BAD_CFI : CAUSE_UNKNOWN;
+    uint64_t wanted;
+    bool is_known = frame_value(arch, setting->reference, walk->frame + 1, number, &wanted);
+
+    if (frame_is_misplaced && is_lost_here(walk, value, SAMPLE_CAUSES))
+        *value = lost(contradicted, walk->frame);
+    if (is_lost_here(walk, value, CAUSE_BIT(CAUSE_RED_ZONE)) && is_popped(walk, number))
+        value->lost = CAUSE_POPPED_SLOT;
+    if (!is_known)
+        return;
+    if (!value->lost && value->bits != wanted)
+        *value = lost(contradicted, walk->frame);
+    if (setting->sees_all_memory && value->lost != CAUSE_MISSING_MODULE &&
+        cause_is_in(value->lost, SAMPLE_CAUSES))
+        *value = (struct value){.bits = wanted, .is_unseen = true};
+    if (cause_is_in(value->lost, CFI_CAUSES | CAUSE_BIT(CAUSE_UNKNOWN)))
+        consult_witness(walk, number, wanted, value);
+}
+
+/* Before a step, takes up what is known of the present frame by other means than the CFI. */
+static void regain(struct walk *walk)
+{
+    const struct walk_setting *setting = walk->setting;
+    const struct arch *arch = setting->sample->arch;
+    /* A signal frame holds every register, so whoever crossed one without CFI has them all. */
+    bool crossed_signal = walk->frame && !walk->row && walk->pc_is_exact &&
+                          setting->reference->frames[walk->frame].kind == FRAME_INTERRUPTED;
+
+    for (size_t i = 0; i < arch->register_count; i++) {
+        unsigned number = arch->registers[i].dwarf;
+        uint64_t wanted, claimed;
+
+        if (!walk->registers[number].lost ||
+            !frame_value(arch, setting->reference, walk->frame, number, &wanted))
+            continue;
+        if (crossed_signal || number == arch_pc(arch) ||
+            (frame_value(arch, setting->answer, walk->frame, number, &claimed) && claimed == wanted))
+            walk->registers[number] = held(wanted);
+    }
+}
+
+void walk_start(struct walk *walk, const struct walk_setting *setting)
+{
+    const struct registers *sampled = &setting->sample->snapshot.registers;
+
+    walk->setting = setting;
+    walk->frame = 0;
+    walk->pc_is_exact = true;
+    walk->row = NULL;
+    walk->slot_count = 0;
+    for (unsigned number = 0; number < MAX_REGISTERS; number++)
+        walk->registers[number] =
+            registers_has(sampled, number) ? held(sampled->value[number]) : lost(CAUSE_DUMP_LIMIT, 0);
+}
+
+void walk_step(struct walk *walk)
+{
+    const struct walk_setting *setting = walk->setting;
+    const struct arch *arch = setting->sample->arch;
+    const struct frame *frame = &setting->reference->frames[walk->frame];
+    const struct frame *caller = walk->frame + 1 < setting->reference->count ? frame + 1 : NULL;
+    /* A return address may lie just past its function (DWARF 5, section 6.4.4). A trampoline's does not. */
+    uint64_t address = frame->pc - !(walk->pc_is_exact || frame->kind == FRAME_TRAMPOLINE);
+    const struct module *module = address_space_find(setting->sample->space, address);
+    struct value next[MAX_REGISTERS];
+    const struct value *sp = &next[arch_sp(arch)];
+
+    regain(walk);
+    walk->slot_count = 0;
+    walk->row = rows_find(setting->rows, arch, module, address);
+    for (unsigned number = 0; number < MAX_REGISTERS; number++)
+        next[number] = lost(cause_of_no_row(module), walk->frame);
+    if (walk->row)
+        apply_row(walk, module->layout.bias, next);
+
+    bool frame_is_misplaced = caller && caller->has_sp && !sp->lost && sp->bits != caller->sp;
+
+    for (size_t i = 0; i < arch->register_count; i++)
+        settle(walk, arch->registers[i].dwarf, frame_is_misplaced, &next[arch->registers[i].dwarf]);
+    memcpy(walk->registers, next, sizeof next);
+    walk->pc_is_exact = walk->row ? walk->row->is_signal_frame : caller && caller->kind == FRAME_INTERRUPTED;
+    walk->frame++;
+}
+
+void walk_to(struct walk *walk, const struct walk_setting *setting, size_t frame)
+{
+    walk_start(walk, setting);
+    while (walk->frame < frame)
+        walk_step(walk);
+}

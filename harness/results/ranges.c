@@ -1,0 +1,83 @@
+#include "harness/results/ranges.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+GArray *ranges_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(struct range));
+}
+
+static struct range *last_range(const GArray *ranges)
+{
+    return ranges->len ? &g_array_index(ranges, struct range, ranges->len - 1) : NULL;
+}
+
+void ranges_add(GArray *ranges, uint64_t first, uint64_t last)
+{
+    struct range *previous = last_range(ranges);
+    struct range range = {first, last};
+
+    if (previous && first <= previous->last + 1)
+        previous->last = last;
+    else
+        g_array_append_val(ranges, range);
+}
+
+uint64_t ranges_count(const GArray *ranges)
+{
+    uint64_t count = 0;
+
+    for (guint i = 0; i < ranges->len; i++)
+        count +=
+            g_array_index(ranges, struct range, i).last - g_array_index(ranges, struct range, i).first + 1;
+    return count;
+}
+
+static int compare_to_range(const void *key, const void *element)
+{
+    uint64_t number = *(const uint64_t *)key;
+    const struct range *range = element;
+
+    return (number > range->last) - (number < range->first);
+}
+
+bool ranges_contain(const GArray *ranges, uint64_t number)
+{
+    return ranges->len && bsearch(&number, ranges->data, ranges->len, sizeof(struct range), compare_to_range);
+}
+
+json_t *ranges_to_json(const GArray *ranges)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (guint i = 0; i < ranges->len; i++) {
+        const struct range *range = &g_array_index(ranges, struct range, i);
+
+        g_string_append_printf(text, "%s%" PRIu64, i ? "," : "", range->first);
+        if (range->last != range->first)
+            g_string_append_printf(text, "-%" PRIu64, range->last);
+    }
+    return json_string(text->str);
+}
+
+GArray *ranges_from_json(const json_t *value)
+{
+    if (!json_is_string(value))
+        return NULL;
+
+    g_auto(GStrv) parts = g_strsplit(json_string_value(value), ",", -1);
+    g_autoptr(GArray) ranges = ranges_new();
+
+    for (char **part = parts; *part; part++) {
+        g_auto(GStrv) ends = g_strsplit(*part, "-", 2);
+        guint64 least = ranges->len ? last_range(ranges)->last + 1 : 0;
+        guint64 first, last;
+
+        if (!ends[0] || !g_ascii_string_to_unsigned(ends[0], 10, least, G_MAXINT64, &first, NULL) ||
+            !g_ascii_string_to_unsigned(ends[1] ?: ends[0], 10, first, G_MAXINT64 - 1, &last, NULL))
+            return NULL;
+        ranges_add(ranges, first, last);
+    }
+    return g_steal_pointer(&ranges);
+}

@@ -1,0 +1,59 @@
+#include "harness/results/verdict.h"
+
+#include <glib.h>
+
+static const char *const outcome_names[OUTCOME_COUNT] = {
+    [OUTCOME_CORRECT] = "correct",
+    [OUTCOME_SHORT] = "short",
+    [OUTCOME_WRONG_FRAME] = "wrong-frame",
+    [OUTCOME_WRONG_REGISTER] = "wrong-register",
+    [OUTCOME_EXTRA] = "extra",
+    [OUTCOME_CRASH] = "crash",
+    [OUTCOME_TIMEOUT] = "timeout",
+    [OUTCOME_UNSUPPORTED] = "unsupported",
+    [OUTCOME_UNJUDGED] = "unjudged",
+    [OUTCOME_UNASKED] = "unasked",
+};
+
+static const char *const cause_names[CAUSE_COUNT] = {
+    [CAUSE_NONE] = "",
+    [CAUSE_UNWINDER] = "unwinder",
+    [CAUSE_BAD_CFI] = "bad-cfi",
+    [CAUSE_NO_CFI] = "no-cfi",
+    [CAUSE_JIT] = "jit",
+    [CAUSE_DUMP_LIMIT] = "dump-limit",
+    [CAUSE_POPPED_SLOT] = "popped-slot",
+    [CAUSE_RED_ZONE] = "red-zone",
+    [CAUSE_MISSING_MODULE] = "missing-module",
+    [CAUSE_GUESS] = "guess",
+    [CAUSE_UNKNOWN] = "unknown",
+};
+
+const char *outcome_name(enum outcome outcome)
+{
+    return outcome_names[outcome];
+}
+
+const char *cause_name(enum cause cause)
+{
+    return cause_names[cause];
+}
+
+static unsigned find_name(const char *const *names, unsigned first, unsigned count, const char *name)
+{
+    unsigned index = first;
+
+    while (index < count && g_strcmp0(names[index], name) != 0)
+        index++;
+    return index;
+}
+
+enum outcome outcome_by_name(const char *name)
+{
+    return find_name(outcome_names, OUTCOME_CORRECT, OUTCOME_COUNT, name);
+}
+
+enum cause cause_by_name(const char *name)
+{
+    return find_name(cause_names, CAUSE_UNWINDER, CAUSE_COUNT, name);
+}

@@ -1,0 +1,66 @@
+/* The words of a verdict. docs/verdicts.md defines them. */
+#ifndef UNWINDIFF_HARNESS_RESULTS_VERDICT_H
+#define UNWINDIFF_HARNESS_RESULTS_VERDICT_H
+
+#include <stdbool.h>
+
+enum outcome {
+    OUTCOME_CORRECT,
+    OUTCOME_SHORT,
+    OUTCOME_WRONG_FRAME,
+    OUTCOME_WRONG_REGISTER,
+    OUTCOME_EXTRA,
+    OUTCOME_CRASH,
+    OUTCOME_TIMEOUT,
+    OUTCOME_UNSUPPORTED,
+    OUTCOME_UNJUDGED,
+    OUTCOME_UNASKED,
+    OUTCOME_COUNT,
+};
+
+enum cause {
+    CAUSE_NONE,
+    CAUSE_UNWINDER,
+    CAUSE_BAD_CFI,
+    CAUSE_NO_CFI,
+    CAUSE_JIT,
+    CAUSE_DUMP_LIMIT,
+    CAUSE_POPPED_SLOT,
+    CAUSE_RED_ZONE,
+    CAUSE_MISSING_MODULE,
+    CAUSE_GUESS,
+    CAUSE_UNKNOWN,
+    CAUSE_COUNT,
+};
+
+#define CAUSE_BIT(cause) (1u << (cause))
+/* Those that fail a check against execution, whatever the options. */
+#define UNWINDER_CAUSES (CAUSE_BIT(CAUSE_UNWINDER) | CAUSE_BIT(CAUSE_GUESS) | CAUSE_BIT(CAUSE_UNKNOWN))
+#define CFI_CAUSES (CAUSE_BIT(CAUSE_BAD_CFI) | CAUSE_BIT(CAUSE_NO_CFI))
+/* The sample lacks what the step needs, so the only honest answer is to stop. */
+#define SAMPLE_CAUSES                                                                         \
+    (CAUSE_BIT(CAUSE_DUMP_LIMIT) | CAUSE_BIT(CAUSE_POPPED_SLOT) | CAUSE_BIT(CAUSE_RED_ZONE) | \
+     CAUSE_BIT(CAUSE_MISSING_MODULE))
+
+const char *outcome_name(enum outcome outcome);
+const char *cause_name(enum cause cause);
+/* OUTCOME_COUNT and CAUSE_COUNT for NULL or an unknown name. */
+enum outcome outcome_by_name(const char *name);
+enum cause cause_by_name(const char *name);
+
+static inline bool outcome_is_failure(enum outcome outcome)
+{
+    return outcome >= OUTCOME_SHORT && outcome <= OUTCOME_TIMEOUT;
+}
+
+static inline bool outcome_is_fatal(enum outcome outcome)
+{
+    return outcome == OUTCOME_CRASH || outcome == OUTCOME_TIMEOUT;
+}
+
+static inline bool cause_is_in(enum cause cause, unsigned set)
+{
+    return CAUSE_BIT(cause) & set;
+}
+
+#endif
