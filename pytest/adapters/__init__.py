@@ -1,0 +1,1 @@
+"""Tests of the adapters, their protocol and the commands around them."""
