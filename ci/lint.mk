@@ -4,9 +4,11 @@ SOURCE_FOLDERS := $(wildcard arch unwinders harness targets corpus pytest ci)
 C_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cc')
 PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py')
 TYPED_PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py' ! -name 'test_*' ! -name conftest.py)
+SHELL_FILES := .ci/run unwinders/build-adapter ci/install-packages ci/check-all ci/packaging/build-deb \
+	ci/packaging/completion.bash
 
-.PHONY: lint lint-format lint-tidy lint-python format
-lint: lint-format lint-tidy lint-python
+.PHONY: lint lint-format lint-tidy lint-python lint-shell format
+lint: lint-format lint-tidy lint-python lint-shell
 
 lint-format:
 	$(call quiet,LINT,clang-format) clang-format --dry-run --Werror $(C_FILES)
@@ -21,6 +23,9 @@ $(BUILD)/lint/%.tidy: % .clang-tidy | $(ARCH_LIST)
 lint-python:
 	$(call quiet,LINT,flake8) $(PYTHON) -m flake8 $(PYTHON_FILES)
 	$(call quiet,LINT,mypy) $(PYTHON) -m mypy $(TYPED_PYTHON_FILES)
+
+lint-shell:
+	$(call quiet,LINT,shellcheck) shellcheck $(SHELL_FILES)
 
 format:
 	clang-format -i $(C_FILES)
