@@ -8,14 +8,18 @@ struct node {
     struct node *parent;
     const char *label; /* interned, so it is compared as a pointer */
     struct node *first_child, *next_sibling;
-    uint64_t total, self; /* weights */
-    uint64_t sample_count;
+    /* The next sample most often takes the same way as the last, which saves looking its labels up. */
+    struct node *recent_child;
+    const void *recent_key;
+    uint64_t total, self;  /* weights */
+    uint64_t sample_count; /* of an event */
 };
 
 struct call_graph {
     struct node root;
     GHashTable *nodes;  /* by parent and label */
     GHashTable *labels; /* by the address of a symbol's name or a module's file, which stay where they are */
+    GHashTable *labels_by_text;
     GStringChunk *texts;
 };
 
@@ -39,6 +43,7 @@ struct call_graph *call_graph_create(void)
 
     graph->nodes = g_hash_table_new_full(hash_node, is_same_node, g_free, NULL);
     graph->labels = g_hash_table_new(NULL, NULL);
+    graph->labels_by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     graph->texts = g_string_chunk_new(4096);
     return graph;
 }
@@ -47,11 +52,12 @@ void call_graph_destroy(struct call_graph *graph)
 {
     g_hash_table_unref(graph->nodes);
     g_hash_table_unref(graph->labels);
+    g_hash_table_unref(graph->labels_by_text);
     g_string_chunk_free(graph->texts);
     g_free(graph);
 }
 
-static const char *label_of_text(struct call_graph *graph, const char *text)
+static const char *make_label(struct call_graph *graph, const char *text)
 {
     g_autofree char *safe = printable(*text ? text : "[unknown]");
 
@@ -59,31 +65,47 @@ static const char *label_of_text(struct call_graph *graph, const char *text)
     return g_string_chunk_insert_const(graph->texts, g_strdelimit(safe, ";", ':'));
 }
 
-/* Code without a symbol goes by its module's name in brackets, as flame-graph tools expect. */
-static const char *label_of_place(struct call_graph *graph, const struct chain_link *link)
+static const char *label_of_text(struct call_graph *graph, const char *text)
 {
-    const struct module *module = link->place.module;
-    const char *name = link->place.symbol.name;
+    const char *label = g_hash_table_lookup(graph->labels_by_text, text);
 
-    if (!name && !module)
-        name = link->in_kernel ? "[kernel]" : "[unknown]";
+    if (!label) {
+        label = make_label(graph, text);
+        g_hash_table_insert(graph->labels_by_text, g_strdup(text), (void *)label);
+    }
+    return label;
+}
 
-    const void *key = name ? (const void *)name : module->file;
+static const void *key_of_link(const struct chain_link *link)
+{
+    if (link->place.symbol.name)
+        return link->place.symbol.name;
+    if (link->place.module)
+        return link->place.module->file;
+    return link->in_kernel ? "[kernel]" : "[unknown]";
+}
+
+/* Code without a symbol goes by its module's name in brackets, as flame-graph tools expect. */
+static const char *label_of_link(struct call_graph *graph, const struct chain_link *link)
+{
+    const void *key = key_of_link(link);
     const char *label = g_hash_table_lookup(graph->labels, key);
 
     if (label)
         return label;
+    if (link->place.module && !link->place.symbol.name) {
+        const char *name = module_short_name(link->place.module);
+        g_autofree char *bracketed = name[0] == '[' ? g_strdup(name) : g_strdup_printf("[%s]", name);
 
-    g_autofree char *bracketed = name ? NULL : g_strdup_printf("[%s]", module_short_name(module));
-
-    if (!name)
-        name = bracketed[1] == '[' ? module_short_name(module) : bracketed;
-    label = label_of_text(graph, name);
+        label = make_label(graph, bracketed);
+    } else {
+        label = make_label(graph, key);
+    }
     g_hash_table_insert(graph->labels, (void *)key, (void *)label);
     return label;
 }
 
-static struct node *descend(struct call_graph *graph, struct node *parent, const char *label, uint64_t weight)
+static struct node *child_of(struct call_graph *graph, struct node *parent, const char *label)
 {
     struct node wanted = {.parent = parent, .label = label, .next_sibling = parent->first_child};
     struct node *node = g_hash_table_lookup(graph->nodes, &wanted);
@@ -92,20 +114,26 @@ static struct node *descend(struct call_graph *graph, struct node *parent, const
         node = parent->first_child = g_memdup2(&wanted, sizeof wanted);
         g_hash_table_add(graph->nodes, node);
     }
-    node->total += weight;
-    node->sample_count++;
     return node;
 }
 
 void call_graph_add(struct call_graph *graph, const struct sample *sample, const GArray *chain)
 {
-    struct node *node = descend(graph, &graph->root, label_of_text(graph, sample->event), sample->period);
+    struct node *event = child_of(graph, &graph->root, label_of_text(graph, sample->event));
+    struct node *node = child_of(graph, event, label_of_text(graph, sample->command));
 
-    node = descend(graph, node, label_of_text(graph, sample->command), sample->period);
+    event->sample_count++;
+    event->total += sample->period;
+    node->total += sample->period;
     for (size_t i = chain->len; i > 0; i--) {
         const struct chain_link *link = &g_array_index(chain, struct chain_link, i - 1);
 
-        node = descend(graph, node, label_of_place(graph, link), sample->period);
+        if (node->recent_key != key_of_link(link)) {
+            node->recent_key = key_of_link(link);
+            node->recent_child = child_of(graph, node, label_of_link(graph, link));
+        }
+        node = node->recent_child;
+        node->total += sample->period;
     }
     node->self += sample->period;
 }

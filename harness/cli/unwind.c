@@ -10,6 +10,7 @@
 
 /* As in `perf report -g`. */
 #define DEFAULT_LEAST_PERCENT 0.5
+#define SAMPLES_PER_LOOK_AT_CLOCK 16
 
 struct unwind_options {
     char **unwinders;
@@ -87,7 +88,7 @@ static bool print_all(struct unwinding *unwinding, GError **error)
             return false;
         if (ferror(stdout))
             return stop_writing(error);
-        if (sample && shows_progress && progress_due())
+        if (sample && shows_progress && sample->index % SAMPLES_PER_LOOK_AT_CLOCK == 0 && progress_due())
             progress_show("unwinding sample %" PRIu64, sample->index);
     } while (sample && !sample_filter_is_past(unwinding->filter, sample->index));
     progress_clear();

@@ -1,14 +1,13 @@
 #include "harness/maps/kernel.h"
 
 #include "harness/maps/machine.h"
-#include "harness/maps/symbol_sources.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define SYMBOL_LIST "/proc/kallsyms"
 
 void kernel_deinit(struct kernel *kernel)
 {
-    symbol_table_destroy(kernel->symbols);
+    kallsyms_destroy(kernel->symbols);
     g_free(kernel->anchor);
 }
 
@@ -67,13 +66,12 @@ static char *find_symbol_list(const struct kernel *kernel, const struct perf_hea
 static void load_symbols(struct kernel *kernel, const struct perf_header *header, const struct search *search)
 {
     g_autofree char *path = find_symbol_list(kernel, header, search);
-    struct symbol anchor;
 
-    kernel->symbols = symbol_table_create(OVERLAP_INNERMOST_WINS);
-    if (path)
-        add_kernel_symbols(kernel->symbols, path);
-    if (kernel->anchor_address && symbol_table_named(kernel->symbols, kernel->anchor, &anchor))
-        kernel->shift = kernel->anchor_address - anchor.start;
+    kernel->symbols = kallsyms_read(path);
+
+    uint64_t listed = kernel->anchor_address ? kallsyms_address_of(kernel->symbols, kernel->anchor) : 0;
+
+    kernel->shift = listed ? kernel->anchor_address - listed : 0;
 }
 
 bool kernel_symbol_at(struct kernel *kernel, const struct perf_header *header, const struct search *search,
@@ -81,7 +79,7 @@ bool kernel_symbol_at(struct kernel *kernel, const struct perf_header *header, c
 {
     if (!kernel->symbols)
         load_symbols(kernel, header, search);
-    if (!symbol_table_at(kernel->symbols, address - kernel->shift, symbol))
+    if (!kallsyms_at(kernel->symbols, address - kernel->shift, symbol))
         return false;
     symbol->start += kernel->shift;
     return true;

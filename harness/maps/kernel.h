@@ -2,8 +2,8 @@
 #ifndef UNWINDIFF_HARNESS_MAPS_KERNEL_H
 #define UNWINDIFF_HARNESS_MAPS_KERNEL_H
 
+#include "harness/maps/kallsyms.h"
 #include "harness/maps/search.h"
-#include "harness/maps/symbol_table.h"
 #include "harness/perf/record.h"
 
 /* All zeroes is a kernel of which nothing is known. */
@@ -11,7 +11,7 @@ struct kernel {
     char *anchor; /* a symbol, and where it was: each boot moves the kernel */
     uint64_t anchor_address;
     char build_id[PERF_BUILD_ID_TEXT_SIZE];
-    struct symbol_table *symbols;
+    struct kallsyms *symbols;
     uint64_t shift; /* the recorded address minus the listed one */
 };
 

@@ -124,15 +124,21 @@ static void split_chain(struct recording *recording, const struct perf_record *r
 static bool take_snapshot(const struct arch *arch, const struct perf_sample *sample,
                           struct snapshot *snapshot)
 {
-    uint64_t value;
+    uint64_t mask = sample->event->attribute.sample_regs_user, by_bit[64] = {0};
+    size_t count = 0;
 
-    for (size_t i = 0; i < arch->register_count; i++)
-        if (perf_sample_register(sample, arch->registers[i].perf, &value))
-            registers_set(&snapshot->registers, arch->registers[i].dwarf, arch_word(arch, value));
+    for (uint64_t left = mask; left; left &= left - 1)
+        by_bit[__builtin_ctzll(left)] = perf_word(sample->registers, count++);
+    for (const struct arch_register *entry = arch->registers; entry < arch->registers + arch->register_count;
+         entry++)
+        if (mask >> entry->perf & 1)
+            registers_set(&snapshot->registers, entry->dwarf, arch_word(arch, by_bit[entry->perf]));
     /* The kernel gives zero for a register that the processor lacks. */
-    for (size_t i = 0; i < arch->extra_count; i++)
-        if (perf_sample_register(sample, arch->extras[i].perf, &value) && value)
-            snapshot->extras[snapshot->extra_count++] = (struct extra_value){arch->extras[i].name, value};
+    for (const struct arch_extra *entry = arch->extras; entry && entry < arch->extras + arch->extra_count;
+         entry++)
+        if (by_bit[entry->perf])
+            snapshot->extras[snapshot->extra_count++] =
+                (struct extra_value){entry->name, by_bit[entry->perf]};
 
     unsigned sp = arch_sp(arch);
     uint64_t start = snapshot->registers.value[sp];

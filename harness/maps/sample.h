@@ -6,7 +6,7 @@
 
 /* All that it points to is valid until the next sample is read. */
 struct sample {
-    uint64_t index;   /* counts the samples that have user registers, from 0, in time order */
+    uint64_t index; /* counts the samples that have user registers, from 0, in time order */
     uint32_t pid, tid;
     uint64_t time;
     uint64_t period; /* its weight; 1 where the recording has none */

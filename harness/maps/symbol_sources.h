@@ -11,7 +11,5 @@ void add_elf_symbols(struct symbol_table *table, const struct elf_file *file);
 void add_plt_symbols(struct symbol_table *table, const struct elf_file *file);
 /* Lines of "START SIZE NAME", as in perf-PID.map. */
 void add_jit_symbols(struct symbol_table *table, const char *path);
-/* Lines of "ADDRESS TYPE NAME", as in /proc/kallsyms. */
-void add_kernel_symbols(struct symbol_table *table, const char *path);
 
 #endif

@@ -1,9 +1,11 @@
 #include "harness/maps/symbol_table.h"
 
 #include "harness/maps/demangle.h"
+#include "harness/system/sort.h"
 
 /* Bounds a look-up among ranges that overlap without end. */
 #define MAX_OVERLAPS_SEARCHED 4096
+#define RECENT_COUNT 1024
 
 struct entry {
     struct symbol_definition definition;
@@ -22,6 +24,12 @@ struct symbol_table {
     GArray *entries;
     GArray *ranges; /* NULL until the first look-up */
     GStringChunk *names;
+    /* Stacks come back to the same return addresses over and over. */
+    struct answer {
+        uint64_t address;
+        struct symbol symbol; /* without a name if there is none */
+        bool is_known;
+    } * recent;
 };
 
 struct symbol_table *symbol_table_create(enum symbol_overlap overlap)
@@ -41,6 +49,7 @@ void symbol_table_destroy(struct symbol_table *table)
     g_array_unref(table->entries);
     g_clear_pointer(&table->ranges, g_array_unref);
     g_string_chunk_free(table->names);
+    g_free(table->recent);
     g_free(table);
 }
 
@@ -98,6 +107,7 @@ static void build_index(struct symbol_table *table)
 {
     if (table->ranges)
         return;
+    table->recent = g_new0(struct answer, RECENT_COUNT);
     table->ranges = g_array_sized_new(FALSE, FALSE, sizeof(struct range), table->entries->len);
     for (size_t i = 0; i < table->entries->len; i++) {
         const struct symbol_definition *definition = &entry_at(table, i)->definition;
@@ -107,7 +117,7 @@ static void build_index(struct symbol_table *table)
         if (!definition->is_data)
             g_array_append_val(table->ranges, range);
     }
-    g_array_sort(table->ranges, compare_starts);
+    sort_unless_sorted(table->ranges, compare_starts);
     settle_labels(table);
 }
 
@@ -159,10 +169,8 @@ static bool describe(struct symbol_table *table, struct entry *entry, struct sym
     return entry;
 }
 
-bool symbol_table_at(struct symbol_table *table, uint64_t address, struct symbol *symbol)
+static struct entry *find_at(const struct symbol_table *table, uint64_t address)
 {
-    build_index(table);
-
     const struct range *ranges = (const struct range *)table->ranges->data, *best = NULL;
     size_t low = 0, high = table->ranges->len;
 
@@ -177,12 +185,27 @@ bool symbol_table_at(struct symbol_table *table, uint64_t address, struct symbol
     for (size_t i = low; i > 0 && ranges[i - 1].reach > address && low - i < MAX_OVERLAPS_SEARCHED; i--)
         if (ranges[i - 1].end > address && (!best || is_better(table, &ranges[i - 1], best)))
             best = &ranges[i - 1];
-    return describe(table, best ? entry_at(table, best->entry) : NULL, symbol);
+    return best ? entry_at(table, best->entry) : NULL;
+}
+
+bool symbol_table_at(struct symbol_table *table, uint64_t address, struct symbol *symbol)
+{
+    build_index(table);
+
+    struct answer *answer = &table->recent[(address ^ address / RECENT_COUNT) % RECENT_COUNT];
+
+    if (!answer->is_known || answer->address != address) {
+        *answer = (struct answer){.address = address, .is_known = true};
+        describe(table, find_at(table, address), &answer->symbol);
+    }
+    if (answer->symbol.name)
+        *symbol = answer->symbol;
+    return answer->symbol.name;
 }
 
 static bool has_raw_name(const struct entry *entry, const char *name)
 {
-    if (!g_str_has_prefix(entry->definition.name, name))
+    if (entry->definition.name[0] != name[0] || !g_str_has_prefix(entry->definition.name, name))
         return false;
 
     const char *rest = entry->definition.name + strlen(name);

@@ -1,4 +1,4 @@
-/* Named address ranges, from any source: ELF symbol tables, a JIT map, the kernel's list. */
+/* Named address ranges, from any source: ELF symbol tables, PLT stubs or a JIT map. */
 #ifndef UNWINDIFF_HARNESS_MAPS_SYMBOL_TABLE_H
 #define UNWINDIFF_HARNESS_MAPS_SYMBOL_TABLE_H
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,14 +12,33 @@
 
 /* For all the parts of the header that we read, together. */
 #define MAX_HEADER_BYTES (64 << 20)
+#define MAX_RESIDENT_BYTES (32 << 20)
+/* What the kernel maps at one fault. */
+#define FAULT_SIZE (64 << 10)
+#define CACHE_LINE_SIZE 64
 
 struct header_reader {
     struct perf_file *file;
     struct perf_header *header;
     struct perf_file_header fixed;
-    uint64_t file_size;
     uint64_t bytes_read;
 };
+
+void perf_file_use(struct perf_file *file, uint64_t offset, size_t size)
+{
+    file->bytes_used += MIN(offset - file->last_use, FAULT_SIZE) + size;
+    file->last_use = offset + size;
+    if (file->bytes_used < MAX_RESIDENT_BYTES)
+        return;
+    madvise((void *)file->mapped, file->size, MADV_DONTNEED);
+    file->bytes_used = 0;
+}
+
+void perf_file_prefetch(const struct perf_file *file, uint64_t offset, size_t size)
+{
+    for (uint64_t line = offset; line < MIN(offset + size, file->size); line += CACHE_LINE_SIZE)
+        __builtin_prefetch(file->mapped + line);
+}
 
 bool perf_file_read(const struct perf_file *file, void *into, size_t size, size_t *count, GError **error)
 {
@@ -51,7 +71,7 @@ static bool read_fully(const struct perf_file *file, uint8_t *into, size_t size,
 
 static bool is_inside(const struct header_reader *reader, struct perf_file_section section)
 {
-    return section.offset <= reader->file_size && section.size <= reader->file_size - section.offset;
+    return section.offset <= reader->file->size && section.size <= reader->file->size - section.offset;
 }
 
 /* Returns the bytes for the caller to free, and a cursor over them. */
@@ -166,7 +186,7 @@ static bool find_data(struct header_reader *reader, GError **error)
     struct perf_file *file = reader->file;
     struct perf_file_section data = reader->fixed.data;
 
-    if (data.offset < reader->fixed.size || data.offset > reader->file_size || data.size > INT64_MAX)
+    if (data.offset < reader->fixed.size || data.offset > reader->file->size || data.size > INT64_MAX)
         return fail(error, "%s is cut short or damaged: its header puts the data outside the file",
                     file->name);
     file->data_start = data.offset;
@@ -226,6 +246,16 @@ static bool check_magic(const char *name, const char *magic, size_t size, GError
     return size == PERF_PIPE_HEADER_SIZE || fail(error, "%s is cut short inside its header", name);
 }
 
+static void map_if_possible(struct perf_file *file)
+{
+    if (!file->is_seekable || file->size < PERF_PIPE_HEADER_SIZE || file->size != (size_t)file->size)
+        return;
+
+    void *mapped = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->descriptor, 0);
+
+    file->mapped = mapped == MAP_FAILED ? NULL : mapped;
+}
+
 bool perf_file_open(struct perf_file *file, const char *path, struct perf_header *header, GError **error)
 {
     bool is_stdin = strcmp(path, "-") == 0;
@@ -244,16 +274,19 @@ bool perf_file_open(struct perf_file *file, const char *path, struct perf_header
     if (isatty(file->descriptor))
         return fail(error, "%s is a terminal; pipe `perf record -o -` into it", file->name);
     file->is_seekable = S_ISREG(status.st_mode) && lseek(file->descriptor, 0, SEEK_CUR) == 0;
-    reader.file_size = status.st_size;
+    file->size = status.st_size;
     if (!read_fully(file, (uint8_t *)&reader.fixed, PERF_PIPE_HEADER_SIZE, &size, error) ||
         !check_magic(file->name, reader.fixed.magic, size, error))
         return false;
+    map_if_possible(file);
     file->is_pipe_format = reader.fixed.size == PERF_PIPE_HEADER_SIZE;
     return file->is_pipe_format || read_header(&reader, error);
 }
 
 void perf_file_close(struct perf_file *file)
 {
+    if (file->mapped)
+        munmap((void *)file->mapped, file->size);
     if (file->descriptor >= 0)
         close(file->descriptor);
     g_free(file->name);

@@ -5,12 +5,15 @@
 #include <unistd.h>
 
 #include "harness/system/message.h"
+#include "harness/system/sort.h"
 
-/* Beyond this, waiting records stay on disk: in the recording, or else in a temporary file. */
+/* Beyond this, copies of waiting records go to a temporary file. Those in a mapped file need no copy. */
 #define MAX_BYTES_IN_MEMORY (32 << 20)
 /* Beyond these, the older half is let go without waiting for its round. */
 #define MAX_WAITING_RECORDS (1 << 19)
 #define MAX_SPILLED_BYTES (UINT64_C(2) << 30)
+/* The fields of a sample, and the innermost frames of its stack. */
+#define PREFETCHED_SIZE 1280
 
 struct waiting_record {
     uint64_t time;
@@ -21,7 +24,7 @@ struct waiting_record {
 };
 
 struct perf_order {
-    const struct perf_file *file;
+    struct perf_file *file;
     GArray *records; /* those from `next` to `ready` are sorted, and may be taken */
     size_t next, ready;
     uint64_t latest_time, latest_time_of_last_round;
@@ -31,7 +34,7 @@ struct perf_order {
     uint8_t *taken;
 };
 
-struct perf_order *perf_order_create(const struct perf_file *file)
+struct perf_order *perf_order_create(struct perf_file *file)
 {
     struct perf_order *order = g_new(struct perf_order, 1);
 
@@ -68,11 +71,10 @@ static int compare_times(const void *left, const void *right)
     return (first->time > second->time) - (first->time < second->time);
 }
 
-/* GLib's sort is stable. */
 static void sort_waiting(struct perf_order *order)
 {
     g_array_remove_range(order->records, 0, order->next);
-    g_array_sort(order->records, compare_times);
+    sort_unless_sorted(order->records, compare_times);
     order->next = order->ready = 0;
 }
 
@@ -117,12 +119,12 @@ bool perf_order_add(struct perf_order *order, const struct perf_raw_record *reco
                     GError **error)
 {
     struct waiting_record waiting = {.time = time, .offset = record->offset, .size = record->header.size};
+    bool needs_copy = record->is_expanded || !order->file->mapped;
 
-    if (order->bytes_in_memory < MAX_BYTES_IN_MEMORY) {
+    if (needs_copy && order->bytes_in_memory < MAX_BYTES_IN_MEMORY) {
         waiting.bytes = g_memdup2(record->bytes, waiting.size);
         order->bytes_in_memory += waiting.size;
-    } else if ((record->is_expanded || !order->file->is_seekable) &&
-               !spill(order, record->bytes, &waiting, error)) {
+    } else if (needs_copy && !spill(order, record->bytes, &waiting, error)) {
         return false;
     }
     g_array_append_val(order->records, waiting);
@@ -141,17 +143,22 @@ bool perf_order_is_ready(const struct perf_order *order)
 
 static bool read_back(struct perf_order *order, const struct waiting_record *waiting, GError **error)
 {
-    int source = waiting->is_spilled ? order->spill : order->file->descriptor;
-
     order->taken = g_malloc(waiting->size);
-    if (pread(source, order->taken, waiting->size, waiting->offset) != waiting->size)
-        return fail(error, "%s changed while it was being read", order->file->name);
-    if (waiting->is_spilled) {
-        /* Gives back the disk space, where the file system can. */
-        fallocate(source, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, waiting->offset, waiting->size);
-        order->spilled_bytes -= waiting->size;
-    }
+    if (pread(order->spill, order->taken, waiting->size, waiting->offset) != waiting->size)
+        return fail_errno(error, "cannot read a temporary file in %s", g_get_tmp_dir());
+    /* Gives back the disk space, where the file system can. */
+    fallocate(order->spill, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, waiting->offset, waiting->size);
+    order->spilled_bytes -= waiting->size;
     return true;
+}
+
+/* An unwinder reads a few words of each stack, one after the other, and would wait for memory at each. */
+static void prefetch_next(const struct perf_order *order)
+{
+    const struct waiting_record *next = perf_order_is_ready(order) ? record_at(order, order->next) : NULL;
+
+    if (next && !next->bytes && !next->is_spilled)
+        perf_file_prefetch(order->file, next->offset, MIN(next->size, PREFETCHED_SIZE));
 }
 
 bool perf_order_take(struct perf_order *order, struct perf_raw_record *record, GError **error)
@@ -162,9 +169,15 @@ bool perf_order_take(struct perf_order *order, struct perf_raw_record *record, G
     order->taken = waiting->bytes;
     if (waiting->bytes)
         order->bytes_in_memory -= waiting->size;
+    else if (!waiting->is_spilled)
+        perf_file_use(order->file, waiting->offset, waiting->size);
     else if (!read_back(order, waiting, error))
         return false;
-    *record = (struct perf_raw_record){.bytes = order->taken, .offset = waiting->offset};
+    prefetch_next(order);
+    *record = (struct perf_raw_record){
+        .bytes = order->taken ? order->taken : order->file->mapped + waiting->offset,
+        .offset = waiting->offset,
+    };
     memcpy(&record->header, record->bytes, sizeof record->header);
     record->header.size = waiting->size;
     return true;

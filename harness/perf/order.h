@@ -12,7 +12,7 @@
 struct perf_order;
 
 /* The file must outlive the order. */
-struct perf_order *perf_order_create(const struct perf_file *file);
+struct perf_order *perf_order_create(struct perf_file *file);
 void perf_order_destroy(struct perf_order *order);
 
 /* These three may be called only while no record is ready. Records with one time keep their order. */

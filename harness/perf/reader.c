@@ -1,6 +1,7 @@
 #include "harness/perf/reader.h"
 
 #include "harness/perf/order.h"
+#include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 
 struct perf_reader {
@@ -77,7 +78,7 @@ static bool read_one(struct perf_reader *reader, GError **error)
 static bool read_until_ready(struct perf_reader *reader, GError **error)
 {
     while (!reader->has_read_all && !perf_order_is_ready(reader->order))
-        if (!read_one(reader, error))
+        if (!interrupt_check(error) || !read_one(reader, error))
             return false;
     return true;
 }

@@ -68,15 +68,4 @@ static inline uint64_t perf_word(const uint8_t *words, size_t index)
     return value;
 }
 
-/* False if the event does not sample the register with this bit. */
-static inline bool perf_sample_register(const struct perf_sample *sample, unsigned bit, uint64_t *value)
-{
-    uint64_t mask = sample->event->attribute.sample_regs_user;
-
-    if (!(mask >> bit & 1))
-        return false;
-    *value = perf_word(sample->registers, __builtin_popcountll(mask & ((UINT64_C(1) << bit) - 1)));
-    return true;
-}
-
 #endif

@@ -9,10 +9,13 @@
 #define WINDOW_SIZE (256 * 1024)
 /* The most that one compressed record may expand to, and that any run of them may without a sample. */
 #define MAX_EXPANSION (256 << 20)
+/* About what comes before and after the stack in a sample. */
+#define SAMPLE_FIELDS_SIZE 320
+#define SAMPLE_TAIL_SIZE 16
 
 struct window {
+    uint8_t *bytes; /* WINDOW_SIZE of them, or all of a mapped file */
     size_t start, end;
-    uint8_t bytes[WINDOW_SIZE];
 };
 
 struct perf_stream {
@@ -31,6 +34,7 @@ struct perf_stream {
     uint64_t expanded_since_sample;
 
     struct window stored, expanded;
+    uint8_t stored_room[WINDOW_SIZE], expanded_room[WINDOW_SIZE];
 };
 
 struct perf_stream *perf_stream_create(struct perf_file *file, const struct perf_header *header)
@@ -40,6 +44,11 @@ struct perf_stream *perf_stream_create(struct perf_file *file, const struct perf
     stream->file = file;
     stream->header = header;
     stream->offset = file->data_start;
+    stream->stored.bytes = stream->stored_room;
+    stream->expanded.bytes = stream->expanded_room;
+    if (file->mapped)
+        stream->stored =
+            (struct window){(uint8_t *)file->mapped, file->data_start, MIN(file->data_end, file->size)};
     return stream;
 }
 
@@ -83,6 +92,8 @@ static bool fill(struct perf_stream *stream, size_t size, GError **error)
 {
     struct window *window = &stream->stored;
 
+    if (stream->file->mapped)
+        return true;
     for (size_t count = 1; count && window_size(window) < size; window->end += count) {
         window_make_room(window);
 
@@ -248,6 +259,12 @@ static bool take_stored(struct perf_stream *stream, struct perf_raw_record *reco
         return false;
     if (size < record->header.size)
         return end_stream(stream, record, error);
+    if (stream->file->mapped) {
+        perf_file_use(stream->file, stream->offset, size);
+        /* Samples come in runs of one size, and what we read of each lies around where two of them meet. */
+        perf_file_prefetch(stream->file, stream->offset + 3 * size - SAMPLE_TAIL_SIZE,
+                           SAMPLE_TAIL_SIZE + SAMPLE_FIELDS_SIZE);
+    }
     consume(stream, size);
     stream->to_skip = attachment_size(&found);
     if (!is_compressed(&found))

@@ -46,7 +46,7 @@ def repeated(source: Path, output: Path, times: int) -> Path:
         for _ in range(times):
             file.write(records)
             for clock in clocks:
-                struct.pack_into("<Q", records, clock, struct.unpack_from("<Q", records, clock)[0] + 10**12)
+                struct.pack_into("<Q", records, clock, struct.unpack_from("<Q", records, clock)[0] + 2**56)
         file.write(features)
     return output
 
