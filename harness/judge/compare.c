@@ -17,6 +17,7 @@ bool verdict_is_worse(const struct verdict *verdict, const struct verdict *other
 /* A mismatch in a value that the walk holds is the unwinder's. Any other inherits why the value was lost. */
 static struct verdict blame(const struct walk *walk, enum outcome outcome, unsigned number)
 {
+    const struct arch *arch = walk->setting->sample->arch;
     const struct value *value = &walk->registers[number];
     bool is_claim = outcome != OUTCOME_SHORT || stack_reached_root(walk->setting->answer);
     struct verdict verdict = {
@@ -26,6 +27,8 @@ static struct verdict blame(const struct walk *walk, enum outcome outcome, unsig
         .frame = walk->frame,
         .blamed_frame = value->lost_at,
         .number = number,
+        .involved = outcome == OUTCOME_WRONG_REGISTER ? arch_register_by_dwarf(arch, number)
+                                                      : row_cfa_base(walk->row, arch),
     };
 
     if (!value->lost) {

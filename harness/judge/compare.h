@@ -12,6 +12,8 @@ struct verdict {
     uint32_t frame;        /* the first that differs, or is missing */
     uint32_t blamed_frame; /* the reference's frame whose step to its caller is at fault */
     unsigned number;       /* the register that differs, which may be the pc or sp */
+    /* The wrong register, or else the one that the failed step's CFA is based on. NULL if there is none. */
+    const struct arch_register *involved;
     /* How many values were compared, outside the innermost frame. */
     uint32_t frames_checked, stack_pointers_checked, registers_checked;
 };

@@ -1,7 +1,7 @@
 #include "harness/judge/findings.h"
 
 #include "harness/results/ranges.h"
-#include "harness/system/text.h"
+#include "harness/results/results.h"
 
 #define ID_DIGITS 12
 
@@ -90,6 +90,17 @@ static struct finding *finding_create(const struct findings *findings, const str
     return finding;
 }
 
+static void add_to_list(json_t *fields, const char *key, const char *word)
+{
+    size_t index;
+    json_t *member;
+
+    json_array_foreach (json_object_get(fields, key), index, member)
+        if (strcmp(json_string_value(member), word) == 0)
+            return;
+    results_append(fields, key, json_string(word));
+}
+
 void findings_add(struct findings *findings, const struct walk_setting *setting,
                   const struct verdict *verdict)
 {
@@ -107,6 +118,9 @@ void findings_add(struct findings *findings, const struct walk_setting *setting,
         g_ptr_array_add(findings->list, finding);
         g_hash_table_insert(findings->by_key, g_steal_pointer(&key), finding);
     }
+    add_to_list(finding->fields, "registers", verdict->involved ? verdict->involved->name : "none");
+    if (verdict->cause == CAUSE_GUESS)
+        add_to_list(finding->fields, "excuses", cause_name(verdict->reason));
     ranges_add(finding->samples, setting->sample->index, setting->sample->index);
     g_tree_insert(finding->addresses, address,
                   GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_tree_lookup(finding->addresses, address)) + 1));

@@ -188,3 +188,16 @@ const struct row *rows_find(struct rows *rows, const struct arch *arch, const st
     }
     return row;
 }
+
+const struct arch_register *row_cfa_base(const struct row *row, const struct arch *arch)
+{
+    for (size_t i = 0; row && i < row->cfa.count; i++) {
+        const Dwarf_Op *operation = &row->cfa.operations[i];
+
+        if (operation->atom == DW_OP_bregx)
+            return arch_register_by_dwarf(arch, operation->number);
+        if (operation->atom >= DW_OP_breg0 && operation->atom <= DW_OP_breg31)
+            return arch_register_by_dwarf(arch, operation->atom - DW_OP_breg0);
+    }
+    return NULL;
+}

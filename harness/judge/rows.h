@@ -41,6 +41,9 @@ void rows_destroy(struct rows *rows);
 const struct row *rows_find(struct rows *rows, const struct arch *arch, const struct module *module,
                             uint64_t address);
 
+/* The first register that the CFA reads. NULL if there is none, or no row. */
+const struct arch_register *row_cfa_base(const struct row *row, const struct arch *arch);
+
 /* Such as "CFA=rsp+16 rbx=[CFA-16] ra=[CFA-8]". The caller frees it. */
 char *row_describe(const struct row *row, const struct arch *arch);
 

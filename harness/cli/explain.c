@@ -1,0 +1,25 @@
+#include "harness/cli/check.h"
+#include "harness/cli/command.h"
+#include "harness/judge/explanation.h"
+
+static int run_explain(const struct command *command, int argc, char **argv, GError **error)
+{
+    g_auto(check_arguments_t) arguments = {0};
+    g_autofree GOptionEntry *panel = panel_option_entries(&arguments);
+    uint64_t index;
+
+    if (!command_parse(command, (const GOptionEntry *[]){panel, NULL}, &argc, &argv, error))
+        return STATUS_ERROR;
+    if (argc != 2)
+        return command_misused(command, "name an input and a sample's number", error);
+    if (!command_number("SAMPLE", argv[1], 0, INT64_MAX, &index, error) ||
+        !check_prepare(&arguments, error) || !explain_sample(&arguments.options, argv[0], index, error))
+        return STATUS_ERROR;
+    return STATUS_AS_EXPECTED;
+}
+
+COMMAND(explain, .name = "explain", .rank = 40, .operands = "INPUT SAMPLE",
+        .summary = "Show one sample: all stacks side by side, the CFI row and the cause",
+        .examples = "  unwindiff explain app.capture 73\n"
+                    "  unwindiff explain -u mine=./adapter -u libdw app.capture 73\n",
+        .run = run_explain);

@@ -1,0 +1,201 @@
+#include "harness/judge/explanation.h"
+
+#include "harness/judge/disassembly.h"
+#include "harness/judge/example.h"
+#include "harness/system/message.h"
+#include "harness/system/text.h"
+
+#define LONGEST_INSTRUCTION 15
+#define CELL_WIDTH 44
+/* Of a deep stack, frames are shown only this near its ends and a difference. */
+#define NEARBY_FRAMES 12
+
+static char *describe_frame(const struct sample *sample, const struct frame *frame)
+{
+    struct place place = place_of(sample->space, frame, false);
+    g_autofree char *name = printable(place.symbol ?: place.module_name);
+    g_autofree char *short_name = g_utf8_substring(name, 0, MIN(g_utf8_strlen(name, -1), CELL_WIDTH - 12));
+
+    if (!place.module)
+        return g_strdup_printf("0x%" PRIx64, frame->pc);
+    return g_strdup_printf("%s+0x%" PRIx64, short_name, place.offset - (place.symbol ? place.start : 0));
+}
+
+static void print_instruction(const struct panel *panel)
+{
+    const struct sample *sample = panel->sample;
+    struct frame frame = {.pc = sample->snapshot.registers.value[arch_pc(sample->arch)]};
+    struct place place = place_of(sample->space, &frame, false);
+    g_autofree char *where = describe_frame(sample, &frame), *module = printable(place.module_name);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) listing = NULL;
+
+    if (place.module && place.module->layout.kind == MODULE_ELF)
+        listing = disassemble(sample->arch, place.module->layout.path, place.offset,
+                              place.offset + LONGEST_INSTRUCTION, &error);
+
+    g_autofree char *text = printable(json_member_text(json_array_get(listing, 0), "text")
+                                          ?: error ? error->message
+                                                   : "(not in a file)");
+
+    printf("sample %" PRIu64 ": %s, thread %u, pc 0x%" PRIx64 ", %" PRIu64 " bytes of stack from 0x%" PRIx64
+           "\n",
+           sample->index, sample->arch->name, sample->tid, frame.pc, sample->snapshot.ranges[0].size,
+           sample->snapshot.registers.value[arch_sp(sample->arch)]);
+    printf("  at           %s in %s (offset 0x%" PRIx64 ")\n  instruction  %s\n", where, module, place.offset,
+           text);
+}
+
+static void print_step(const json_t *step)
+{
+    size_t index;
+    json_t *slot;
+
+    printf("  CFI row      %s\n", json_member_text(step, "row") ?: "none");
+    json_array_foreach (json_object_get(step, "slots"), index, slot)
+        printf("  %-12s %-4s at %s: %s\n", index ? "" : "slots", json_member_text(slot, "name"),
+               json_member_text(slot, "address"), json_member_text(slot, "value") ?: "not in the sample");
+}
+
+/* A frame that matches the reference's is "=". */
+static char *describe_cell(const struct panel *panel, const struct stack *stack, size_t index)
+{
+    const struct stack *reference = panel->reference;
+
+    if (index >= stack->count)
+        return index == stack->count ? printable(stack->stop) : g_strdup("");
+
+    const struct frame *frame = &stack->frames[index];
+    const struct frame *wanted =
+        stack != reference && index < reference->count ? &reference->frames[index] : NULL;
+    g_autofree char *name = describe_frame(panel->sample, frame);
+
+    if (wanted && frame->pc == wanted->pc && (!frame->has_sp || frame->sp == wanted->sp))
+        return g_strdup("=");
+    if (!frame->has_sp)
+        return g_steal_pointer(&name);
+    return g_strdup_printf(
+        "%s sp%+" PRId64, name,
+        (int64_t)(frame->sp - panel->sample->snapshot.registers.value[arch_sp(panel->sample->arch)]));
+}
+
+static bool is_interesting(const struct panel *panel, size_t index, size_t depth)
+{
+    bool is_near = index < NEARBY_FRAMES || index + NEARBY_FRAMES > depth;
+
+    for (guint i = 0; i < panel->seats->len; i++) {
+        const struct seat *seat = panel->seats->pdata[i];
+
+        is_near |= index + NEARBY_FRAMES / 2 - seat->verdict.frame < NEARBY_FRAMES;
+    }
+    return is_near;
+}
+
+static void print_cells(const GPtrArray *cells, size_t columns)
+{
+    g_autofree glong *widths = g_new0(glong, columns);
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    for (guint i = 0; i < cells->len; i++)
+        widths[i % columns] = MAX(widths[i % columns], g_utf8_strlen(cells->pdata[i], -1));
+    for (guint i = 0; i < cells->len; i++) {
+        g_string_append_printf(line, "  %s%*s", (char *)cells->pdata[i],
+                               (int)(widths[i % columns] - g_utf8_strlen(cells->pdata[i], -1)), "");
+        if ((i + 1) % columns == 0) {
+            puts(g_strchomp(line->str));
+            g_string_truncate(line, 0);
+        }
+    }
+}
+
+static void print_stacks(const struct panel *panel)
+{
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    struct seat **seats = (struct seat **)panel->seats->pdata;
+    size_t depth = panel->reference->count;
+
+    g_ptr_array_add(cells, g_strdup("#"));
+    g_ptr_array_add(cells, g_strdup(panel->reference_is_true ? "execution" : "gdb"));
+    for (guint i = 0; i < panel->seats->len; i++) {
+        g_ptr_array_add(cells, printable(seats[i]->subject->name));
+        depth = MAX(depth, seats[i]->answer->count);
+    }
+    for (size_t index = 0; index <= depth; index++) {
+        if (!is_interesting(panel, index, depth))
+            continue;
+        g_ptr_array_add(cells, g_strdup_printf("%zu", index));
+        g_ptr_array_add(cells, describe_cell(panel, panel->reference, index));
+        for (guint i = 0; i < panel->seats->len; i++)
+            g_ptr_array_add(cells, describe_cell(panel, seats[i]->answer, index));
+    }
+    putchar('\n');
+    print_cells(cells, panel->seats->len + 2);
+    puts("  (= is the reference's frame, sp counts from the sample's, and a column ends with its stop "
+         "reason)\n");
+}
+
+static void print_verdict(struct panel *panel, const struct seat *seat)
+{
+    const struct verdict *verdict = &seat->verdict;
+    struct walk_setting setting = panel_setting(panel, seat);
+    g_autofree char *name = printable(seat->subject->name), *detail = printable(seat->answer->detail);
+    bool agrees = verdict->outcome == OUTCOME_CORRECT && !panel->reference_is_true;
+
+    if (!outcome_is_failure(verdict->outcome)) {
+        printf("%s: %s%s%s\n", name, agrees ? "agrees with GDB" : outcome_name(verdict->outcome),
+               verdict->outcome == OUTCOME_UNSUPPORTED ? ": " : "",
+               verdict->outcome == OUTCOME_UNSUPPORTED ? detail : "");
+        return;
+    }
+
+    g_autoptr(json_t) example = example_json(&setting, verdict, seat->subject->name);
+    g_autofree char *sentence = printable(json_member_text(example, "sentence"));
+
+    printf("%s: %s, cause %s\n  %s\n", name, outcome_name(verdict->outcome), cause_name(verdict->cause),
+           sentence);
+    if (*detail && !outcome_is_fatal(verdict->outcome))
+        printf("  it says      %s\n", detail);
+    if (verdict->blamed_frame)
+        print_step(example);
+}
+
+/* Where the reference has no stack, the innermost frame's step can still be shown. */
+static void print_first_step(struct panel *panel)
+{
+    struct walk_setting setting = panel_setting(panel, NULL);
+    g_autofree struct stack *innermost = g_new(struct stack, 1);
+
+    stack_reset(innermost, STACK_ANSWERED);
+    stack_push(innermost, panel->sample->snapshot.registers.value[arch_pc(panel->sample->arch)],
+               FRAME_INTERRUPTED, METHOD_SAMPLE);
+    setting.reference = innermost;
+
+    g_autoptr(json_t) step = step_json(&setting, &(struct verdict){0});
+
+    print_step(step);
+}
+
+bool explain_sample(const struct check_options *options, const char *path, uint64_t index, GError **error)
+{
+    struct panel_options panel_options = options->panel;
+    const struct sample *sample;
+
+    panel_options.always_ask = true;
+    panel_options.gdb_selection = GDB_ALL;
+
+    g_autoptr(input_t) input = input_open(path, options->symfs, error);
+    g_autoptr(panel_t) panel = input ? panel_open(input, &panel_options, error) : NULL;
+
+    if (!panel || !input_advance_to(input, index, &sample, error))
+        return false;
+    if (!sample->arch)
+        return fail(error, "sample %" PRIu64 " is of an architecture that unwindiff lacks", index);
+    if (!panel_judge(panel, sample, error))
+        return false;
+    print_instruction(panel);
+    print_first_step(panel);
+    print_stacks(panel);
+    for (guint i = 0; i < panel->seats->len; i++)
+        print_verdict(panel, panel->seats->pdata[i]);
+    return true;
+}

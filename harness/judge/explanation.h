@@ -1,0 +1,9 @@
+/* One sample in full, on stdout: the instruction, all stacks side by side, and each failure's cause. */
+#ifndef UNWINDIFF_HARNESS_JUDGE_EXPLANATION_H
+#define UNWINDIFF_HARNESS_JUDGE_EXPLANATION_H
+
+#include "harness/judge/check.h"
+
+bool explain_sample(const struct check_options *options, const char *path, uint64_t index, GError **error);
+
+#endif

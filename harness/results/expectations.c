@@ -1,0 +1,237 @@
+#include "harness/results/expectations.h"
+
+#include "arch/arch.h"
+#include "harness/system/message.h"
+
+static bool is_patterns(const json_t *value)
+{
+    size_t index;
+    json_t *member;
+
+    json_array_foreach (value, index, member)
+        if (!json_is_string(member))
+            return false;
+    return json_is_string(value) || json_array_size(value) > 0;
+}
+
+static size_t pattern_count(const json_t *patterns)
+{
+    return json_is_string(patterns) ? 1 : json_array_size(patterns);
+}
+
+static const char *pattern_at(const json_t *patterns, size_t index)
+{
+    return json_string_value(json_is_string(patterns) ? patterns : json_array_get(patterns, index));
+}
+
+/* Absent patterns match anything, even an absent text. */
+static bool patterns_match(const json_t *patterns, const char *text)
+{
+    for (size_t i = 0; text && i < pattern_count(patterns); i++)
+        if (g_pattern_match_simple(pattern_at(patterns, i), text))
+            return true;
+    return !patterns;
+}
+
+static bool is_known_word(const char *key, const char *word)
+{
+    enum outcome outcome = outcome_by_name(word);
+
+    if (strpbrk(word, "*?"))
+        return true;
+    if (strcmp(key, "outcome") == 0)
+        return outcome_is_failure(outcome) || outcome == OUTCOME_UNSUPPORTED;
+    if (strcmp(key, "cause") == 0 || strcmp(key, "excuse") == 0)
+        return cause_by_name(word) != CAUSE_COUNT;
+    return strcmp(key, "arch") != 0 || arch_by_name(word);
+}
+
+static bool check_member(const char *key, json_t *value, GError **error)
+{
+    static const char *const pattern_keys[] = {"unwinder", "arch",   "target", "kind",   "input",
+                                               "outcome",  "cause",  "module", "symbol", "id",
+                                               "register", "excuse", NULL};
+    const char *label;
+    json_t *patterns;
+
+    if (g_strv_contains((const char *[]){"min_version", "max_version", "reason", NULL}, key))
+        return json_is_string(value) || fail(error, "\"%s\" must be a string", key);
+    if (strcmp(key, "count") == 0)
+        return json_integer_value(value) > 0 || fail(error, "\"count\" must be a whole number above 0");
+    if (strcmp(key, "labels") == 0) {
+        json_object_foreach (value, label, patterns)
+            if (!is_patterns(patterns))
+                return fail(error, "the label \"%s\" must be a string or a list of strings", label);
+        return json_is_object(value) || fail(error, "\"labels\" must be an object");
+    }
+    if (!g_strv_contains(pattern_keys, key))
+        return fail(error, "there is no key \"%s\"", key);
+    if (!is_patterns(value))
+        return fail(error, "\"%s\" must be a string or a list of strings", key);
+    for (size_t i = 0; i < pattern_count(value); i++)
+        if (!is_known_word(key, pattern_at(value, i)))
+            return fail(error, "\"%s\" cannot be \"%s\"", key, pattern_at(value, i));
+    return true;
+}
+
+static bool check_entry(json_t *entry, GError **error)
+{
+    g_autofree char *reason = g_strdup(json_member_text(entry, "reason") ?: "");
+    const char *key;
+    json_t *value;
+
+    if (!json_is_object(entry))
+        return fail(error, "it must be an object");
+    json_object_foreach (entry, key, value)
+        if (!check_member(key, value, error))
+            return false;
+    if (!json_object_get(entry, "unwinder"))
+        return fail(error, "it needs an \"unwinder\"");
+    if (patterns_match(json_object_get(entry, "unwinder"), "builtin"))
+        return fail(error, "the built-in unwinder has no expected failures");
+    if (!json_object_get(entry, "outcome") && !json_object_get(entry, "cause"))
+        return fail(error, "it needs an \"outcome\" or a \"cause\"");
+    return *g_strstrip(reason) || fail(error, "it needs a \"reason\": the cause that you confirmed");
+}
+
+static void expectation_destroy(gpointer data)
+{
+    struct expectation *expectation = data;
+
+    json_decref(expectation->entry);
+    g_free(expectation->origin);
+    g_free(expectation);
+}
+
+static bool read_file(GPtrArray *expectations, const char *path, GError **error)
+{
+    g_autoptr(json_t) file = json_read(path, error);
+    json_t *entries = json_object_get(file, "expectations"), *entry;
+    size_t index;
+
+    if (!file)
+        return false;
+    if (member_count(file, "version") != EXPECTATIONS_VERSION || !json_is_array(entries) ||
+        json_object_size(file) != 2)
+        return fail(error, "%s must be {\"version\": %d, \"expectations\": [...]}", path,
+                    EXPECTATIONS_VERSION);
+    json_array_foreach (entries, index, entry) {
+        struct expectation *expectation = g_new0(struct expectation, 1);
+
+        expectation->entry = json_incref(entry);
+        expectation->origin = g_strdup_printf("%s: entry %zu", path, index + 1);
+        g_ptr_array_add(expectations, expectation);
+        if (!check_entry(entry, error)) {
+            g_prefix_error(error, "%s: ", expectation->origin);
+            return false;
+        }
+    }
+    return true;
+}
+
+GPtrArray *expectations_read(char *const *paths, GError **error)
+{
+    g_autoptr(GPtrArray) expectations = g_ptr_array_new_with_free_func(expectation_destroy);
+
+    for (; paths && *paths; paths++)
+        if (!read_file(expectations, *paths, error))
+            return NULL;
+    return g_steal_pointer(&expectations);
+}
+
+static bool key_matches(const struct expectation *expectation, const json_t *object, const char *key)
+{
+    return patterns_match(json_object_get(expectation->entry, key), json_member_text(object, key));
+}
+
+bool expectation_names_unwinder(const struct expectation *expectation, const json_t *run)
+{
+    return key_matches(expectation, run, "unwinder");
+}
+
+/* As strverscmp(), but 1.6.2 is within the bound 1.6. */
+static int compare_to_bound(const char *version, const char *bound)
+{
+    if (g_str_has_prefix(version, bound) && !g_ascii_isdigit(version[strlen(bound)]))
+        return 0;
+    return strverscmp(version, bound);
+}
+
+bool expectation_covers_version(const struct expectation *expectation, const json_t *run)
+{
+    const char *version = json_member_text(run, "unwinder_version");
+    const char *least = json_member_text(expectation->entry, "min_version");
+    const char *most = json_member_text(expectation->entry, "max_version");
+
+    return (!least || compare_to_bound(version, least) >= 0) &&
+           (!most || compare_to_bound(version, most) <= 0);
+}
+
+bool expectation_covers_unwinder(const struct expectation *expectation, const json_t *run)
+{
+    const struct arch *arch = arch_by_name(json_member_text(run, "arch"));
+    bool arch_matches = key_matches(expectation, run, "arch");
+
+    for (size_t i = 0; arch && arch->aliases[i]; i++)
+        arch_matches |= patterns_match(json_object_get(expectation->entry, "arch"), arch->aliases[i]);
+    return arch_matches && expectation_names_unwinder(expectation, run) &&
+           expectation_covers_version(expectation, run);
+}
+
+bool expectation_applies(const struct expectation *expectation, const json_t *run)
+{
+    g_autofree char *input = g_path_get_basename(json_member_text(run, "input"));
+    const char *label;
+    json_t *patterns;
+
+    json_object_foreach (json_object_get(expectation->entry, "labels"), label, patterns)
+        if (!patterns_match(patterns, json_member_text(json_object_get(run, "labels"), label)))
+            return false;
+    return expectation_covers_unwinder(expectation, run) && key_matches(expectation, run, "target") &&
+           key_matches(expectation, run, "kind") &&
+           patterns_match(json_object_get(expectation->entry, "input"), input);
+}
+
+static bool all_match(const json_t *patterns, const json_t *words)
+{
+    size_t index;
+    json_t *word;
+
+    json_array_foreach (words, index, word)
+        if (!patterns_match(patterns, json_string_value(word)))
+            return false;
+    return !patterns || json_array_size(words);
+}
+
+bool expectation_matches(const struct expectation *expectation, const json_t *finding)
+{
+    for (const char *const *key = (const char *[]){"outcome", "cause", "module", "symbol", "id", NULL}; *key;
+         key++)
+        if (!key_matches(expectation, finding, *key))
+            return false;
+    return all_match(json_object_get(expectation->entry, "register"),
+                     json_object_get(finding, "registers")) &&
+           all_match(json_object_get(expectation->entry, "excuse"), json_object_get(finding, "excuses"));
+}
+
+bool expectation_allows_unsupported(const struct expectation *expectation)
+{
+    const json_t *outcomes = json_object_get(expectation->entry, "outcome");
+
+    for (size_t i = 0; i < pattern_count(outcomes); i++)
+        if (outcome_by_name(pattern_at(outcomes, i)) == OUTCOME_UNSUPPORTED)
+            return true;
+    return false;
+}
+
+json_t *expectation_propose(const json_t *run, const json_t *finding)
+{
+    json_t *version = json_object_get(run, "unwinder_version");
+
+    return json_pack("{s:O, s:O, s:O, s:O, s:O*, s:O, s:O, s:O, s:O, s:s}", "unwinder",
+                     json_object_get(run, "unwinder"), "min_version", version, "max_version", version, "arch",
+                     json_object_get(run, "arch"), "target", json_object_get(run, "target"), "outcome",
+                     json_object_get(finding, "outcome"), "cause", json_object_get(finding, "cause"),
+                     "module", json_object_get(finding, "module"), "symbol",
+                     json_object_get(finding, "symbol"), "reason", "");
+}

@@ -1,0 +1,33 @@
+/* Known failures, as docs/expectations.md describes them. */
+#ifndef UNWINDIFF_HARNESS_RESULTS_EXPECTATIONS_H
+#define UNWINDIFF_HARNESS_RESULTS_EXPECTATIONS_H
+
+#include "harness/results/results.h"
+
+#define EXPECTATIONS_VERSION 1
+
+struct expectation {
+    json_t *entry;
+    char *origin; /* "FILE: entry 3", for messages */
+    /* What the last policy_apply() saw. */
+    bool applied;
+    json_int_t matched_samples;
+};
+
+/* An array of struct expectation. `paths` ends with NULL, or is NULL. */
+GPtrArray *expectations_read(char *const *paths, GError **error);
+
+bool expectation_names_unwinder(const struct expectation *expectation, const json_t *run);
+bool expectation_covers_version(const struct expectation *expectation, const json_t *run);
+/* The unwinder, its version and the architecture. */
+bool expectation_covers_unwinder(const struct expectation *expectation, const json_t *run);
+/* Those, and all else that the entry says of a run. */
+bool expectation_applies(const struct expectation *expectation, const json_t *run);
+/* For a finding of a run that the entry applies to. */
+bool expectation_matches(const struct expectation *expectation, const json_t *finding);
+bool expectation_allows_unsupported(const struct expectation *expectation);
+
+/* The entry that would match a finding, with an empty reason. */
+json_t *expectation_propose(const json_t *run, const json_t *finding);
+
+#endif

@@ -1,0 +1,212 @@
+#include "harness/results/policy.h"
+
+struct ruling {
+    const struct policy *policy;
+    json_t *results;
+    struct expectation **expectations;
+    size_t expectation_count;
+};
+
+static G_GNUC_PRINTF(3, 4) void remark(const struct ruling *ruling, bool fails, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    results_append(ruling->results, fails ? "problems" : "warnings", json_text(text));
+}
+
+static bool is_frozen(const json_t *run)
+{
+    return g_strcmp0(json_member_text(json_object_get(run, "labels"), "frozen"), "true") == 0;
+}
+
+static unsigned chosen_causes(const struct policy *policy)
+{
+    return policy->fail_on | (policy->strict_cfi ? CFI_CAUSES : 0);
+}
+
+static bool would_fail(const struct ruling *ruling, const json_t *run, const json_t *finding)
+{
+    const struct policy *policy = ruling->policy;
+    /* Whoever asks about some code's CFI, and names no unwinder, is not asking about the libraries. */
+    bool is_about_cfi = policy->strict_cfi && json_object_get(ruling->results, "cfi") &&
+                        json_is_false(json_object_get(run, "requested"));
+    bool is_true = strcmp(json_member_text(run, "reference"), "execution") == 0;
+
+    if (outcome_is_fatal(finding_outcome(finding)))
+        return true;
+    return cause_is_in(finding_cause(finding),
+                       chosen_causes(policy) | (is_true && !is_about_cfi ? UNWINDER_CAUSES : 0));
+}
+
+static bool is_new_version(const struct ruling *ruling, const json_t *run)
+{
+    bool has_entries = false;
+
+    for (size_t i = 0; i < ruling->expectation_count; i++) {
+        const struct expectation *expectation = ruling->expectations[i];
+
+        if (!expectation_names_unwinder(expectation, run) || expectation_allows_unsupported(expectation))
+            continue;
+        if (expectation_covers_version(expectation, run))
+            return false;
+        has_entries = true;
+    }
+    return has_entries;
+}
+
+/* Marks the run's findings that the entry matches. Returns whether it allows a run that judged nothing. */
+static bool apply_expectation(const struct ruling *ruling, struct expectation *expectation, json_t *run)
+{
+    json_int_t unsupported =
+        expectation_allows_unsupported(expectation) ? run_outcome_count(run, OUTCOME_UNSUPPORTED) : 0;
+    json_int_t matched = unsupported;
+    size_t index;
+    json_t *finding;
+
+    json_array_foreach (json_object_get(run, "findings"), index, finding) {
+        if (!expectation_matches(expectation, finding))
+            continue;
+        matched += member_count(finding, "count");
+        json_object_set(finding, "expected", json_object_get(expectation->entry, "reason"));
+    }
+    expectation->applied = true;
+    expectation->matched_samples += matched;
+    if (!matched &&
+        (json_object_get(expectation->entry, "target") || json_object_get(expectation->entry, "input")))
+        remark(ruling, is_frozen(run), "%s: unexpected pass: %s has no such finding on %s",
+               expectation->origin, json_member_text(run, "unwinder"), json_member_text(run, "input"));
+    return unsupported;
+}
+
+static bool check_something_was_judged(const struct ruling *ruling, const json_t *run)
+{
+    const char *reason = json_member_text(run, "unsupported");
+    /* Nobody asked for a library on an architecture that it lacks. */
+    bool fails = !reason || !json_is_false(json_object_get(run, "requested"));
+
+    if (run_judged_count(run) || json_object_get(run, "advisory"))
+        return true;
+    remark(ruling, fails, "%s judged no %s sample of %s%s%s", json_member_text(run, "unwinder"),
+           json_member_text(run, "arch"), json_member_text(run, "input"), reason ? ": " : "", reason ?: "");
+    return !fails;
+}
+
+static bool rule_on_run(const struct ruling *ruling, json_t *run)
+{
+    json_t *findings = json_object_get(run, "findings"), *finding;
+    bool may_be_unsupported = false, passed = true;
+    size_t index;
+
+    json_array_foreach (findings, index, finding)
+        json_object_del(finding, "expected");
+    for (size_t i = 0; i < ruling->expectation_count; i++)
+        if (expectation_applies(ruling->expectations[i], run))
+            may_be_unsupported |= apply_expectation(ruling, ruling->expectations[i], run);
+
+    bool is_new = ruling->policy->allow_new_versions && is_new_version(ruling, run);
+
+    json_array_foreach (findings, index, finding) {
+        bool fails = would_fail(ruling, run, finding) && !json_object_get(finding, "expected") && !is_new &&
+                     !json_object_get(ruling->results, "baseline");
+
+        json_object_set_new(finding, "fails", json_boolean(fails));
+        passed &= !fails;
+    }
+    if (!may_be_unsupported)
+        passed &= check_something_was_judged(ruling, run);
+    if (is_new)
+        json_object_set_new(run, "advisory", json_string("no expectation covers this version"));
+    json_object_set_new(run, "passed", json_boolean(passed));
+    return passed;
+}
+
+static void check_entry_was_needed(const struct ruling *ruling, const struct expectation *expectation)
+{
+    json_int_t count = member_count(expectation->entry, "count");
+    bool is_covered = false, all_are_frozen = true;
+    size_t index;
+    json_t *run;
+
+    json_array_foreach (json_object_get(ruling->results, "runs"), index, run) {
+        is_covered |= expectation_covers_unwinder(expectation, run);
+        all_are_frozen &= is_frozen(run);
+    }
+
+    bool names_input =
+        json_object_get(expectation->entry, "target") || json_object_get(expectation->entry, "input");
+
+    if (!expectation->applied && is_covered && ruling->policy->whole_corpus)
+        remark(ruling, true, "%s matches no capture of the corpus", expectation->origin);
+    else if (expectation->applied && !expectation->matched_samples && !names_input)
+        remark(ruling, all_are_frozen, "%s matches nothing", expectation->origin);
+    else if (expectation->matched_samples && count && count != expectation->matched_samples && all_are_frozen)
+        remark(ruling, true, "%s expects %lld samples, but matches %lld", expectation->origin,
+               (long long)count, (long long)expectation->matched_samples);
+}
+
+static bool rule_on_cfi(const struct ruling *ruling)
+{
+    size_t index, inner;
+    json_t *entry, *finding;
+    bool passed = true;
+
+    json_array_foreach (json_object_get(ruling->results, "cfi"), index, entry) {
+        json_array_foreach (json_object_get(entry, "findings"), inner, finding) {
+            bool fails = cause_is_in(finding_cause(finding), chosen_causes(ruling->policy)) &&
+                         !json_object_get(ruling->results, "baseline");
+
+            json_object_set_new(finding, "fails", json_boolean(fails));
+            passed &= !fails;
+        }
+    }
+    return passed;
+}
+
+static void check_completeness(const struct ruling *ruling)
+{
+    size_t index;
+    json_t *entry;
+
+    json_array_foreach (json_object_get(ruling->results, "completeness"), index, entry) {
+        double complete = json_number_value(json_object_get(entry, "complete"));
+
+        if (complete < ruling->policy->min_complete)
+            remark(ruling, true,
+                   "%s brings %.2f%% of %s to a root, which is under the %g%% of --min-complete",
+                   json_member_text(entry, "unwinder"), complete, json_member_text(entry, "input"),
+                   ruling->policy->min_complete);
+    }
+}
+
+bool policy_apply(const struct policy *policy, json_t *results)
+{
+    struct ruling ruling = {.policy = policy, .results = results};
+    size_t index;
+    json_t *run;
+
+    if (policy->expectations) {
+        ruling.expectations = (struct expectation **)policy->expectations->pdata;
+        ruling.expectation_count = policy->expectations->len;
+    }
+    for (size_t i = 0; i < ruling.expectation_count; i++) {
+        ruling.expectations[i]->applied = false;
+        ruling.expectations[i]->matched_samples = 0;
+    }
+    json_object_set_new(results, "problems", json_array());
+    json_object_set_new(results, "warnings", json_array());
+
+    bool passed = rule_on_cfi(&ruling);
+
+    json_array_foreach (json_object_get(results, "runs"), index, run)
+        passed &= rule_on_run(&ruling, run);
+    for (size_t i = 0; i < ruling.expectation_count; i++)
+        check_entry_was_needed(&ruling, ruling.expectations[i]);
+    check_completeness(&ruling);
+    passed &= !json_array_size(json_object_get(results, "problems")) &&
+              !json_array_size(json_object_get(json_object_get(results, "baseline"), "broken"));
+    json_object_set_new(results, "passed", json_boolean(passed));
+    return passed;
+}

@@ -1,0 +1,12 @@
+/* The results as text on stdout. */
+#ifndef UNWINDIFF_HARNESS_RESULTS_TERMINAL_H
+#define UNWINDIFF_HARNESS_RESULTS_TERMINAL_H
+
+#include "harness/results/results.h"
+
+/* After policy_apply(). Without `all_findings`, only the largest findings of each run are listed. */
+void results_print(const json_t *results, bool all_findings);
+/* The parts of that which say what fails: the baseline's lists, the remarks and the last line. */
+void results_print_conclusion(const json_t *results);
+
+#endif
