@@ -1,7 +1,7 @@
 """Runs inside GDB, and answers the harness's requests: a line in, a line out.
 
     version                                 ok VERSION
-    connect FRAMES LINE SP REGISTER...      ok
+    connect ARCH FRAMES LINE SP REGISTER... ok
     load CODE_ADDRESS BIAS PATH [DEBUG]     ok
     unload CODE_ADDRESS                     ok
     backtrace                               FRAME,FRAME,.STOP DETAIL
@@ -123,7 +123,11 @@ class Session:
     def version(self) -> str:
         return f"ok {gdb.VERSION}"
 
-    def connect(self, frame_limit: str, line_size: str, *registers: str) -> str:
+    def connect(self, architecture: str, frame_limit: str, line_size: str, *registers: str) -> str:
+        if architecture not in gdb.architecture_names():
+            return "it was built without that architecture; gdb-multiarch has them all"
+        if "--without-expat" in gdb.execute("show configuration", to_string=True):
+            return "it was built without XML support, so it cannot read a target description"
         gdb.execute(f"set dcache line-size {line_size}")
         # The socket is in the working directory.
         gdb.execute("target remote remote", to_string=True)

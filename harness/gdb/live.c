@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "arch/debugger.h"
 #include "harness/gdb/answer.h"
 #include "harness/gdb/file.h"
 #include "harness/gdb/process.h"
@@ -95,7 +96,7 @@ static bool connect_process(struct gdb_live *gdb, const struct gdb_live_stop *st
 
     if (!gdb->process && !(gdb->process = gdb_process_start(gdb->path, &gdb->program, error)))
         return false;
-    g_string_printf(request, "connect %d %d", MAX_FRAMES + 1,
+    g_string_printf(request, "connect %s %d %d", arch_debugger(arch)->architecture, MAX_FRAMES + 1,
                     gdb->program.has_holes ? SMALL_READ_SIZE : READ_SIZE);
     answer_list_registers(arch, request);
     g_string_append_c(request, '\n');

@@ -17,7 +17,6 @@ struct gdb_module {
     const char *host_path; /* where GDB can open it; the vDSO's image is given as a file too */
     uint64_t bias;
     const char *debug_path; /* its separate debug file, or NULL; GDB follows a debug link by itself */
-    bool is_executable;     /* the main program */
 };
 
 struct gdb_live_program {

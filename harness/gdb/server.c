@@ -178,9 +178,9 @@ bool server_answer(struct server *server, GString *received, GString *replies, G
     for (;;) {
         char *start = memchr(received->str, '$', received->len);
         char *end = start ? memchr(start, '#', received->str + received->len - start) : NULL;
-        size_t used = end ? end - received->str + strlen("#00") : SIZE_MAX;
+        size_t used = end ? end - received->str + strlen("#00") : 0;
 
-        if (used > received->len)
+        if (!end || used > received->len)
             return true;
 
         g_autoptr(GString) reply = g_string_new(NULL);
