@@ -1,0 +1,20 @@
+/* The built-in unwinder behind a register map that exchanges DWARF 2 and DWARF 3. */
+#include "unwinders/adapter.h"
+#include "unwinders/builtin/operations.h"
+
+static void unwind(void *space, const struct snapshot *snapshot, unsigned flags, struct stack *stack)
+{
+    struct snapshot confused = *snapshot;
+
+    confused.registers.value[2] = snapshot->registers.value[3];
+    confused.registers.value[3] = snapshot->registers.value[2];
+    builtin_unwinder.unwind(space, &confused, flags, stack);
+}
+
+int main(void)
+{
+    struct unwinder_operations operations = builtin_unwinder;
+
+    operations.unwind = unwind;
+    return adapter_main(&operations);
+}
