@@ -7,7 +7,6 @@
 #include "harness/gdb/live.h"
 #include "harness/gdb/process.h"
 #include "harness/system/interrupt.h"
-#include "harness/system/message.h"
 
 /* A GDB holds one address space at a time, and loading another is slow, so interleaved processes get several.
  */
@@ -243,7 +242,6 @@ static const struct stack *collect(struct subject *subject, const struct sample 
             g_propagate_error(error, g_steal_pointer(&fault));
             return NULL;
         }
-        message("%s", fault->message);
         g_hash_table_insert(self->refusals, module->file, g_strdup(fault->message));
         forget_modules(session);
         return refuse(self, fault->message);
