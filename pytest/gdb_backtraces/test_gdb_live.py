@@ -35,13 +35,13 @@ def test_the_backtrace_goes_past_main_to_the_entry_point(handler_capture):
 
 def test_memory_is_read_afresh_at_each_sample(build, record):
     """Each call writes its return address into stack that GDB has read before."""
-    capture = record(build("aarch64", "deep.c", "-static"), "--max-samples", 100)
+    capture = record(build("aarch64", "deep.c"), "--max-samples", 100)
 
     assert check("-u", "gdb", capture)["gdb"]["outcomes"] == {"correct": 100}
 
 
 def test_signed_return_addresses_are_stripped(build, record):
-    program = build("aarch64", "deep.c", "-static", "-mbranch-protection=pac-ret+leaf")
+    program = build("aarch64", "deep.c", "-mbranch-protection=pac-ret+leaf")
     capture = record(program, "--max-samples", 40)
 
     run = check("-u", "gdb", capture)["gdb"]

@@ -40,6 +40,5 @@ def test_an_unwinder_with_a_wrong_map_of_its_own_fails_and_both_registers_are_na
 
     output = unwindiff("regmap", "x86_64", "-u", adapter, status=1).stdout
 
-    # The other cases find the right frames, with a wrong rbx in them.
-    lost = re.findall(r"^confused .*: (?:short|wrong-frame) where (\w+) carries the CFA$", output, re.M)
-    assert lost == ["rbx", "rcx"]
+    failures = set(re.findall(r"^confused .* where (\w+) (carries|holds) ", output, re.M))
+    assert failures == {("rbx", "carries"), ("rbx", "holds"), ("rcx", "carries"), ("rcx", "holds")}
