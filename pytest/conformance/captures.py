@@ -51,11 +51,11 @@ def _library_identities(triplet: str) -> list[object]:
 
 
 def _sources(case: Case) -> set[Path]:
-    """The target, the files that its header names, and whatever those include or keep in parts/."""
+    """The target, the files that its header names, the support code, and whatever those include."""
     here = case.target.source.parent
     words = [word for directive in case.target.directives for word in expand(case, directive.words)]
     named = [here / piece for word in words for piece in re.split("[,=]|^-T", word) if len(piece) < 256]
-    pending = [case.target.source, *named, *SUPPORT.rglob("*")]
+    pending = [case.target.source, *named, *SUPPORT.glob("*"), *SUPPORT.glob(f"{case.architecture}/*")]
     sources = set()
     while pending:
         path = pending.pop().resolve()
