@@ -3,7 +3,7 @@
 SUITE := $(BUILD)/share/unwindiff/suite
 SUITE_FILES := conftest.py pytest.ini $(wildcard arch/*/toolchain.conf arch/*/registers.def pytest/driver/*.py) \
 	$(wildcard pytest/conformance/*.py corpus/expectations/*.json) \
-	$(shell find targets -type f ! -path '*/__pycache__/*')
+	$(shell find targets $(wildcard corpus/captures) -type f ! -path '*/__pycache__/*')
 
 # What decides a capture's content. A change to anything else, such as an unwinder, records nothing again.
 RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb -type f ! -path '*/__pycache__/*' 2>/dev/null) \
@@ -12,7 +12,7 @@ RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb -type f ! -pa
 
 # A copy of the suite that runs without the checkout, once it is installed.
 $(SUITE)/recorder.sha256: $(SUITE_FILES) $(RECORDER_SOURCES) $(wildcard targets/*/ corpus/expectations/)
-	$(call quiet,COPY,$(SUITE)) mkdir -p $(SUITE) && rm -rf $(SUITE)/targets $(SUITE)/pytest $(SUITE)/corpus/expectations && \
+	$(call quiet,COPY,$(SUITE)) mkdir -p $(SUITE) && rm -rf $(SUITE)/targets $(SUITE)/pytest $(SUITE)/corpus && \
 	cp --parents $(SUITE_FILES) $(SUITE) && cat $(RECORDER_SOURCES) | sha256sum > $@
 
 all: $(SUITE)/recorder.sha256

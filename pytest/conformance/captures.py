@@ -73,12 +73,14 @@ def build_key(case: Case, folder: Path) -> str:
     return _digest([build_commands(case, folder), files, *map(_identity, tools), libraries])
 
 
-def record_options(case: Case, in_process: Iterable[str] = ()) -> list[str]:
+def record_options(case: Case, in_process: tuple[str, ...] = ()) -> list[str]:
     labels = {"target": case.target.name, "kind": case.target.kind, "engine": case.engine}
     labels.update((choice.axis, choice.name) for choice in case.toolchain)
     options = ["--engine", case.engine, *expand(case, case.words("record"))]
     options += [word for name, value in labels.items() for word in ("--label", f"{name}={value}")]
-    return options + [word for name in in_process for word in ("--in-process", name)]
+    if in_process:
+        options += ["--gdb", "off", *(f"--in-process={name}" for name in in_process)]
+    return options
 
 
 def _tool_settings(case: Case) -> dict[str, str]:
@@ -130,7 +132,7 @@ def _is_current(stamp: Path, key: str) -> bool:
 def record(case: Case, cache_folder: Path = CACHE, in_process: tuple[str, ...] = ()) -> Evidence:
     """The case's program and capture, in CACHE/KIND/NAME/. A stamp is written last, so none outlives a failure."""
     folder = cache_folder.resolve() / case.name
-    capture = folder / "+".join(["capture", *in_process])
+    capture = folder / ("in-process" if in_process else "capture")
     with _locked(folder):
         stamp, key = folder / "build.key", build_key(case, folder)
         if not _is_current(stamp, key):

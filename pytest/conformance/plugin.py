@@ -47,6 +47,8 @@ def _group(item: pytest.Item) -> str:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     groups: dict[str, list[pytest.Item]] = {}
     for item in items:
+        if config.option.unwinder and getattr(item, "originalname", None) == "test_in_process":
+            continue
         groups.setdefault(_group(item), []).append(item)
     shard = config.option.shard or Shard(1, 1)
     items[:] = [item for group in list(groups.values())[shard.index - 1 :: shard.count] for item in group]

@@ -11,7 +11,8 @@ from conformance.cases import find_cases
 from conformance.claims import verify_claims
 from conformance.gathering import ADDRESSES
 from conformance.gdb_comparison import assert_judge_agrees
-from conformance.unwinders import UNWINDERS, name_of
+from conformance.in_process import in_process_cases
+from conformance.unwinders import IN_PROCESS, UNWINDERS, name_of
 from conformance.verdicts import assert_check_passes
 
 pytestmark = pytest.mark.conformance
@@ -21,6 +22,10 @@ cases = lru_cache(find_cases)
 
 def pytest_generate_tests(metafunc):
     options = metafunc.config.option
+    if metafunc.function is test_in_process:
+        metafunc.parametrize("case", in_process_cases(options.full), ids=str)
+        metafunc.parametrize("unwinder", IN_PROCESS)
+        return
     metafunc.parametrize("case", cases(options.full), ids=str)
     if "unwinder" in metafunc.fixturenames:
         metafunc.parametrize("unwinder", options.unwinder or [*UNWINDERS, "gdb"], ids=name_of)
@@ -46,3 +51,8 @@ def test_unwinder(case, unwinder, cache_folder, request):
     assert_check_passes(request, unwinder, evidence.capture)
     if unwinder != "gdb":
         assert_judge_agrees(evidence, unwinder)
+
+
+def test_in_process(case, unwinder, cache_folder, request):
+    evidence = recorded(case, cache_folder, tuple(IN_PROCESS))
+    assert_check_passes(request, unwinder, evidence.capture)
