@@ -1,0 +1,1 @@
+"""Tests of the judge: given an answer, is the verdict right?"""
