@@ -280,6 +280,21 @@ static void print_changes(const json_t *changes, const char *title, const char *
     }
 }
 
+void results_print_failures(const json_t *results)
+{
+    size_t index, inner;
+    json_t *run, *finding;
+
+    json_array_foreach (json_object_get(results, "runs"), index, run) {
+        if (json_is_false(json_object_get(run, "passed")))
+            line(BOLD, "%s on %s (%s)", text_of(run, "unwinder"), text_of(run, "target"),
+                 text_of(run, "arch"));
+        json_array_foreach (json_object_get(run, "findings"), inner, finding)
+            if (json_is_true(json_object_get(finding, "fails")))
+                print_finding(finding);
+    }
+}
+
 void results_print_conclusion(const json_t *results)
 {
     const json_t *baseline = json_object_get(results, "baseline");

@@ -6,7 +6,9 @@
 
 /* After policy_apply(). Without `all_findings`, only the largest findings of each run are listed. */
 void results_print(const json_t *results, bool all_findings);
-/* The parts of that which say what fails: the baseline's lists, the remarks and the last line. */
+/* Only the findings that fail, under the names of their runs. */
+void results_print_failures(const json_t *results);
+/* The baseline's lists, the remarks and the last line. */
 void results_print_conclusion(const json_t *results);
 
 #endif
