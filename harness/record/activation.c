@@ -10,6 +10,7 @@ struct activation *activation_create(struct activation *caller)
 
     activation->references = 1;
     activation->caller = caller ? activation_hold(caller) : NULL;
+    activation->depth = caller ? caller->depth + 1 : 0;
     activation->is_on_first_stack = caller && caller->is_on_first_stack && !caller->has_left_stack;
     return activation;
 }

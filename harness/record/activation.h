@@ -12,18 +12,20 @@
 struct activation {
     unsigned references;
     struct activation *caller; /* NULL at the outer end of what is known */
-    bool is_root;              /* there is no caller, not just no known one */
-    bool has_returned;         /* a chain that still leads here is stale */
+    size_t depth;
+    bool is_root;      /* there is no caller, not just no known one */
+    bool has_returned; /* a chain that still leads here is stale */
 
     struct frame frame; /* the caller's, as it was at the call or the signal */
     struct frame_note note;
     uint64_t signal_context; /* the address of the saved registers, if `frame` was interrupted; or 0 */
 
-    bool has_left_stack;    /* SP is outside this function's frame, as far as values can tell */
-    uint64_t home_sp;       /* SP before that */
-    bool is_on_first_stack; /* when it began */
-    uint64_t doubt_from;    /* the first moment that is in doubt if this function ends in a switch */
-    GSList *resume_points;  /* those that it has made */
+    bool has_left_stack;      /* SP is outside this function's frame, as far as values can tell */
+    uint64_t home_sp;         /* SP before that */
+    bool is_on_first_stack;   /* when it began */
+    uint64_t doubt_from;      /* the first moment that is in doubt if this function ends in a switch */
+    bool has_begun_to_switch; /* if it does, then it is known when it began */
+    GSList *resume_points;    /* those that it has made */
 };
 
 /* Takes a reference to `caller`, which may be NULL. */

@@ -99,6 +99,8 @@ struct engine {
     uint64_t entry, interpreter_base, vdso, hwcap;
     uint64_t pauth_mask;
 
+    bool expects_no_signal; /* so a step need not first find out what the handlers are */
+
     enum engine_state state;
     int code;
     pid_t thread, held_thread;

@@ -404,7 +404,7 @@ static bool step(struct engine *engine, const struct engine_step *request, GErro
     struct qemu *qemu = (struct qemu *)engine;
     enum instruction_kind kind = request->instruction.kind;
 
-    if (!qemu->knows_handlers && !learn_handlers(qemu, error))
+    if (!qemu->knows_handlers && !engine->expects_no_signal && !learn_handlers(qemu, error))
         return false;
     if (!is_stopped(qemu) || engine->signal)
         return true;

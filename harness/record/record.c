@@ -19,7 +19,8 @@ struct recorder {
     struct in_process *in_process;
     uint64_t instructions;
     uint64_t calls;
-    bool has_returned; /* the last of them */
+    bool has_caller;
+    bool has_returned; /* these two are of the last of them */
 };
 
 static bool check_options(struct recorder *recorder, GError **error)
@@ -84,6 +85,7 @@ static bool sample_call(struct recorder *recorder, GError **error)
 
     recorder->calls++;
     recorder->has_returned = false;
+    recorder->has_caller = shadow_depth(tracee->shadow) > 0;
     shadow_watch_call(tracee->shadow);
     while (tracee_is_alive(tracee) && !shadow_watched_call_is_over(tracee->shadow)) {
         if (recorder->instructions++ % recorder->options.every == 0 &&
@@ -151,7 +153,7 @@ static char *conclude(struct recorder *recorder, GError **error)
 
     if (engine->state != ENGINE_EXITED || engine->code != 0)
         message("%s %s; the %" PRIu64 " samples until then are kept", program, end, recorder->sampler.count);
-    else if (!has_returned && !thread_ended && recorder->start.text && !recorder->options.every_call)
+    else if (!has_returned && !thread_ended && recorder->has_caller && !recorder->options.every_call)
         message("%s %s before %s returned", program, end, recorder->start.text);
     if (has_returned || thread_ended)
         return g_strdup_printf("%s, and then the program %s",

@@ -140,6 +140,13 @@ static void follow_call(struct shadow *shadow, const struct registers *before)
         (struct frame_note){.callee = target, .is_presumed = is_doubtful};
 }
 
+/* Nothing that the function has done so far was part of a switch. */
+static void clear_doubt(struct shadow *shadow)
+{
+    shadow->current->doubt_from = shadow->moment;
+    shadow->current->has_begun_to_switch = shadow->current->has_left_stack;
+}
+
 static void leave_activation(struct shadow *shadow)
 {
     struct activation *current = shadow->current;
@@ -155,7 +162,7 @@ static void follow_return(struct shadow *shadow)
     hindsight_add_return(&shadow->hindsight, &shadow->current->frame, &shadow->current->note,
                          &shadow->engine->registers);
     leave_activation(shadow);
-    shadow->current->doubt_from = shadow->moment;
+    clear_doubt(shadow);
 }
 
 /* A function that was made to look as if it had been called, as by makecontext. */
@@ -209,7 +216,7 @@ static void follow_switch(struct shadow *shadow)
     if (shadow->watched && target != shadow->watched && activation_descends_from(shadow->watched, target))
         shadow->watched_is_over = true;
     make_current(shadow, target);
-    target->doubt_from = shadow->moment;
+    clear_doubt(shadow);
 }
 
 /* Whether the function was called, so that its frame ends at its caller's SP. */
@@ -278,8 +285,25 @@ static void watch_stack_pointer(struct shadow *shadow, bool was_loaded, uint64_t
     } else if (!is_home && (was_loaded || (was_called(current) && sp > highest))) {
         current->has_left_stack = true;
         current->home_sp = old_sp;
-        current->doubt_from = shadow->moment;
     }
+}
+
+/* A switch begins with the instruction that first loads one of the other context's registers. */
+static void watch_for_switch(struct shadow *shadow, const struct registers *before)
+{
+    struct activation *current = shadow->current;
+    uint64_t preserved = shadow->callee_saved | (shadow->link ? register_bit(shadow->link->dwarf) : 0);
+
+    if (current->has_begun_to_switch)
+        return;
+    current->has_begun_to_switch = current->has_left_stack;
+    for (; preserved; preserved &= preserved - 1) {
+        unsigned number = __builtin_ctzll(preserved);
+
+        current->has_begun_to_switch |= before->value[number] != shadow->engine->registers.value[number];
+    }
+    if (current->has_begun_to_switch)
+        current->doubt_from = shadow->moment - (shadow->moment > 0);
 }
 
 void shadow_follow(struct shadow *shadow, const struct instruction *instruction,
@@ -287,12 +311,15 @@ void shadow_follow(struct shadow *shadow, const struct instruction *instruction,
 {
     uint64_t old_sp = before->value[shadow->engine->sp];
 
-    if (instruction->kind == INSTRUCTION_CALL)
+    if (instruction->kind == INSTRUCTION_CALL) {
         follow_call(shadow, before);
-    else if (instruction->kind == INSTRUCTION_RETURN || instruction->kind == INSTRUCTION_INDIRECT_JUMP)
+    } else if (instruction->kind == INSTRUCTION_RETURN || instruction->kind == INSTRUCTION_INDIRECT_JUMP) {
         follow_transfer(shadow, instruction);
-    else if (engine_sp(shadow->engine) != old_sp)
-        watch_stack_pointer(shadow, instruction->kind == INSTRUCTION_LOAD_SP, old_sp);
+    } else {
+        if (engine_sp(shadow->engine) != old_sp)
+            watch_stack_pointer(shadow, instruction->kind == INSTRUCTION_LOAD_SP, old_sp);
+        watch_for_switch(shadow, before);
+    }
 }
 
 uint64_t shadow_enter_handler(struct shadow *shadow, const struct registers *interrupted)
@@ -347,6 +374,16 @@ void shadow_follow_sigreturn(struct shadow *shadow)
         follow_switch(shadow);
     else
         leave_activation(shadow);
+}
+
+size_t shadow_depth(const struct shadow *shadow)
+{
+    return shadow->current->depth;
+}
+
+uint64_t shadow_return_address(const struct shadow *shadow)
+{
+    return shadow->current->frame.pc;
 }
 
 void shadow_watch_call(struct shadow *shadow)

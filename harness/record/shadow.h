@@ -44,6 +44,10 @@ uint64_t shadow_enter_handler(struct shadow *shadow, const struct registers *int
 uint64_t shadow_resume_address(const struct shadow *shadow);
 void shadow_follow_sigreturn(struct shadow *shadow);
 
+/* How many callers are known, and where the current function returns to if there is one. */
+size_t shadow_depth(const struct shadow *shadow);
+uint64_t shadow_return_address(const struct shadow *shadow);
+
 /* Marks the current call. It is over once it has returned, or a jump has taken control to a caller. */
 void shadow_watch_call(struct shadow *shadow);
 bool shadow_watched_call_is_over(const struct shadow *shadow);

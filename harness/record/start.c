@@ -1,8 +1,10 @@
 #include "harness/record/start.h"
 
+#include "harness/record/startup.h"
 #include "harness/system/message.h"
 
 /* How far the start is sought by stepping, before the program runs free and GDB supplies the callers. */
+#define STEPS_TO_LIBRARY_START 40
 #define STEPS_TO_MAIN 200000
 #define STEPS_TO_FUNCTION 30000
 #define STEPS_ONCE_DISTANT 2000
@@ -168,6 +170,43 @@ static bool may_wait_for_held_thread(const struct tracee *tracee)
     return step.instruction.kind == INSTRUCTION_SYSTEM_CALL && step.role != CALL_NEVER_WAITS;
 }
 
+/* If the start lies within the call after all, as in a constructor, it takes GDB to find its callers. */
+static bool skip_call(struct start *start, struct tracee *tracee, GError **error)
+{
+    if (!tracee_finish_call(tracee, (const uint64_t *)start->addresses->data, start->addresses->len, error))
+        return false;
+    if (!tracee_is_alive(tracee) || !is_at_start(start, tracee))
+        return true;
+    start->used_gdb = true;
+    return tracee_adopt_callers(tracee, error);
+}
+
+/* Steps until the C library hands control to the function that calls main. */
+static bool pass_startup(struct start *start, struct tracee *tracee, GError **error)
+{
+    uint64_t main_argument = 0;
+    size_t depth = 0;
+
+    for (unsigned steps = 0; tracee_is_alive(tracee) && !is_at_start(start, tracee); steps++) {
+        bool has_entered = shadow_depth(tracee->shadow) > depth;
+
+        depth = shadow_depth(tracee->shadow);
+        if (has_entered && depth == 1)
+            main_argument = startup_main_argument(tracee);
+        if (main_argument ? depth == 0 : steps > STEPS_TO_LIBRARY_START)
+            break;
+        if (has_entered && depth == 2 && main_argument) {
+            if (startup_passes_on(tracee, main_argument))
+                break;
+            if (!skip_call(start, tracee, error))
+                return false;
+        } else if (!tracee_advance(tracee, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool step_towards(struct start *start, struct tracee *tracee, GError **error)
 {
     const struct engine *engine = tracee->engine;
@@ -193,6 +232,12 @@ bool start_reach(struct start *start, struct tracee *tracee, GError **error)
 {
     struct engine *engine = tracee->engine;
 
+    if (!start->was_reached && !engine->options.program->image->interpreter) {
+        engine->expects_no_signal = true;
+        if (!pass_startup(start, tracee, error))
+            return false;
+        engine->expects_no_signal = false;
+    }
     /* While one thread is stepped, another one could pass the start unseen. */
     tracee->follows_threads = !start->is_default;
     if ((start->is_default || !engine->operations->has_other_threads(engine)) &&

@@ -111,6 +111,27 @@ bool tracee_run(struct tracee *tracee, const uint64_t *addresses, size_t count, 
     return engine->state != ENGINE_STOPPED || modules_scan(&tracee->modules, error);
 }
 
+bool tracee_finish_call(struct tracee *tracee, const uint64_t *addresses, size_t count, GError **error)
+{
+    struct engine *engine = tracee->engine;
+    struct registers before = engine->registers;
+    g_autofree uint64_t *stops = g_new(uint64_t, count + 1);
+    pid_t thread = engine->thread;
+
+    for (size_t i = 0; i < count; i++)
+        stops[i] = addresses[i];
+    stops[count] = shadow_return_address(tracee->shadow);
+    if (!engine->operations->run(engine, stops, count + 1, error))
+        return false;
+    if (engine->state != ENGINE_STOPPED)
+        return true;
+    if (engine->thread == thread && engine_pc(engine) == stops[count])
+        shadow_follow(tracee->shadow, &(struct instruction){.kind = INSTRUCTION_RETURN}, &before);
+    else
+        shadow_restart(tracee->shadow, false);
+    return modules_scan(&tracee->modules, error);
+}
+
 static size_t read_for_gdb(void *engine, uint64_t address, void *into, size_t size)
 {
     return engine_read(engine, address, into, size);
