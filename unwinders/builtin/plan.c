@@ -1,6 +1,7 @@
 #include "unwinders/builtin/plan.h"
 
 #include "unwinders/builtin/code_walk.h"
+#include "unwinders/builtin/epilogue.h"
 #include "unwinders/builtin/outermost.h"
 #include "unwinders/builtin/shortcut.h"
 
@@ -85,6 +86,53 @@ static bool trusts_stale_link(const struct draft *draft)
            !(draft->row.columns & column_bit(link));
 }
 
+/* Returns false, and leaves the row alone, if the code does not lead to a return. */
+static bool replace_row_by_code(struct draft *draft)
+{
+    struct row row;
+
+    if (code_walk(draft->space, &draft->code, draft->pc, &row) == ENDING_NONE)
+        return false;
+    draft->row = row;
+    set_method(draft, UNWINDIFF_METHOD_CODE);
+    return true;
+}
+
+/* Where the CFA rests on SP, it is known now which slots lie below it. Returns whether any does. */
+static bool drop_popped_rules(struct draft *draft)
+{
+    struct row *row = &draft->row;
+    bool has_slot_below_sp = false;
+
+    if (row->cfa.kind != RULE_REGISTER || row->cfa.base != draft->space->roles.sp || row->cfa.offset < 0)
+        return false;
+    for (uint64_t left = row->columns; left; left &= left - 1) {
+        const struct rule *rule = &row->rules[__builtin_ctzll(left)];
+
+        if (rule->kind != RULE_OFFSET || rule->offset >= -row->cfa.offset)
+            continue;
+        has_slot_below_sp = true;
+        if (find_restoration(draft->space, draft->pc, rule, row->deepest_offset) == RESTORED) {
+            row->columns &= ~column_bit(rule->column);
+            set_method(draft, UNWINDIFF_METHOD_EPILOGUE);
+        }
+    }
+    return has_slot_below_sp;
+}
+
+static void draft_from_row(struct draft *draft, const struct cfi_section *section)
+{
+    bool is_impossible = saves_return_above_cfa(draft) || trusts_stale_link(draft);
+
+    if (is_impossible && !draft->space->strict && replace_row_by_code(draft))
+        return;
+    shorten_expressions(&draft->row, section);
+    set_method(draft, UNWINDIFF_METHOD_CFI);
+    draft->plan->section = section;
+    if (draft->plan->key == KEY_INTERRUPTED && !draft->row.is_signal_frame)
+        draft->is_for_whole_row = !drop_popped_rules(draft) && !is_impossible;
+}
+
 static void draft_from_fde(struct draft *draft, const struct fde *fde)
 {
     struct unwindiff_space *space = draft->space;
@@ -106,12 +154,7 @@ static void draft_from_fde(struct draft *draft, const struct fde *fde)
         cursor_fail(&fault, "the CFA has no rule");
         set_malformed(draft, &fault);
     } else {
-        shorten_expressions(row, fde->section);
-        set_method(draft, UNWINDIFF_METHOD_CFI);
-        draft->plan->section = fde->section;
-        draft->plan->is_doubtful =
-            !space->strict && (saves_return_above_cfa(draft) || trusts_stale_link(draft));
-        draft->is_for_whole_row = !row->is_signal_frame;
+        draft_from_row(draft, fde->section);
     }
 }
 
@@ -183,7 +226,7 @@ static void draft_return(struct draft *draft, const struct shape_match *trampoli
     if (!trampoline || has_whole_signal_row(draft))
         return;
     /* Any row that was found belongs to whatever comes before the trampoline. */
-    plan->is_doubtful = false;
+
     if (!draft->space->strict)
         draft_signal_frame(draft, trampoline);
     else if (!plan->has_rules || !draft->row.is_signal_frame)
@@ -311,7 +354,7 @@ const struct plan *plan_compile(struct unwindiff_space *space, uint64_t pc, unsi
 
     const struct plan *plan = finish(&draft);
 
-    if (key == KEY_INTERRUPTED && draft.is_for_whole_row && plan->has_rules)
+    if (draft.is_for_whole_row && plan->has_rules)
         remember_row(&draft, plan);
     return plan;
 }
@@ -320,5 +363,9 @@ const struct rule *plan_rule(const struct plan *plan, unsigned column)
 {
     if (!(plan->columns & column_bit(column)))
         return NULL;
-    return &plan->rules[__builtin_popcountll(plan->columns & (column_bit(column) - 1))];
+    const struct rule *rule = plan->rules + plan->rule_count - 1;
+
+    while (rule->column != column)
+        rule--;
+    return rule;
 }

@@ -17,24 +17,32 @@ enum plan_key {
 enum shortcut_kind {
     SHORTCUT_NONE,
     SHORTCUT_ROOT,
-    SHORTCUT_STEP,
+    SHORTCUT_PLAIN, /* the CFA is SP or the frame pointer, plus the offset */
+    SHORTCUT_LEAF,  /* it is SP plus the offset, and the return address is still in the link register */
+    SHORTCUT_OTHER_REGISTER, /* it is another callee-saved register plus the offset */
+    SHORTCUT_REALIGNED, /* it is saved at the offset from the frame pointer, which points at the caller's */
 };
 
 /* The rules for pc, SP and the frame pointer, where they are simple enough for the fast path. */
 struct shortcut {
-    uint8_t kind;
-    bool cfa_from_frame_pointer; /* otherwise from SP */
-    bool cfa_is_saved;           /* it is the word at that address, as in a realigned frame */
-    bool return_in_register;     /* it is still in the link register, which only an exact pc allows */
-    bool saves_frame_pointer;
-    bool frame_pointer_is_link; /* the caller's is saved where it points, not at an offset from the CFA */
+    /* The last lookup of a caller's plan from here. It spares the next one, if the return address is the
+     * same. */
+    uint64_t last_return_address;
+    const struct plan *last_caller;
+
     int32_t cfa_offset;
-    int32_t return_offset;
-    int32_t frame_pointer_offset;
-    int32_t lowest_offset; /* of any slot from the CFA, or 0 */
+    int32_t return_offset;        /* below the CFA */
+    int32_t frame_pointer_offset; /* no higher than `return_offset`, and the same if it is not saved */
+    uint32_t slots_below_return;  /* bytes from the lowest slot to the return address */
+    uint8_t kind;
+    uint8_t method;
+    bool cfa_from_frame_pointer;
+    bool saves_frame_pointer;
+    bool is_return_signed;
 };
 
 struct plan {
+    struct shortcut shortcut;
     uint8_t key;
     /* These are about a return address itself. */
     bool is_code;
@@ -42,26 +50,24 @@ struct plan {
     bool follows_direct_call;
     bool is_trampoline;
 
-    bool is_return_signed;
-    struct shortcut shortcut;
-
     /* Without rules, the unwind ends here for this reason unless another way is found. */
     bool has_rules;
     uint8_t stop;
     const char *detail;
 
-    bool is_doubtful;         /* other evidence is to be preferred */
+    bool is_doubtful;         /* by the code: it rests on an indirect jump being a tail call */
     bool keeps_frame_pointer; /* without CFI: the function seems to */
     bool starts_thread;       /* by the code: it is the outermost frame if the frame pointer is zero */
 
     uint8_t method;
     bool is_signal_frame;
+    bool is_return_signed;
     uint8_t return_column;
     uint8_t rule_count;
     uint64_t columns; /* those that have a rule */
     int64_t deepest_offset;
     uint64_t bias;
-    const struct cfi_section *section; /* holds the expressions */
+    const struct cfi_section *section; /* holds the expressions; NULL unless the rules are the CFI's */
     struct rule cfa;
     struct rule rules[];
 };

@@ -210,9 +210,9 @@ bool find_caller(struct walk *walk, const struct frame_state *callee, struct fra
 
     bool is_found = step_by_cfi(walk, callee, caller);
 
-    if (walk->space->strict || (is_found && is_believable(caller) && !plan->is_doubtful))
+    if (walk->space->strict || (is_found && is_believable(caller)))
         return is_found;
-    if (!is_found && !plan->is_doubtful && walk->stop != UNWINDIFF_STOP_NOT_CODE)
+    if (!is_found && walk->stop != UNWINDIFF_STOP_NOT_CODE)
         return false;
 
     /* The CFI leads to no call site, as where assembly pushes without saying so. The code may know better. */

@@ -29,48 +29,82 @@ static bool is_small(int64_t offset)
     return offset == (int32_t)offset;
 }
 
-static bool take_rule(const struct register_roles *roles, const struct plan *plan, const struct rule *rule,
-                      struct shortcut *shortcut)
+static enum shortcut_kind kind_of_cfa(const struct register_roles *roles, const struct plan *plan)
 {
-    bool is_slot = rule->kind == RULE_OFFSET && is_small(rule->offset);
+    const struct rule *cfa = &plan->cfa;
 
-    if (is_slot && rule->offset < shortcut->lowest_offset)
-        shortcut->lowest_offset = rule->offset;
-    if (rule->column == plan->return_column) {
-        shortcut->return_offset = rule->offset;
-        shortcut->return_in_register = false;
-        return is_slot;
+    if (!is_small(cfa->offset))
+        return SHORTCUT_NONE;
+    if (cfa->kind == RULE_AT_REGISTER && cfa->base == roles->frame_pointer && plan->key == KEY_RETURN)
+        return SHORTCUT_REALIGNED;
+    if (cfa->kind != RULE_REGISTER)
+        return SHORTCUT_NONE;
+    if (cfa->base == roles->sp || cfa->base == roles->frame_pointer)
+        return SHORTCUT_PLAIN;
+    return roles->callee_saved & register_bit(cfa->base) ? SHORTCUT_OTHER_REGISTER : SHORTCUT_NONE;
+}
+
+static bool is_slot(const struct rule *rule)
+{
+    return rule->kind == RULE_OFFSET && is_small(rule->offset);
+}
+
+/* Returns 1 if the rules at an exact pc do not show how low the slots reach, and so whether any was popped.
+ */
+static int64_t lowest_slot(const struct plan *plan)
+{
+    int64_t lowest = 0;
+
+    for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++) {
+        if (is_slot(rule))
+            lowest = rule->offset < lowest ? rule->offset : lowest;
+        else if (plan->key == KEY_INTERRUPTED && rule->kind > RULE_SAME_VALUE)
+            return 1;
     }
-    if (rule->column == roles->frame_pointer && rule->kind != RULE_SAME_VALUE) {
-        shortcut->saves_frame_pointer = true;
-        shortcut->frame_pointer_offset = rule->offset;
-        shortcut->frame_pointer_is_link =
-            rule->kind == RULE_AT_REGISTER && rule->base == roles->frame_pointer && rule->offset == 0;
-        return is_slot || (shortcut->frame_pointer_is_link && plan->key == KEY_RETURN);
-    }
-    /* At an exact pc any slot may have been popped, which the fast path can tell from offsets alone. */
-    return rule->column != roles->sp && (plan->key == KEY_RETURN || is_slot || rule->kind <= RULE_SAME_VALUE);
+    return lowest;
+}
+
+static bool take_frame_pointer_rule(const struct register_roles *roles, const struct rule *rule,
+                                    struct shortcut *shortcut)
+{
+    shortcut->saves_frame_pointer = rule && rule->kind != RULE_SAME_VALUE;
+    shortcut->frame_pointer_offset = shortcut->saves_frame_pointer ? rule->offset : shortcut->return_offset;
+    if (shortcut->kind == SHORTCUT_REALIGNED)
+        return rule && rule->kind == RULE_AT_REGISTER && rule->base == roles->frame_pointer &&
+               rule->offset == 0;
+    return !shortcut->saves_frame_pointer || (is_slot(rule) && rule->offset <= shortcut->return_offset);
 }
 
 struct shortcut shortcut_of(const struct register_roles *roles, const struct plan *plan)
 {
-    const struct rule *cfa = &plan->cfa;
+    static const struct shortcut none = {.kind = SHORTCUT_NONE};
+    const struct rule *return_rule = plan_rule(plan, plan->return_column);
+    const struct rule *frame_pointer_rule = plan_rule(plan, roles->frame_pointer);
+    int64_t lowest = lowest_slot(plan);
     struct shortcut shortcut = {
-        .cfa_from_frame_pointer = cfa->base == roles->frame_pointer,
-        .cfa_is_saved = cfa->kind == RULE_AT_REGISTER,
-        .cfa_offset = cfa->offset,
-        .return_in_register = true,
+        .kind = kind_of_cfa(roles, plan),
+        .method = plan->method,
+        .cfa_from_frame_pointer = plan->cfa.base == roles->frame_pointer,
+        .cfa_offset = plan->cfa.offset,
+        .is_return_signed = plan->is_return_signed,
     };
-    bool is_simple = plan->method == UNWINDIFF_METHOD_CFI && !plan->is_signal_frame && !plan->is_doubtful &&
-                     plan->return_column != roles->sp && plan->return_column != roles->frame_pointer &&
-                     (cfa->kind == RULE_REGISTER || cfa->kind == RULE_AT_REGISTER) && is_small(cfa->offset) &&
-                     (cfa->base == roles->sp || shortcut.cfa_from_frame_pointer);
 
-    for (size_t i = 0; is_simple && i < plan->rule_count; i++)
-        is_simple = take_rule(roles, plan, &plan->rules[i], &shortcut);
-    if (shortcut.return_in_register)
-        is_simple &=
-            plan->key == KEY_INTERRUPTED && roles->link != NO_REGISTER && plan->return_column == roles->link;
-    shortcut.kind = is_simple ? SHORTCUT_STEP : SHORTCUT_NONE;
-    return shortcut;
+    if ((plan->key & KEY_BY_CODE) || plan->is_signal_frame || lowest > 0 ||
+        (plan->columns & column_bit(roles->sp)) ||
+        (plan->return_column != roles->pc &&
+         (roles->link == NO_REGISTER || plan->return_column != roles->link)))
+        return none;
+    if (!return_rule) {
+        bool is_leaf = plan->key == KEY_INTERRUPTED && plan->return_column == roles->link &&
+                       !frame_pointer_rule && shortcut.kind == SHORTCUT_PLAIN &&
+                       !shortcut.cfa_from_frame_pointer && plan->cfa.offset + lowest >= 0;
+
+        shortcut.kind = is_leaf ? SHORTCUT_LEAF : SHORTCUT_NONE;
+        return shortcut;
+    }
+    if (!is_slot(return_rule) || return_rule->offset >= 0)
+        return none;
+    shortcut.return_offset = return_rule->offset;
+    shortcut.slots_below_return = return_rule->offset - lowest;
+    return take_frame_pointer_rule(roles, frame_pointer_rule, &shortcut) ? shortcut : none;
 }

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "unwinders/builtin/epilogue.h"
 #include "unwinders/builtin/expression.h"
 
 /* A slot that an expression names counts as part of this stack only so far below SP. */
@@ -27,7 +28,7 @@ static bool find_extra(const struct unwindiff_sample *sample, const char *name, 
     return false;
 }
 
-uint64_t walk_address_mask(const struct walk *walk)
+uint64_t find_address_mask(const struct walk *walk)
 {
     uint64_t code_bits;
 
@@ -139,28 +140,6 @@ static bool run_expression(struct step *step, const struct rule *rule, uint64_t 
     return walk_fail(step->walk, UNWINDIFF_STOP_MALFORMED_CFI, space->detail);
 }
 
-/*
- * Compilers leave a register's rule in place after the epilogue has popped it. But a leaf may also keep a
- * live value below SP. The code that is still to run tells which: it leaves a restored register alone.
- */
-static bool is_already_restored(const struct step *step, const struct rule *rule)
-{
-    struct unwindiff_space *space = step->walk->space;
-
-    if (space->strict || step->plan->method != UNWINDIFF_METHOD_CFI ||
-        !((space->roles.callee_saved | register_bit(space->roles.link)) & register_bit(rule->column)))
-        return false;
-
-    const struct plan *rest = space_plan(space, step->callee->pc, KEY_BY_CODE | KEY_INTERRUPTED);
-
-    if (rest->has_rules && (rest->columns & column_bit(rule->column)))
-        return false;
-    if (rest->has_rules && !rest->is_doubtful)
-        return true;
-    return !space->arch->red_zone ||
-           (rule->kind == RULE_OFFSET && rule->offset >= -step->plan->deepest_offset);
-}
-
 static bool is_below_sp(const struct step *step, const struct rule *rule, uint64_t address, uint64_t sp)
 {
     if (step->callee->kind != UNWINDIFF_KIND_INTERRUPTED || address >= sp)
@@ -181,7 +160,9 @@ static bool read_slot(struct step *step, const struct rule *rule, uint64_t addre
     /* Further down than the red zone, a signal frame may have overwritten the slot. */
     if (sp - address <= space->arch->red_zone && walk_read_word(step->walk, address, value))
         return true;
-    if (step->has_cfa && is_already_restored(step, rule)) {
+    if (step->has_cfa && step->plan->section &&
+        find_restoration(step->walk->space, step->callee->pc, rule, step->plan->deepest_offset) !=
+            NOT_RESTORED) {
         step->method = UNWINDIFF_METHOD_EPILOGUE;
         return read_register(step, rule->column, value);
     }

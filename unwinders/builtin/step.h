@@ -9,6 +9,7 @@ struct walk {
     struct unwindiff_space *space;
     const struct unwindiff_sample *sample;
     size_t expression_budget;
+    uint64_t address_mask;    /* 0 until it is needed */
     enum unwindiff_stop stop; /* why the last function that returned false did so */
     const char *detail;
 };
@@ -44,7 +45,15 @@ bool step_by_plan(struct walk *walk, const struct plan *plan, const struct frame
                   struct frame_state *caller);
 
 /* The bits of a signed return address that are the address. */
-uint64_t walk_address_mask(const struct walk *walk);
+uint64_t find_address_mask(const struct walk *walk);
+
+static inline uint64_t walk_address_mask(struct walk *walk)
+{
+    if (!walk->address_mask)
+        walk->address_mask = find_address_mask(walk);
+    return walk->address_mask;
+}
+
 /* Sets a caller's pc, kind and plan. */
 void frame_arrive(struct walk *walk, struct frame_state *frame, uint64_t pc, bool is_exact);
 
