@@ -1,0 +1,13 @@
+/* Several results files as one document, laid out as docs/results.md says. */
+#ifndef UNWINDIFF_HARNESS_REPORT_MERGE_H
+#define UNWINDIFF_HARNESS_REPORT_MERGE_H
+
+#include "harness/system/text.h"
+
+/*
+ * `operands` are files, or folders that stand for their *.json. A run that is given twice counts once.
+ * A missing or repeated shard is told with message(), joins the "problems" and clears `is_whole`.
+ */
+json_t *report_merge(char *const *operands, bool *is_whole, GError **error);
+
+#endif
