@@ -4,6 +4,7 @@
  *
  * @runtime freestanding
  * @vary compiler
+ * @selection pairs
  * @unless clang !i386|x86_64
  * @flags -fstack-clash-protection
  * @flags[aarch64] --param=stack-clash-protection-guard-size=12

@@ -6,6 +6,7 @@
  * @architectures i386 x86_64
  * @runtime freestanding
  * @vary compiler
+ * @selection pairs
  * @flags -mstackrealign
  * @emits[gcc] DW_CFA_def_cfa_expression DW_CFA_expression
  * @stack leaf realigned main
