@@ -22,7 +22,9 @@ main_calls caller
 
 begin_case caller
     set_up_frame_pointer
+    add_constant STACK_POINTER, STACK_POINTER, -16
     call_to pops_frame_pointer
+    copy_register STACK_POINTER, FRAME_POINTER
     .cfi_def_cfa_register STACK_POINTER
     restore_register FRAME_POINTER, 2
 end_case caller

@@ -3,7 +3,8 @@
  * and has no rule for it, so the ABI's default must carry it up. The second saves and overwrites it.
  *
  * @stack leaf cfa_in_saved_2 every_register main
- * @stack leaf overwrites_all cfa_in_saved_5 every_register main
+ * @stack leaf overwrites_all cfa_in_saved_2 every_register main
+ * @reaches cfa_in_saved_3 cfa_in_saved_4 cfa_in_saved_5
  * @clean
  */
 #include "cases.inc"

@@ -52,8 +52,6 @@ function other_column
     copy_register LINK_REGISTER, SCRATCH1
 #else
     .cfi_offset SCRATCH1, -WORD
-    .cfi_undefined DWARF_RETURN_ADDRESS
-    nop
 #endif
     return_to_caller
 end_function other_column
