@@ -168,9 +168,10 @@ static size_t count_own_frames(const struct in_process *in_process, const struct
         if (module == agent)
             break;
     }
-    return count > 0 && count < copy->answer.count && copy->frames[count].pc == copy->answer.trampoline
-               ? count + 1
-               : count;
+    /* An unwinder that takes one off each address is judged for that on the program's frames. */
+    if (count > 0 && count < copy->answer.count && copy->answer.trampoline - copy->frames[count].pc <= 1)
+        count++;
+    return count;
 }
 
 static void take_frames(struct in_process *in_process, const struct in_process_choice *choice,

@@ -40,6 +40,15 @@ bool modules_have_code_at(const struct modules *modules, uint64_t address)
     return module && (!module->image || image_has_code_at(module->image, address - module->bias));
 }
 
+uint64_t modules_function_start(const struct modules *modules, uint64_t address)
+{
+    const struct loaded_module *module = modules_find(modules, address);
+    const struct image_function *function =
+        module && module->image ? image_function_at(module->image, address - module->bias) : NULL;
+
+    return function ? module->bias + function->start : 0;
+}
+
 uint64_t modules_address_of(const struct modules *modules, const char *name)
 {
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct image_function));

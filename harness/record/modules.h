@@ -43,6 +43,8 @@ bool modules_note_code(struct modules *modules, uint64_t address, bool is_trampo
 const struct loaded_module *modules_find(const struct modules *modules, uint64_t address);
 /* Whether a module has code there. */
 bool modules_have_code_at(const struct modules *modules, uint64_t address);
+/* Where the function that holds the address starts; 0 if no symbol tells. */
+uint64_t modules_function_start(const struct modules *modules, uint64_t address);
 /* The run-time address of a function or label of the first module that has it; 0 if none has. */
 uint64_t modules_address_of(const struct modules *modules, const char *name);
 

@@ -23,6 +23,7 @@ struct shadow {
     struct activation *current;
     struct activation *watched;
     bool watched_is_over;
+    bool has_seen_all; /* each call that a context could be suspended in */
     GHashTable *resume_points;
     uint64_t moment;
     struct hindsight hindsight;
@@ -87,6 +88,7 @@ void shadow_restart(struct shadow *shadow, bool is_root)
     g_hash_table_remove_all(shadow->resume_points);
     begin_activation(shadow, NULL)->is_root = is_root;
     shadow->current->is_on_first_stack = true;
+    shadow->has_seen_all = is_root && shadow->engine->thread == shadow->engine->process;
 }
 
 void shadow_adopt(struct shadow *shadow, const struct stack *backtrace)
@@ -96,6 +98,7 @@ void shadow_adopt(struct shadow *shadow, const struct stack *backtrace)
     while (count > 0 && count < backtrace->count && backtrace->frames[count].has_sp)
         count++;
     shadow_restart(shadow, count == backtrace->count && stack_reached_root(backtrace));
+    shadow->has_seen_all = false;
     while (count-- > 1) {
         struct frame *frame = &begin_activation(shadow, shadow->current)->frame;
 
@@ -125,10 +128,8 @@ static void follow_call(struct shadow *shadow, const struct registers *before)
     bool is_doubtful = false;
 
     if (target - return_address < MAX_SKIPPED_BYTES) {
-        const struct loaded_module *module = modules_find(shadow->modules, target);
-        const struct image_function *function =
-            module && module->image ? image_function_at(module->image, target - module->bias) : NULL;
-        bool is_inside = function && function->start + module->bias < return_address;
+        uint64_t function = modules_function_start(shadow->modules, target);
+        bool is_inside = function && function < return_address;
 
         /* Unless a function starts there, a call to the next instruction only reads the pc. */
         if (is_inside && target == return_address)
@@ -165,28 +166,44 @@ static void follow_return(struct shadow *shadow)
     clear_doubt(shadow);
 }
 
-/* A function that was made to look as if it had been called, as by makecontext. */
-static void begin_context(struct shadow *shadow)
+/*
+ * A function that was made to look as if it had been called, as by makecontext. Where no symbol says that
+ * a function starts here, it may as well be a context that was suspended in a way, or at a time, unseen.
+ */
+static void begin_context(struct shadow *shadow, bool enters_function)
 {
     const struct engine *engine = shadow->engine;
-    uint64_t return_address = return_address_at_entry(shadow);
+    uint64_t pc = return_address_at_entry(shadow);
+    uint64_t sp = engine_sp(engine) + shadow->pushed_by_call;
+    bool may_return = pc != engine_pc(engine) && modules_have_code_at(shadow->modules, pc);
+    bool is_new = !resume_points_find(shadow->resume_points, pc, sp) &&
+                  (enters_function || (may_return && shadow->has_seen_all));
 
-    begin_activation(shadow, NULL);
-    shadow->current->is_root = true;
-    if (return_address != engine_pc(engine) && modules_have_code_at(shadow->modules, return_address))
-        push_frame(shadow, return_address, engine_sp(engine) + shadow->pushed_by_call, FRAME_RETURN)->note =
+    begin_activation(shadow, NULL)->is_root = is_new;
+    if (is_new && may_return)
+        push_frame(shadow, pc, sp, FRAME_RETURN)->note =
             (struct frame_note){.callee = engine_pc(engine), .is_presumed = true};
+}
+
+/* A landing pad has the frame pointer that its function had at the call. */
+static bool could_land_above(const struct shadow *shadow, const struct frame *frame)
+{
+    const struct registers *now = &shadow->engine->registers;
+    unsigned anchor = shadow->frame_pointer ? shadow->frame_pointer->dwarf : NOT_A_REGISTER;
+
+    return frame->kind != FRAME_TRAMPOLINE && engine_sp(shadow->engine) - frame->sp <= MAX_ARGUMENT_BYTES &&
+           (!shadow->current->has_left_stack || frame->method == METHOD_GDB ||
+            !registers_has(&frame->registers, anchor) ||
+            frame->registers.value[anchor] == now->value[anchor]);
 }
 
 /* The caller that an exception, or a jump like one, has landed in; NULL if there is none. */
 static struct activation *find_landing(const struct shadow *shadow)
 {
-    uint64_t sp = engine_sp(shadow->engine);
     struct activation *best = NULL;
 
     for (struct activation *callee = shadow->current; callee->caller; callee = callee->caller)
-        if (callee->frame.kind != FRAME_TRAMPOLINE && sp - callee->frame.sp <= MAX_ARGUMENT_BYTES &&
-            (!best || callee->frame.sp > best->frame.sp))
+        if (could_land_above(shadow, &callee->frame) && (!best || callee->frame.sp > best->frame.sp))
             best = callee;
     return best ? best->caller : NULL;
 }
@@ -197,20 +214,15 @@ static void follow_switch(struct shadow *shadow)
     const struct engine *engine = shadow->engine;
     struct activation *target =
         resume_points_find(shadow->resume_points, engine_pc(engine), engine_sp(engine));
+    bool enters_function =
+        !target && modules_function_start(shadow->modules, engine_pc(engine)) == engine_pc(engine);
 
     hindsight_add_switch(&shadow->hindsight, shadow->current->doubt_from, shadow->moment);
-    if (!target)
+    /* A new context's stack may end just where a caller's frame begins. */
+    if (!target && !(enters_function && shadow->current->has_left_stack))
         target = find_landing(shadow);
     if (!target) {
-        bool knew_root = true;
-
-        for (const struct activation *each = shadow->current; each; each = each->caller)
-            knew_root = each->is_root;
-        /* Without the outer frames, a new context cannot be told from a return to one of them. */
-        if (knew_root)
-            begin_context(shadow);
-        else
-            begin_activation(shadow, NULL);
+        begin_context(shadow, enters_function);
         return;
     }
     if (shadow->watched && target != shadow->watched && activation_descends_from(shadow->watched, target))
