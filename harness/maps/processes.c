@@ -23,18 +23,27 @@ static struct process *start_process(struct processes *processes, uint32_t pid)
     return process;
 }
 
-static void free_thread(struct processes *processes, struct thread *thread)
+static void release_process(struct processes *processes, struct process *process)
 {
-    struct process *process = thread->process;
-
-    g_free(thread);
-    if (--process->thread_count)
+    if (!process || --process->user_count)
         return;
     if (g_hash_table_lookup(processes->by_pid, GUINT_TO_POINTER(process->pid)) == process)
         g_hash_table_remove(processes->by_pid, GUINT_TO_POINTER(process->pid));
     address_space_deinit(&process->space);
     g_array_unref(process->mappings);
     g_free(process);
+}
+
+void processes_forget_exec(struct processes *processes, struct thread *thread)
+{
+    release_process(processes, g_steal_pointer(&thread->before_exec));
+}
+
+static void free_thread(struct processes *processes, struct thread *thread)
+{
+    processes_forget_exec(processes, thread);
+    release_process(processes, thread->process);
+    g_free(thread);
 }
 
 void processes_deinit(struct processes *processes)
@@ -63,7 +72,7 @@ static struct thread *start_thread(struct processes *processes, struct process *
 
     thread->tid = tid;
     thread->process = process;
-    process->thread_count++;
+    process->user_count++;
     if (namesake)
         g_strlcpy(thread->command, namesake->command, sizeof thread->command);
     else if (process->pid == 0)
@@ -114,11 +123,15 @@ void processes_fork(struct processes *processes, const struct perf_record *recor
 
 void processes_name(struct processes *processes, const struct perf_record *record)
 {
-    struct thread *thread =
-        record->command.is_exec
-            ? start_thread(processes, start_process(processes, record->pid), record->tid, NULL)
-            : processes_thread(processes, record->pid, record->tid);
+    struct thread *thread = processes_thread(processes, record->pid, record->tid);
 
+    if (record->command.is_exec) {
+        struct process *before = thread->process;
+
+        before->user_count++;
+        thread = start_thread(processes, start_process(processes, record->pid), record->tid, NULL);
+        thread->before_exec = before;
+    }
     g_strlcpy(thread->command, record->command.name, sizeof thread->command);
 }
 

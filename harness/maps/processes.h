@@ -7,7 +7,7 @@
 
 struct process {
     uint32_t pid;
-    size_t thread_count;
+    size_t user_count; /* of the threads that point to it */
     GArray *mappings;
     bool is_placed; /* `space` and `program` agree with `mappings` */
     struct address_space space;
@@ -17,6 +17,7 @@ struct process {
 struct thread {
     uint32_t tid;
     struct process *process;
+    struct process *before_exec; /* or NULL; kept until the new program is seen to run */
     char command[64];
     bool has_exited;
 };
@@ -34,6 +35,7 @@ void processes_deinit(struct processes *processes);
 struct thread *processes_thread(struct processes *processes, uint32_t pid, uint32_t tid);
 void processes_fork(struct processes *processes, const struct perf_record *record);
 void processes_name(struct processes *processes, const struct perf_record *record);
+void processes_forget_exec(struct processes *processes, struct thread *thread);
 void processes_exit(struct processes *processes, const struct perf_record *record);
 
 #endif

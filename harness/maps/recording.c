@@ -151,14 +151,14 @@ static bool take_snapshot(const struct arch *arch, const struct perf_sample *sam
     return registers_has(&snapshot->registers, sp) && registers_has(&snapshot->registers, arch_pc(arch));
 }
 
-static void report_lacking(struct recording *recording, const struct thread *thread, unsigned word_size)
+static void report_lacking(struct recording *recording, const struct process *process, unsigned word_size)
 {
-    char *description = machine_describe(recording->header, thread->process->program, word_size);
+    char *description = machine_describe(recording->header, process->program, word_size);
 
     if (g_hash_table_add(recording->lacking, description))
         message(
             "warning: %s is not a supported architecture, so process %u (%s) and any like it are not unwound",
-            description, thread->process->pid, thread->command);
+            description, process->pid, recording->sample.command);
 }
 
 static void describe_sample(struct recording *recording, const struct perf_record *record,
@@ -192,30 +192,52 @@ static void skip_sample(struct recording *recording, struct process *process)
     recording->visit_skipped(recording->visitor_data, &recording->sample, user->frames, user->count);
 }
 
+/* Fills in the sample's space, architecture and snapshot. False if it lacks the pc or the sp. */
+static bool take_user_state(struct recording *recording, struct process *process,
+                            const struct perf_sample *recorded)
+{
+    struct sample *sample = &recording->sample;
+
+    place(recording, process, recorded->word_size);
+    sample->space = &process->space;
+    sample->arch = machine_process_arch(recording->header, process->program, recorded->word_size);
+    if (sample->arch)
+        return take_snapshot(sample->arch, recorded, &sample->snapshot);
+    report_lacking(recording, process, recorded->word_size);
+    return true;
+}
+
+/*
+ * The kernel records an exec when the old program's memory has gone, but leaves the thread its old registers
+ * until the new program is loaded. Such a sample has no stack, and its pc is in the old program.
+ */
+static bool is_within_exec(const struct sample *sample, const struct perf_record *record)
+{
+    return record->in_kernel && record->sample.stack_size == 0 && sample->arch &&
+           !address_space_find(sample->space, sample->snapshot.registers.value[arch_pc(sample->arch)]);
+}
+
 /* False for a sample that is skipped. */
 static bool take_sample(struct recording *recording, const struct perf_record *record)
 {
-    const struct thread *thread = processes_thread(&recording->processes, record->pid, record->tid);
-    struct sample *sample = &recording->sample;
-    unsigned word_size = record->sample.word_size;
+    struct thread *thread = processes_thread(&recording->processes, record->pid, record->tid);
 
     describe_sample(recording, record, thread);
-    if (word_size) {
-        place(recording, thread->process, word_size);
 
-        const struct arch *arch =
-            machine_process_arch(recording->header, thread->process->program, word_size);
+    bool has_user_state =
+        record->sample.word_size && take_user_state(recording, thread->process, &record->sample);
 
-        if (!arch)
-            report_lacking(recording, thread, word_size);
-        if (!arch || take_snapshot(arch, &record->sample, &sample->snapshot)) {
-            sample->arch = arch;
-            sample->index = recording->sample_count++;
-            return true;
-        }
+    if (has_user_state && thread->before_exec && is_within_exec(&recording->sample, record)) {
+        describe_sample(recording, record, thread);
+        has_user_state = take_user_state(recording, thread->before_exec, &record->sample);
+    } else if (has_user_state) {
+        processes_forget_exec(&recording->processes, thread);
     }
-    skip_sample(recording, thread->process);
-    return false;
+    if (has_user_state)
+        recording->sample.index = recording->sample_count++;
+    else
+        skip_sample(recording, thread->process);
+    return has_user_state;
 }
 
 bool recording_next(struct recording *recording, struct sample **sample, GError **error)

@@ -8,8 +8,8 @@ import pytest
 from driver.architectures import ARCHITECTURES
 from driver.command import unwind, unwindiff
 from perf.binaries import BIAS, Binary, library
-from perf.builder import EVENT, ROUND, STACK_ADDRESS, Event, Recording, save
-from perf.reading import dump, measure, TEST_PROGRAMS
+from perf.builder import CONTEXT_KERNEL, EVENT, ROUND, STACK_ADDRESS, Event, Recording, save
+from perf.reading import TEST_PROGRAMS, dump, measure
 
 
 def innermost(folder, *records):
@@ -43,6 +43,15 @@ def test_exec_forgets_every_mapping_but_a_new_name_does_not(tmp_path):
         ("renamed", "/old"),
         ("next", None),
     ]
+
+
+def test_a_sample_from_within_exec_is_still_in_the_old_program(tmp_path):
+    records = [code(1, "/old"), EVENT.command(2, "next", execs=True), code(3, "/new", 0x5000)]
+    in_kernel = [CONTEXT_KERNEL, 2**64 - 2**31]
+    records += [
+        EVENT.sample(time, pc, chain=in_kernel) for time, pc in [(4, 0x1000), (5, 0x5000), (6, 0x1000)]
+    ]
+    assert modules_of(tmp_path, *records) == ["/old", "/new", None]
 
 
 def test_a_process_id_that_is_used_again_starts_afresh(tmp_path):

@@ -113,7 +113,7 @@ def test_stacks_go_through_the_vdso(options, workload, tmp_path):
 
 
 def test_a_32_bit_child_is_unwound_beside_its_64_bit_parent(workload, tmp_path):
-    child = build_workload(tmp_path / "child", "-static", arch=ARCHITECTURES["i386"])
+    child = build_workload(tmp_path / "child", "-static", "-Wl,--eh-frame-hdr", arch=ARCHITECTURES["i386"])
     path = record(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, child)
     for unwinder in UNWINDERS:
         lines = in_spin(unwind(path, unwinder))
