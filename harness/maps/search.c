@@ -80,7 +80,9 @@ GPtrArray *search_paths(const struct search *search, const char *name, const cha
     g_autofree char *path = g_strndup(name, strlen(name) - (drops_suffix ? strlen(DELETED_SUFFIX) : 0));
     g_autofree char *base = g_path_get_basename(path);
 
-    add_under(paths, search->symfs, path);
+    add_under(paths, search->symfs, name);
+    if (drops_suffix)
+        add_under(paths, search->symfs, path);
     if (!search->self_contained)
         add_under(paths, search->symfs, base);
     if (path[0] == '/' && (is_verified || (!search->symfs && search->may_be_local)))

@@ -37,13 +37,15 @@ struct perf_writer {
     GByteArray *batch;
 };
 
-static uint64_t register_mask(const struct arch *arch, bool with_extras)
+static uint64_t register_mask(const struct perf_writer_options *options)
 {
+    const struct arch *arch = options->arch;
     uint64_t mask = 0;
 
     for (size_t i = 0; i < arch->register_count; i++)
-        mask |= UINT64_C(1) << arch->registers[i].perf;
-    for (size_t i = 0; with_extras && i < arch->extra_count; i++)
+        if (!(options->omitted_registers & register_bit(arch->registers[i].dwarf)))
+            mask |= UINT64_C(1) << arch->registers[i].perf;
+    for (size_t i = 0; options->with_extras && i < arch->extra_count; i++)
         mask |= UINT64_C(1) << arch->extras[i].perf;
     return mask;
 }
@@ -155,7 +157,7 @@ struct perf_writer *perf_writer_create(const char *path, const struct perf_write
         .arch = options->arch,
         .pid = options->pid,
         .stack_size = options->stack_size,
-        .register_mask = register_mask(options->arch, options->with_extras),
+        .register_mask = register_mask(options),
         .compressor = ZSTD_createCCtx(),
         .batch = g_byte_array_new(),
     };
@@ -201,13 +203,15 @@ bool perf_writer_add_mapping(struct perf_writer *writer, const struct perf_mappi
 }
 
 /* The format has no way to say that a register of the mask is unknown, so such a sample is refused. */
-static bool order_registers(const struct arch *arch, const struct snapshot *snapshot, uint64_t *by_bit,
-                            GError **error)
+static bool order_registers(const struct perf_writer *writer, const struct snapshot *snapshot,
+                            uint64_t *by_bit, GError **error)
 {
+    const struct arch *arch = writer->arch;
+
     for (size_t i = 0; i < arch->register_count; i++) {
         const struct arch_register *entry = &arch->registers[i];
 
-        if (!registers_has(&snapshot->registers, entry->dwarf))
+        if (writer->register_mask >> entry->perf & 1 && !registers_has(&snapshot->registers, entry->dwarf))
             return fail(error, "a sample without %s cannot be written to perf.data", entry->name);
         by_bit[entry->perf] = snapshot->registers.value[entry->dwarf];
     }
@@ -234,7 +238,7 @@ bool perf_writer_add_sample(struct perf_writer *writer, uint32_t tid, const stru
     const uint64_t period = 1, kernel_frame_count = 0;
     uint64_t by_bit[64] = {0};
 
-    if (!order_registers(writer->arch, snapshot, by_bit, error))
+    if (!order_registers(writer, snapshot, by_bit, error))
         return false;
 
     size_t start = begin_record(writer);

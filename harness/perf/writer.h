@@ -13,8 +13,9 @@ struct perf_writer_options {
     const struct arch *arch;
     uint32_t pid;
     const char *command;
-    uint32_t stack_size; /* a multiple of 8, at most perf_writer_max_stack_size() */
-    bool with_extras;    /* samples carry the architecture's extra registers too */
+    uint32_t stack_size;        /* a multiple of 8, at most perf_writer_max_stack_size() */
+    bool with_extras;           /* samples carry the architecture's extra registers too */
+    uint64_t omitted_registers; /* DWARF numbers, as in struct registers, that samples do not carry */
 };
 
 /* Becomes an MMAP2 record. */
