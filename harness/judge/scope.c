@@ -16,6 +16,7 @@ struct entered {
 struct scope {
     char *const *only;
     const struct arch *arch;
+    bool is_checked; /* only execution can show CFI to be wrong */
     uint64_t samples, left_out;
     struct findings *findings;
     GTree *entered; /* "module, start" to struct entered */
@@ -159,6 +160,7 @@ bool scope_add_sample(struct scope *scope, const struct walk_setting *setting)
         check_step(scope, &walk);
     }
     scope->arch = setting->sample->arch;
+    scope->is_checked = setting->reference_is_true;
     scope->samples += is_inside;
     scope->left_out += !is_inside;
     return is_inside;
@@ -193,11 +195,12 @@ json_t *scope_json(const struct scope *scope, const char *input, GError **error)
                   only);
         return NULL;
     }
-    for (GTreeNode *node = g_tree_node_first(scope->entered); node; node = g_tree_node_next(node))
+    for (GTreeNode *node = g_tree_node_first(scope->entered); node && scope->is_checked;
+         node = g_tree_node_next(node))
         if (!add_never_ran(never_ran, g_tree_node_value(node), error))
             return NULL;
-    return json_pack("{s:o, s:s, s:o, s:I, s:I, s:o, s:O}", "input", json_text(input), "arch",
-                     scope->arch->name, "only", json_text(only), "samples", (json_int_t)scope->samples,
-                     "left_out", (json_int_t)scope->left_out, "findings", findings_json(scope->findings),
-                     "never_ran", never_ran);
+    return json_pack("{s:b, s:o, s:s, s:o, s:I, s:I, s:o, s:O}", "checked", scope->is_checked, "input",
+                     json_text(input), "arch", scope->arch->name, "only", json_text(only), "samples",
+                     (json_int_t)scope->samples, "left_out", (json_int_t)scope->left_out, "findings",
+                     findings_json(scope->findings), "never_ran", never_ran);
 }

@@ -8,6 +8,7 @@ struct tally {
     json_t *fields;
     json_int_t samples, outcomes[OUTCOME_COUNT], causes[CAUSE_COUNT];
     json_int_t frames_checked, stack_pointers_checked, registers_checked;
+    json_int_t leaning_on_gdb;
     GArray *correct;
     struct findings *findings;
 };
@@ -38,7 +39,12 @@ void tally_destroy(struct tally *tally)
 
 void tally_add(struct tally *tally, const struct walk_setting *setting, const struct verdict *verdict)
 {
+    const struct stack *reference = setting->reference;
+
     tally->samples++;
+    if (setting->reference_is_true && reference->count &&
+        reference->frames[reference->count - 1].method == METHOD_GDB)
+        tally->leaning_on_gdb++;
     tally->outcomes[verdict->outcome]++;
     tally->frames_checked += verdict->frames_checked;
     tally->stack_pointers_checked += verdict->stack_pointers_checked;
@@ -64,6 +70,8 @@ json_t *tally_json(const struct tally *tally)
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         if (tally->causes[cause])
             json_object_set_new(causes, cause_name(cause), json_integer(tally->causes[cause]));
+    if (tally->leaning_on_gdb)
+        json_object_set_new(run, "outer_frames_from_gdb", json_integer(tally->leaning_on_gdb));
     json_object_update_new(
         run,
         json_pack("{s:I, s:o, s:o, s:o, s:I, s:I, s:I, s:o}", "samples", tally->samples, "outcomes", outcomes,

@@ -78,6 +78,21 @@ static void print_table(const GPtrArray *runs)
     }
 }
 
+static void print_footnotes(const GPtrArray *runs)
+{
+    g_autoptr(GString) apis = g_string_new(NULL);
+    json_int_t from_gdb = member_count(runs->pdata[0], "outer_frames_from_gdb");
+
+    for (guint i = 0; i < runs->len; i++)
+        if (*text_of(runs->pdata[i], "api") && run_judged_count(runs->pdata[i]))
+            g_string_append_printf(apis, "%s%s", apis->len ? ", " : "", text_of(runs->pdata[i], "api"));
+    if (apis->len)
+        line(NULL, "  APIs tested: %s", apis->str);
+    if (from_gdb)
+        line(NULL, "  In %lld samples the frames outside --from are GDB's, not execution's.",
+             (long long)from_gdb);
+}
+
 static void print_finding(const json_t *finding)
 {
     bool fails = json_is_true(json_object_get(finding, "fails"));
@@ -149,6 +164,7 @@ static void print_runs(const json_t *all_runs, bool all_findings)
         line(BOLD, "%s: %s, %lld samples, against %s", text_of(first, "input"), text_of(first, "arch"),
              (long long)member_count(first, "samples"), is_against_gdb(first) ? "GDB" : "execution");
         print_table(runs);
+        print_footnotes(runs);
         for (guint i = 0; i < runs->len; i++)
             print_run(runs->pdata[i], all_findings);
         putchar('\n');
@@ -254,6 +270,8 @@ static void print_cfi(const json_t *entry, bool all_findings)
     size_t index;
     json_t *function;
 
+    if (!json_is_true(json_object_get(entry, "checked")))
+        return;
     line(BOLD, "CFI of %s: %s on %lld samples (%lld had no frame there)", text_of(entry, "only"),
          json_array_size(findings) ? "faults found" : "no fault found",
          (long long)member_count(entry, "samples"), (long long)member_count(entry, "left_out"));
