@@ -50,6 +50,35 @@ const struct module *address_space_find(const struct address_space *space, uint6
     return module;
 }
 
+bool address_space_is_vacant(const struct address_space *space, uint64_t start, uint64_t end)
+{
+    const GPtrArray *modules = space->modules_by_address;
+    size_t rank = address_space_rank(modules, start);
+
+    return rank == modules->len || ((const struct module *)modules->pdata[rank])->layout.start >= end;
+}
+
+bool address_space_extend(struct address_space *space, GPtrArray *placed)
+{
+    bool has_room = true;
+
+    for (size_t i = 0; i < placed->len; i++) {
+        const struct module *module = placed->pdata[i];
+
+        has_room &= address_space_is_vacant(space, module->layout.start, module->layout.end);
+    }
+    for (size_t i = 0; has_room && i < placed->len; i++) {
+        struct module *module = placed->pdata[i];
+
+        g_ptr_array_add(space->modules, module);
+        g_ptr_array_insert(space->modules_by_address,
+                           address_space_rank(space->modules_by_address, module->layout.start), module);
+    }
+    g_ptr_array_set_free_func(placed, has_room ? NULL : g_free);
+    g_ptr_array_unref(placed);
+    return has_room;
+}
+
 static bool is_same(const struct module *one, const struct module *other)
 {
     const struct module_layout *first = &one->layout, *second = &other->layout;

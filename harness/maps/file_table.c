@@ -159,7 +159,7 @@ static struct module_file *resolve_vdso(struct file_table *table, struct module_
 
 static bool is_vdso(const struct mapping *mapping)
 {
-    return strcmp(mapping->file->name, VDSO_NAME) == 0;
+    return mapping->file->name[0] == '[' && strcmp(mapping->file->name, VDSO_NAME) == 0;
 }
 
 static void resolve_files(struct file_table *table, struct process *process)

@@ -37,31 +37,35 @@ static struct load load_of(const GArray *mappings, size_t index)
     return load;
 }
 
-static struct load *find_same_load(GArray *loads, const struct load *load)
+static guint hash_load(const void *key)
 {
-    for (size_t i = loads->len; i > 0 && load->kind != MODULE_ANONYMOUS; i--) {
-        struct load *known = &g_array_index(loads, struct load, i - 1);
+    const struct load *load = key;
 
-        if (known->file == load->file && known->kind == load->kind && known->bias == load->bias &&
-            known->mapping_count < MAX_SEGMENTS)
-            return known;
-    }
-    return NULL;
+    return g_direct_hash(load->file) ^ g_int64_hash(&load->bias);
 }
 
-static GArray *gather_loads(const GArray *mappings)
+static gboolean is_same_load(const void *left, const void *right)
 {
-    GArray *loads = g_array_new(FALSE, FALSE, sizeof(struct load));
+    const struct load *first = left, *second = right;
+
+    return first->file == second->file && first->kind == second->kind && first->bias == second->bias;
+}
+
+static GPtrArray *gather_loads(const GArray *mappings, uint64_t since)
+{
+    GPtrArray *loads = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) latest = g_hash_table_new(hash_load, is_same_load);
 
     for (size_t i = 0; i < mappings->len; i++) {
-        if (!mapping_at(mappings, i)->is_executable)
+        if (!mapping_at(mappings, i)->is_executable || mapping_at(mappings, i)->birth < since)
             continue;
 
-        struct load found = load_of(mappings, i), *load = find_same_load(loads, &found);
+        struct load found = load_of(mappings, i), *load = g_hash_table_lookup(latest, &found);
 
-        if (!load) {
-            g_array_append_val(loads, found);
-            load = &g_array_index(loads, struct load, loads->len - 1);
+        if (!load || load->kind == MODULE_ANONYMOUS || load->mapping_count == MAX_SEGMENTS) {
+            load = g_memdup2(&found, sizeof found);
+            g_ptr_array_add(loads, load);
+            g_hash_table_add(latest, load);
         }
         load->birth = MIN(load->birth, found.birth);
         load->is_whole |= found.is_whole;
@@ -128,18 +132,18 @@ static void claim(GPtrArray *placed, const struct load *load)
 
 static int latest_first(const void *left, const void *right)
 {
-    const struct load *first = left, *second = right;
+    const struct load *const *first = left, *const *second = right;
 
-    return (first->birth < second->birth) - (first->birth > second->birth);
+    return ((*first)->birth < (*second)->birth) - ((*first)->birth > (*second)->birth);
 }
 
-GPtrArray *place_modules(const GArray *mappings)
+GPtrArray *place_modules(const GArray *mappings, uint64_t since)
 {
-    g_autoptr(GArray) loads = gather_loads(mappings);
+    g_autoptr(GPtrArray) loads = gather_loads(mappings, since);
     GPtrArray *placed = g_ptr_array_new();
 
-    g_array_sort(loads, latest_first);
+    g_ptr_array_sort(loads, latest_first);
     for (size_t i = 0; i < loads->len; i++)
-        claim(placed, &g_array_index(loads, struct load, i));
+        claim(placed, loads->pdata[i]);
     return placed;
 }

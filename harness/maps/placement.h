@@ -6,17 +6,21 @@
 #include "harness/maps/mappings.h"
 
 /*
- * The modules, sorted by address, for the caller to g_free(). The files of all executable mappings must
- * have been looked for.
+ * The modules of the mappings whose birth is `since` or later, sorted by address, for the caller to g_free().
+ * The files of all executable mappings must have been looked for.
  */
-GPtrArray *place_modules(const GArray *mappings);
+GPtrArray *place_modules(const GArray *mappings, uint64_t since);
 
 /* In modules that are sorted by address, the index of the first that ends after an address. */
 size_t address_space_rank(const GPtrArray *modules, uint64_t address);
 
 void address_space_init(struct address_space *space, uint64_t id);
 void address_space_deinit(struct address_space *space);
-/* Takes over what place_modules() returned. Modules that are the same as before keep their place. */
+bool address_space_is_vacant(const struct address_space *space, uint64_t start, uint64_t end);
+/* Adds what place_modules() returned, if all of it has room, and otherwise frees it. */
+bool address_space_extend(struct address_space *space, GPtrArray *placed);
+/* Replaces the modules with what place_modules() returned. Modules that are the same as before keep their
+ * place. */
 void address_space_update(struct address_space *space, GPtrArray *placed);
 
 #endif

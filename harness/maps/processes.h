@@ -9,7 +9,8 @@ struct process {
     uint32_t pid;
     size_t user_count; /* of the threads that point to it */
     GArray *mappings;
-    bool is_placed; /* `space` and `program` agree with `mappings` */
+    bool is_placed;          /* `space` and `program` agree with `mappings` */
+    uint64_t unplaced_since; /* the modules of mappings born before this still stand as they are */
     struct address_space space;
     const struct elf_file *program; /* the first ELF file that it mapped and we found, or NULL */
 };

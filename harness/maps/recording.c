@@ -85,8 +85,11 @@ static void add_mapping(struct recording *recording, const struct perf_record *r
         .file = file_table_get(recording->files, record),
     };
 
-    if (mappings_add(process->mappings, &mapping))
-        process->is_placed = false;
+    if (!mappings_add(process->mappings, &mapping))
+        return;
+    process->is_placed = false;
+    if (!address_space_is_vacant(&process->space, mapping.start, mapping.end))
+        process->unplaced_since = 0;
 }
 
 static void place(struct recording *recording, struct process *process, unsigned word_size)
@@ -94,7 +97,11 @@ static void place(struct recording *recording, struct process *process, unsigned
     if (process->is_placed)
         return;
     file_table_resolve(recording->files, process, word_size);
-    address_space_update(&process->space, place_modules(process->mappings));
+    /* A JIT compiler may add a module between any two samples, so the thousands before it are left alone. */
+    if (!process->unplaced_since ||
+        !address_space_extend(&process->space, place_modules(process->mappings, process->unplaced_since)))
+        address_space_update(&process->space, place_modules(process->mappings, 0));
+    process->unplaced_since = recording->mapping_count;
     process->is_placed = true;
 }
 
