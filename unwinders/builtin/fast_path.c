@@ -15,6 +15,7 @@ struct window {
 struct origin {
     struct walk *walk;
     const struct unwindiff_frame *frame;
+    const struct plan *plan;
     uint64_t known;
     const uint64_t *values;
 };
@@ -40,8 +41,9 @@ static bool recover_register(const struct origin *origin, const struct unwindiff
 {
     for (; frame > origin->frame; frame--) {
         const struct unwindiff_frame *callee = frame - 1;
-        unsigned key = callee->kind == UNWINDIFF_KIND_INTERRUPTED ? KEY_INTERRUPTED : KEY_RETURN;
-        const struct plan *plan = space_plan(origin->walk->space, callee->pc, key);
+
+        const struct plan *plan =
+            callee == origin->frame ? origin->plan : space_plan(origin->walk->space, callee->pc, KEY_RETURN);
 
         if (plan->columns & column_bit(number)) {
             const struct rule *rule = plan_rule(plan, number);
@@ -188,7 +190,7 @@ const struct plan *fast_path_run(struct walk *walk, struct unwindiff_stack *stac
                                  uint64_t known, const uint64_t *values)
 {
     const struct register_roles *roles = &walk->space->roles;
-    struct origin origin = {walk, &stack->frames[stack->count - 1], known, values};
+    struct origin origin = {walk, &stack->frames[stack->count - 1], plan, known, values};
 
     if (!origin.frame->has_sp || !(known & register_bit(roles->frame_pointer)) || !walk->sample->memory_count)
         return plan;

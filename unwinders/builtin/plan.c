@@ -296,15 +296,13 @@ static const struct plan *finish(struct draft *draft)
     return plan;
 }
 
-static void remember_row(const struct draft *draft, const struct plan *plan)
+static void extend_to_row(struct draft *draft)
 {
-    struct plan_cache *cache = &draft->space->cache;
     const struct mapping *mapping = draft->mapping;
     uint64_t start = draft->row.start + mapping->bias, end = draft->row.end + mapping->bias;
 
-    cache->recent = plan;
-    cache->recent_start = start > mapping->start ? start : mapping->start;
-    cache->recent_end = end < mapping->end ? end : mapping->end;
+    draft->plan->start = start > mapping->start && start <= draft->pc ? start : mapping->start;
+    draft->plan->size = (end < mapping->end && end > draft->pc ? end : mapping->end) - draft->plan->start;
 }
 
 static void look_at(struct draft *draft, uint64_t address)
@@ -317,13 +315,6 @@ static void look_at(struct draft *draft, uint64_t address)
 const struct plan *plan_compile(struct unwindiff_space *space, uint64_t pc, unsigned key)
 {
     static const struct plan not_code = {.stop = UNWINDIFF_STOP_NOT_CODE, .detail = ""};
-    struct plan_cache *cache = &space->cache;
-
-    if (key == KEY_INTERRUPTED && cache->recent && pc >= cache->recent_start && pc < cache->recent_end) {
-        plan_cache_add(cache, pc, cache->recent);
-        return cache->recent;
-    }
-
     struct plan header = {.key = key, .is_code = true, .detail = ""};
     struct draft draft; /* its row is not zeroed */
     struct shape_match match;
@@ -352,11 +343,9 @@ const struct plan *plan_compile(struct unwindiff_space *space, uint64_t pc, unsi
         header.keeps_frame_pointer =
             code_pattern_near(&draft.code, space->frames->record.set_up, pc, PROLOGUE_REACH);
 
-    const struct plan *plan = finish(&draft);
-
-    if (draft.is_for_whole_row && plan->has_rules)
-        remember_row(&draft, plan);
-    return plan;
+    if (draft.is_for_whole_row && header.has_rules)
+        extend_to_row(&draft);
+    return finish(&draft);
 }
 
 const struct rule *plan_rule(const struct plan *plan, unsigned column)

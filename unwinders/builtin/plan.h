@@ -43,6 +43,7 @@ struct shortcut {
 
 struct plan {
     struct shortcut shortcut;
+    uint64_t start, size; /* the exact pcs for which it also holds, if it is for a whole row */
     uint8_t key;
     /* These are about a return address itself. */
     bool is_code;

@@ -16,9 +16,7 @@ struct plan_cache {
     struct cache_block *blocks;
     size_t size; /* bytes in all */
 
-    /* The last row that was compiled for an exact pc, which the next is likely to share. */
-    uint64_t recent_start, recent_end;
-    const struct plan *recent;
+    const struct plan *recent; /* the last for an exact pc, whose row the next one may share; or NULL */
 };
 
 /* Returns false when memory runs out. */

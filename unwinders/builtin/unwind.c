@@ -6,6 +6,8 @@
 #include "unwinders/builtin/recovery.h"
 
 #define MAX_OPERATIONS_PER_SAMPLE 1000000
+#define PREFETCH_SIZE 1024
+#define CACHE_LINE_SIZE 64
 
 struct progress {
     struct walk walk;
@@ -13,6 +15,15 @@ struct progress {
     size_t full_count; /* `full` is the state of the last of so many frames */
     struct frame_state *full, *spare;
 };
+
+static const struct plan *first_plan(struct unwindiff_space *space, uint64_t pc)
+{
+    const struct plan *recent = space->cache.recent;
+
+    if (!recent || pc - recent->start >= recent->size)
+        space->cache.recent = space_plan(space, pc, KEY_INTERRUPTED);
+    return space->cache.recent;
+}
 
 static void start_full_path(struct progress *progress)
 {
@@ -25,7 +36,9 @@ static void start_full_path(struct progress *progress)
         state->registers.value[__builtin_ctzll(left)] =
             arch_word(space->arch, sample->registers[__builtin_ctzll(left)]);
     state->method = UNWINDIFF_METHOD_SAMPLE;
-    frame_arrive(&progress->walk, state, progress->stack->frames[0].pc, true);
+    state->kind = UNWINDIFF_KIND_INTERRUPTED;
+    state->pc = progress->stack->frames[0].pc;
+    state->plan = first_plan(progress->walk.space, state->pc);
     progress->full_count = 1;
 }
 
@@ -122,6 +135,19 @@ run_both_paths(const struct walk *walk, struct unwindiff_stack *stack, const str
     return progress.walk.stop;
 }
 
+/*
+ * A sample that has waited in a buffer is in no cache, and fetching its lines together beats a wait for each
+ * frame's. Inlined by force, because GCC drops a call to a function that only prefetches.
+ */
+__attribute__((always_inline)) static inline void prefetch_stack(const struct unwindiff_sample *sample)
+{
+    if (!sample->memory_count || sample->memory->size < PREFETCH_SIZE)
+        return;
+#pragma GCC unroll 32
+    for (size_t offset = 0; offset < PREFETCH_SIZE; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch((const char *)sample->memory->bytes + offset);
+}
+
 enum unwindiff_stop unwindiff_unwind(struct unwindiff_space *space, const struct unwindiff_sample *sample,
                                      struct unwindiff_stack *stack)
 {
@@ -133,6 +159,7 @@ enum unwindiff_stop unwindiff_unwind(struct unwindiff_space *space, const struct
         return UNWINDIFF_STOP_INVALID_ARGUMENT;
     if (!(sample->known & register_bit(space->roles.pc)))
         return UNWINDIFF_STOP_UNKNOWN_REGISTER;
+    prefetch_stack(sample);
     /* Only between samples, because a walk holds on to plans. */
     if (space->cache.size > space->cache_limit)
         plan_cache_clear(&space->cache);
@@ -148,7 +175,7 @@ enum unwindiff_stop unwindiff_unwind(struct unwindiff_space *space, const struct
         .method = UNWINDIFF_METHOD_SAMPLE,
     };
 
-    const struct plan *plan = space_plan(space, stack->frames[0].pc, KEY_INTERRUPTED);
+    const struct plan *plan = first_plan(space, stack->frames[0].pc);
 
     if (stack->registers)
         return run_both_paths(&walk, stack, plan);
