@@ -3,11 +3,13 @@
 import argparse
 import os
 import shlex
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from conformance.captures import record
+from conformance.builder import build
+from conformance.captures import run_recorder
 from conformance.cases import find_cases
 from conformance.corpus import corpus_captures
 from conformance.targets import TARGETS, read_targets
@@ -16,20 +18,23 @@ from mutants.mutations import Mutation, MutationError, Recipe, read_mutations
 from mutants.verdicts import Verdict, judge
 
 FOLDER = BUILD / "mutants"
-# It goes by the CFI alone, and so shows the faults of the CFI that the unwinder otherwise recovers from.
-STRICT_ADAPTER = BUILD / "libexec" / "unwindiff" / "adapter-builtin-strict"
-# What the frozen corpus cannot hold, because it needs libc.
-RECORDED_TARGET = TARGETS / "layout" / "reload.c"
+ORIGINALS = [BUILD / "libexec" / "unwindiff" / name for name in ("adapter-builtin", "adapter-builtin-strict")]
 
 
-def suite_captures() -> list[Path]:
-    return [*corpus_captures(), record(find_cases(targets=read_targets(RECORDED_TARGET))[0]).capture]
+def record_reload() -> Path:
+    """The frozen corpus lacks dlclose and dlopen, which need libc. Only the calls back are sampled."""
+    case = find_cases(targets=read_targets(TARGETS / "layout" / "reload.c"))[0]
+    folder = FOLDER / "reload"
+    shutil.rmtree(folder, ignore_errors=True)
+    build(case, folder)
+    run_recorder(case, folder, folder / "capture", ["--from", "callback", "--every-call", "--gdb", "off"])
+    return folder / "capture"
 
 
 def try_mutants(mutations: list[Mutation], captures: list[Path], jobs: int) -> int:
     """Returns how many fail."""
     recipe = Recipe(*(shlex.split(os.environ[f"UNWINDIFF_MUTANT_{part}"]) for part in ("COMPILER", "INPUTS")))
-    original = judge([recipe.build(None, FOLDER / "original"), STRICT_ADAPTER], captures)
+    original = judge(ORIGINALS, captures)
 
     def try_mutant(mutation: Mutation) -> Verdict:
         return Verdict.of(judge([recipe.build(mutation, FOLDER / mutation.name)], captures), original)
@@ -57,7 +62,7 @@ def main() -> int:
     try:
         for mutation in mutations:
             mutation.apply((REPOSITORY / mutation.path).read_text())
-        captures = arguments.capture or suite_captures()
+        captures = arguments.capture or [*corpus_captures(), record_reload()]
         failures = try_mutants(mutations, captures, arguments.jobs)
     except MutationError as error:
         parser.exit(2, f"check-mutants: {error}\nBring pytest/mutants/mutations.toml up to date.\n")

@@ -20,6 +20,7 @@ class Mutation:
     file: str
     old: str
     new: str
+    strict: bool = True
 
     @property
     def path(self) -> Path:
@@ -44,18 +45,16 @@ class Recipe:
     """How make builds the adapter of the built-in unwinder."""
 
     compiler: list[str]
-    inputs: list[str]  # objects, and then archives and libraries
+    inputs: list[str]  # objects, with the `main` of both adapters; then archives and libraries
 
-    def build(self, mutation: Mutation | None, folder: Path) -> Path:
+    def build(self, mutation: Mutation, folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
-        adapter, inputs = folder / "adapter", self.inputs
-        if mutation:
-            copy = folder / mutation.path.name
-            copy.write_text(mutation.apply((REPOSITORY / mutation.path).read_text()))
-            # An archive's member is left out by itself, since the copy has already defined its symbols.
-            replaced = f"/{mutation.path.with_suffix('.o')}"
-            inputs = [str(copy), *(word for word in inputs if not word.endswith(replaced))]
-        command = [*self.compiler, "-o", str(adapter), *inputs]
+        adapter, copy = folder / "adapter", folder / mutation.path.name
+        copy.write_text(mutation.apply((REPOSITORY / mutation.path).read_text()))
+        # An archive's member is left out by itself, since the copy has already defined its symbols.
+        left_out = f"/{mutation.path.with_suffix('.o')}", "/adapter.o" if mutation.strict else "/adapter_strict.o"
+        inputs = [word for word in self.inputs if not word.endswith(left_out)]
+        command = [*self.compiler, "-o", str(adapter), str(copy), *inputs]
         result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
         if result.returncode:
             raise MutationError(f"{folder.name} does not build:\n{result.stderr}")

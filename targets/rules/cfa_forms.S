@@ -71,8 +71,8 @@ end_case def_cfa_expression
 /* The size of the pushed arguments matters to a landing pad, and must not be added to the caller's SP. */
 begin_case args_size
     add_constant STACK_POINTER, STACK_POINTER, -144
-    .cfi_escape DW_CFA_GNU_args_size, 0x90, 0x01, DW_CFA_nop
     .cfi_def_cfa_offset 192
+    .cfi_escape DW_CFA_GNU_args_size, 0x90, 0x01, DW_CFA_nop
     call_to leaf
     add_constant STACK_POINTER, STACK_POINTER, 144
     .cfi_escape DW_CFA_GNU_args_size, 0

@@ -3,6 +3,9 @@
 
 main_calls outer
 
+/* The linker puts this section first, so the FDEs are not in the order of their addresses. */
+    .section .text.unlikely, "ax"
+
 begin_case outer
     save_register SAVED0, 2
     set_constant SAVED0, 0xdd00
