@@ -70,17 +70,18 @@ class Evidence:
 
     @cached_property
     def distinct_stacks(self) -> list[list[Json]]:
-        """The frames of the true stacks, but for repeats of an instruction at one depth under one caller."""
+        """Each different true stack once. Its frames are shared between stacks, so their SP means nothing."""
+        shared: dict[object, Json] = {}
         stacks: dict[object, list[Json]] = {}
         for sample in stream_stacks(self.capture, "execution"):
-            if frames := sample["frames"]:
-                places = [(frame["module"], frame["pc"]) for frame in frames[:2]]
-                stacks.setdefault((len(frames), *places), frames)
+            places = tuple((frame["module"], frame["pc"], frame["kind"]) for frame in sample["frames"])
+            if places and places not in stacks:
+                stacks[places] = list(map(shared.setdefault, places, sample["frames"]))
         return list(stacks.values())
 
-    @property
+    @cached_property
     def innermost_frames(self) -> list[Json]:
-        return [frames[0] for frames in self.distinct_stacks]
+        return list({id(frames[0]): frames[0] for frames in self.distinct_stacks}.values())
 
     @cached_property
     def builtin(self) -> Json:

@@ -32,10 +32,12 @@ class Gatherer:
         self.work = work.resolve()
         suffix = f"-{shard.index}-of-{shard.count}" if shard else ""
         self.path = self.work / "results" / f"{name}{suffix}.json"
+        self.name = name
         self.shard = shard
         self.require_totals = require_totals
         self.results: dict[str, dict[str, Any]] = {}
         self.addresses: dict[str, set[int]] = {}
+        self.problems: list[str] = []
         self.suite_ran = False
         self.summary: list[str] = []
 
@@ -44,14 +46,23 @@ class Gatherer:
         properties = {name: str(value) for name, value in report.user_properties if report.when == "call"}
         if RESULTS in properties:
             self.results[report.nodeid] = json.loads(properties[RESULTS])
+        if report.failed and all(
+            run["passed"] for run in self.results.get(report.nodeid, {}).get("runs", [])
+        ):
+            # Its results do not show why: a false claim, a recording that failed, a dispute with the judge.
+            self.problems.append(f"{report.nodeid} failed: {report.longreprtext[-1000:]}")
         for build_id, addresses in json.loads(properties.get(ADDRESSES, "{}")).items():
             self.addresses.setdefault(build_id, set()).update(addresses)
 
     def _merged(self) -> dict[str, Any]:
         runs = [run for test in sorted(self.results) for run in self.results[test]["runs"]]
         addresses = {build_id: sorted(self.addresses[build_id]) for build_id in sorted(self.addresses)}
-        shard = {"shard": asdict(self.shard)} if self.shard else {}
-        return {"version": 1, **shard, "runs": runs, "addresses": addresses}
+        shard = {"shard": {"name": self.name, **asdict(self.shard)}} if self.shard else {}
+        verdict = {
+            "passed": not self.problems and all(run["passed"] for run in runs),
+            "problems": self.problems,
+        }
+        return {"version": 1, **shard, **verdict, "runs": runs, "addresses": addresses}
 
     def _render_reports(self) -> list[str]:
         """Returns what went wrong."""
@@ -67,13 +78,14 @@ class Gatherer:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not self.suite_ran and not (self.require_totals or self.shard and not session.testscollected):
             return
-        merged = self._merged()
+        lines, misses = summarize([self._merged()])
+        misses = misses if self.require_totals else []
+        self.problems += misses
         self.path.parent.mkdir(parents=True, exist_ok=True)
         partial = self.path.with_suffix(".partial")
-        partial.write_text(json.dumps(merged))
+        partial.write_text(json.dumps(self._merged()))
         partial.replace(self.path)
-        lines, misses = summarize([merged])
-        problems = self._render_reports() + (misses if self.require_totals else [])
+        problems = misses + self._render_reports()
         self.summary = [*lines, f"results: {self.path}", f"report: {self.work / 'report.html'}"]
         self.summary += [f"FAILED: {problem}" for problem in problems]
         if problems and session.exitstatus == pytest.ExitCode.OK:

@@ -6,6 +6,7 @@ asserts that the two agree: a fault in either shows as a difference.
 import re
 from collections import Counter
 from functools import cache, lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from conformance.evidence import Evidence, Json, expand_ranges, stream_stacks
@@ -31,22 +32,27 @@ def _same_registers(ours: Json, theirs: Json, callee_saved: frozenset[str]) -> b
     return all(claimed[name] == known[name] for name in callee_saved & claimed.keys() & known.keys())
 
 
-def outcome(answer: Json, backtrace: Json, callee_saved: frozenset[str]) -> str:
-    """Both are lines of `unwind --format jsonl --registers`."""
+def outcomes(answer: Json, backtrace: Json, callee_saved: frozenset[str]) -> set[str]:
+    """
+    Both are lines of `unwind --format jsonl --registers`. An answer can have a wrong register and then a wrong or
+    missing frame. Either outcome is then true of it, and the judge chooses by whose fault each is.
+    """
     if answer["stop"] in ("crash", "timeout", "unsupported", "unasked"):
-        return str(answer["stop"])
+        return {answer["stop"]}
     if not backtrace["frames"]:
-        return "unjudged"
+        return {"unjudged"}
     pairs = list(zip(answer["frames"], backtrace["frames"]))
-    if not all(_same_place(ours, theirs) for ours, theirs in pairs):
-        return "wrong-frame"
-    if len(answer["frames"]) > len(backtrace["frames"]):
-        return "extra" if backtrace["stop"] == "root" else "unjudged"
-    if len(answer["frames"]) < len(backtrace["frames"]):
-        return "short"
-    if not all(_same_registers(ours, theirs, callee_saved) for ours, theirs in pairs):
-        return "wrong-register"
-    return "correct"
+    matching = list(takewhile(lambda pair: _same_place(*pair), pairs))
+    faults = set()
+    if not all(_same_registers(ours, theirs, callee_saved) for ours, theirs in matching):
+        faults.add("wrong-register")
+    if len(matching) < len(pairs):
+        faults.add("wrong-frame")
+    elif len(pairs) < len(backtrace["frames"]):
+        faults.add("short")
+    elif len(pairs) < len(answer["frames"]):
+        return faults | {"extra"} if backtrace["stop"] == "root" else faults or {"unjudged"}
+    return faults or {"correct"}
 
 
 @lru_cache(maxsize=1)
@@ -67,19 +73,21 @@ def assert_judge_agrees(evidence: Evidence, unwinder: str) -> None:
     assert backtraces, "GDB was asked about no sample"
     callee_saved = _callee_saved(evidence.case.architecture.name)
     answers = stream_stacks(evidence.capture, unwinder, "--registers", *_sample_options(list(backtraces)))
-    ours = {line["sample"]: outcome(line, backtraces[line["sample"]], callee_saved) for line in answers}
+    ours = {line["sample"]: outcomes(line, backtraces[line["sample"]], callee_saved) for line in answers}
     assert ours.keys() == backtraces.keys()
 
     (run,) = check("--reference", "gdb", "-u", unwinder, evidence.capture).values()
     judges = dict.fromkeys(expand_ranges(run["correct_ranges"]), "correct")
     for finding in run["findings"]:
         judges.update(dict.fromkeys(expand_ranges(finding["ranges"]), finding["outcome"]))
+    tally = Counter(unasked=run["samples"] - len(ours))
     for sample, expected in ours.items():
-        given = judges.get(sample, expected if expected in NO_VERDICT else "no verdict")
-        assert (
-            given == expected
-        ), f"against GDB, sample {sample} is {expected}, but the judge says {given}\n" + explain(
-            evidence.capture, sample, unwinder
+        # The results list no samples for these outcomes, so the tally checks them.
+        given = judges.pop(sample, None) or min(expected.intersection(NO_VERDICT), default="nothing")
+        assert given in expected, (
+            f"against GDB, sample {sample} is {' and '.join(sorted(expected))}, but the judge says {given}\n"
+            + explain(evidence.capture, sample, unwinder)
         )
-    assert judges.keys() <= ours.keys(), "the judge has verdicts on samples that GDB was not asked about"
-    assert Counter(run["outcomes"]) == Counter(ours.values()) + Counter(unasked=run["samples"] - len(ours))
+        tally[given] += 1
+    assert not judges, "the judge has verdicts on samples that GDB was not asked about"
+    assert Counter(run["outcomes"]) == tally, f"the judge counts {run['outcomes']}, and we {dict(tally)}"

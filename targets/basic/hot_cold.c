@@ -9,7 +9,7 @@
  */
 #include "target.h"
 
-FRAME __attribute__((cold)) static long rare(long value)
+__attribute__((cold, noinline)) long rare(long value)
 {
     return opaque(value) + 100;
 }
@@ -19,11 +19,11 @@ FRAME static long usual(long value)
     return opaque(value);
 }
 
-FRAME static long split(long value)
+FRAME long split(long value)
 {
     long result = HOLDING_PATTERNS(usual(value));
     if (result)
-        result = HOLDING_PATTERNS(rare(result));
+        result = rare(result) + usual(0);
     return opaque(usual(result)) + 1;
 }
 

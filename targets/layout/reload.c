@@ -1,9 +1,10 @@
 /*
  * dlclose, then dlopen of another file at the same address. The two have the same code at the same places but
  * frames of different sizes, so whatever an unwinder remembers of the first is wrong for the second.
+ * Both ask for that address, since QEMU does not hand out a freed one by itself.
  *
- * @library libfirst.so -DLOCALS=160
- * @library libsecond.so -DLOCALS=320
+ * @library libfirst.so -DLOCALS=160 -Wl,-Ttext-segment=0x20000000
+ * @library libsecond.so -DLOCALS=320 -Wl,-Ttext-segment=0x20000000
  * @record --stack-size 16384
  * @same-address libfirst.so libsecond.so
  * @stack callback plugin visit main

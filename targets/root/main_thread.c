@@ -6,9 +6,10 @@
  * @vary libc
  * @record --from _start --all-stacks
  * @stack _start <end>
- * @stack construct ... _start <end>
- * @stack main __wrap_main ... _start <end>
- * @stack clean_up ... _start <end>
+ * @reaches construct main clean_up
+ * @stack[glibc] construct ... _start <end>
+ * @stack[glibc] main __wrap_main ... _start <end>
+ * @stack[glibc] clean_up ... _start <end>
  */
 #include <stdlib.h>
 

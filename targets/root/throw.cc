@@ -4,8 +4,8 @@
  * @flags -Wl,-z,now
  * @record --all-stacks --stack-size 32768
  * @stack ... thrower with_cleanup main
- * @stack clean_up ... main
- * @stack caught ... main
+ * @stack clean_up * main
+ * @stack caught * __wrap_main
  */
 #include "target.h"
 
