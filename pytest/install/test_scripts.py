@@ -1,0 +1,89 @@
+"""ci/install-packages and ci/check-all, with stand-ins for the programs that they run."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from driver.command import REPOSITORY
+
+
+def write_program(path, body):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f'#!/bin/sh\necho "{path.name} $*" >> "$CALLS"\n{body}\n')
+    path.chmod(0o755)
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a script with tmp_path/bin first on the path, and gives the result and the stand-ins' calls."""
+
+    def run_script(*command, **settings):
+        calls = tmp_path / "calls"
+        calls.touch()
+        environment = {"PATH": f"{tmp_path}/bin:{os.defpath}", "CALLS": str(calls), "HOME": str(tmp_path)}
+        result = subprocess.run(command, env=environment | settings, capture_output=True, text=True)
+        return result, calls.read_text()
+
+    return run_script
+
+
+@pytest.fixture
+def installer(tmp_path):
+    """A checkout with one foreign architecture, on a machine that has `present` and provides `second`."""
+    (tmp_path / "ci").mkdir()
+    (tmp_path / "ci" / "packages.txt").write_text("# note\npresent\nfirst|second\ngcc-@TRIPLET@\n")
+    (tmp_path / "arch" / "toy").mkdir(parents=True)
+    (tmp_path / "arch" / "toy" / "toolchain.conf").write_text(
+        "TRIPLET=toy_1-gnu\nDEBIAN=toy\nLIBUNWIND=none\n"
+    )
+    write_program(tmp_path / "bin" / "dpkg-query", 'echo "installed present second (= 1), $ALSO"')
+    write_program(tmp_path / "bin" / "id", 'echo "${USER_ID:-0}"')
+    write_program(tmp_path / "bin" / "sudo", 'exec "$@"')
+    write_program(tmp_path / "bin" / "apt-get", 'case "$*" in *download*) exit 100; esac')
+    write_program(tmp_path / "bin" / "apt-cache", "")
+    return shutil.copy(REPOSITORY / "ci" / "install-packages", tmp_path / "ci")
+
+
+@pytest.mark.parametrize("user_id", ["0", "1000"])
+def test_it_announces_and_installs_what_is_missing_with_sudo_only_for_a_user(run, installer, user_id):
+    result, calls = run(installer, USER_ID=user_id)
+    assert result.returncode == 0 and ": gcc-toy-1-gnu (" in result.stderr
+    assert calls.endswith(" install gcc-toy-1-gnu\n")
+    assert ("sudo" in calls) == (user_id != "0")
+
+
+def test_it_does_nothing_when_all_is_there(run, installer):
+    result, calls = run(installer, ALSO="gcc-toy-1-gnu")
+    assert (result.returncode, result.stderr) == (0, "") and "apt" not in calls
+
+
+def test_it_can_be_turned_off(run, installer):
+    result, calls = run(installer, UNWINDIFF_INSTALL="no")
+    assert result.returncode == 0 and "missing: gcc-toy-1-gnu" in result.stderr and "apt" not in calls
+
+
+def test_a_failed_download_is_an_error_and_caches_nothing(run, installer, tmp_path):
+    (tmp_path / "arch" / "toy" / "toolchain.conf").write_text("TRIPLET=toy_1-gnu\nDEBIAN=toy\n")
+    result, _ = run(installer, ALSO="gcc-toy-1-gnu")
+    assert result.returncode == 2 and "cannot download" in result.stderr
+    assert not list(tmp_path.glob(".cache/unwindiff/*/*"))
+
+
+@pytest.mark.parametrize("failing", [None, "lint", "test", "check", "conformance", "check-mutants"])
+def test_check_all_goes_on_to_the_reports_and_fails_if_any_stage_did(run, tmp_path, failing):
+    build = tmp_path / "build"
+    (build / "objects").mkdir(parents=True)
+    write_program(
+        build / "bin" / "unwindiff",
+        f'[ "$1" != report ] || (cd {build}; touch report.html report.xml report.md)',
+    )
+    write_program(
+        tmp_path / "bin" / "make", f'echo "7 passed in 1.00s"; for last; do :; done; [ $last != {failing} ]'
+    )
+    result, _ = run(REPOSITORY / "ci" / "check-all", build)
+    summary = [line.split() for line in result.stdout.partition("== summary")[2].splitlines()[1:]]
+    assert [words[0] for words in summary if words[1] == "FAILED"] == ([failing] if failing else [])
+    assert result.returncode == bool(failing) and (build / "report.html").exists()
+    assert "7 passed in 1.00s" in result.stdout.splitlines()[-3]
