@@ -63,6 +63,7 @@ void memory_clear(struct memory *memory)
         memory->modules = module->next;
         if (module->image)
             munmap((void *)module->image, module->image_size);
+        free(module->attachment);
         free(module);
     }
     memory->latest = NULL;
@@ -73,14 +74,25 @@ static bool holds(const struct mapped_module *module, uint64_t address)
     return address >= module->layout.start && address < module->layout.end;
 }
 
-const struct mapped_module *memory_module_at(struct memory *memory, uint64_t address)
+struct mapped_module *memory_module_at(struct memory *memory, uint64_t address)
 {
     if (memory->latest && holds(memory->latest, address))
         return memory->latest;
-    for (const struct mapped_module *module = memory->modules; module; module = module->next)
+    for (struct mapped_module *module = memory->modules; module; module = module->next)
         if (holds(module, address))
             return memory->latest = module;
     return NULL;
+}
+
+struct cursor memory_file_cursor(const struct mapped_module *module, uint64_t offset, uint64_t size)
+{
+    struct cursor file = cursor_make(module->image, module->image_size, module->layout.name, "file");
+
+    cursor_seek(&file, offset);
+
+    const uint8_t *bytes = cursor_bytes(&file, size);
+
+    return cursor_make(bytes, bytes ? size : 0, file.file, "a part");
 }
 
 /* libunwind fetches single bytes as aligned words, so a word may reach over either end of a segment. */

@@ -1,5 +1,6 @@
 #include "unwinders/protocol.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #define NO_REGISTER UINT32_MAX
@@ -140,8 +141,9 @@ void protocol_get_description(struct cursor *body, struct unwinder_description *
     const char *unsupported = cursor_string(body);
 
     description->unsupported = *unsupported ? unsupported : NULL;
-    if (!*description->name)
-        cursor_fail(body, "the unwinder's name is empty");
+    /* This also turns away a program that only echoes the request. */
+    if (!isalnum((unsigned char)*description->name))
+        cursor_fail(body, "the unwinder's name does not start with a letter or a digit");
 }
 
 void protocol_put_space(struct outbox *outbox, enum message_type type, uint32_t space)

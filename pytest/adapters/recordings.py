@@ -11,7 +11,8 @@ FAULTY = BUILD / "test-programs" / "adapters" / "faulty"
 
 @cache
 def _program(folder: Path, arch: str) -> Path:
-    flags = ["-fno-omit-frame-pointer", "-Wl,-z,now"]
+    # Not PIE, which on i386 would call a PC thunk that has no CFI.
+    flags = ["-fno-pie", "-no-pie", "-fno-omit-frame-pointer", "-Wl,-z,now"]
     return ARCHITECTURES[arch].compile(Path(__file__).with_name("calls.c"), folder / f"calls-{arch}", *flags)
 
 

@@ -2,10 +2,12 @@
 
 import platform
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from driver.command import REPOSITORY, check, unwind
+from driver.architectures import ARCHITECTURES
+from driver.command import REPOSITORY, check, unwind, unwindiff
 from perf.binaries import BIAS, library
 from perf.builder import EVENT, Recording
 
@@ -53,6 +55,15 @@ def test_a_signal_gives_a_trampoline_and_then_an_interrupted_frame(record, unwin
 @each_architecture
 def test_libdw_does_not_claim_root_at_the_end_of_the_dump(record, arch):
     assert "root" not in {line["stop"] for line in unwind(record(arch, "leaf", 256), "libdw")}
+
+
+@each_architecture
+def test_libunwind_is_given_a_search_table_where_the_file_has_none(tmp_path, arch):
+    flags = ["-static", "-Wl,--no-eh-frame-hdr"]
+    program = ARCHITECTURES[arch].compile(Path(__file__).with_name("calls.c"), tmp_path / "calls", *flags)
+    unwindiff("record", "-o", tmp_path / "capture", "--gdb", "off", "--from", "leaf", "--", program)
+    found, truth = (unwind(tmp_path / "capture", name)[0] for name in ("libunwind", "execution"))
+    assert fields(found, "pc", "sp") == fields(truth, "pc", "sp")
 
 
 @each_library

@@ -88,7 +88,7 @@ def test_run_works(prefix, home, arch):
 def test_an_author_builds_an_adapter_and_runs_the_suite_on_it(prefix, home):
     program, before = prefix / "bin" / "unwindiff", files_under(prefix)
     run_as_user(home, program, "adapter", "-o", "mine", "libdw", "/usr", "--", "-O0")
-    suite = [program, "suite", "-j", "0", "-k", SELECTION]
+    suite = [program, "suite", "-j", "0", "-k", "test_unwinder and basic and leaf-x86_64"]
     assert "1 passed" in run_as_user(home, *suite, "-u", "mine=./mine")
     results = json.loads((home / "unwindiff-suite" / "results" / "conformance.json").read_text())
     assert {run["unwinder"] for run in results["runs"]} == {"mine"}

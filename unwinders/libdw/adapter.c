@@ -65,12 +65,15 @@ static bool set_initial_registers(Dwfl_Thread *thread, void *data)
 {
     const struct space *space = data;
     const struct registers *registers = &space->memory.snapshot->registers;
-    uint64_t mask = 0;
+    uint64_t extra, mask = 0;
 
     /* A number that libdw has no column for, as a pc's may be, is refused without harm. */
     for (unsigned number = 0; number < MAX_REGISTERS; number++)
         if (registers_has(registers, number))
             dwfl_thread_state_registers(thread, number, 1, &registers->value[number]);
+    for (size_t i = 0; i < space->arch->extra_count; i++)
+        if (snapshot_extra(space->memory.snapshot, space->arch->extras[i].name, &extra))
+            dwfl_thread_state_registers(thread, space->arch->extras[i].dwarf, 1, &extra);
     dwfl_thread_state_register_pc(thread, registers->value[space->pc]);
     if (space->arch->signs_return_addresses) {
         snapshot_extra(space->memory.snapshot, EXTRA_PAUTH_MASK, &mask);

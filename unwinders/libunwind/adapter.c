@@ -24,7 +24,7 @@ static const struct space *latest_space;
 static int find_procedure(unw_addr_space_t handle, unw_word_t address, unw_proc_info_t *procedure,
                           int needs_unwind_info, void *data)
 {
-    const struct mapped_module *module = memory_module_at(&((struct space *)data)->memory, address);
+    struct mapped_module *module = memory_module_at(&((struct space *)data)->memory, address);
 
     if (!module)
         return -UNW_ENOINFO;
@@ -49,6 +49,8 @@ static int access_memory(unw_addr_space_t handle, unw_word_t address, unw_word_t
     uint64_t word;
 
     (void)handle;
+    if (!writes && tables_read_word(address, value))
+        return 0;
     if (writes || !memory_read(&((struct space *)data)->memory, address, sizeof *value, &word))
         return -UNW_EINVAL;
     *value = word;

@@ -2,7 +2,7 @@
 
 #include <link.h>
 
-#include "unwinders/cursor.h"
+#include "unwinders/libunwind/search_table.h"
 
 /* No header declares these two, but perf depends on both. The second exists only in some builds. */
 extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t address,
@@ -12,64 +12,30 @@ extern int UNW_OBJ(dwarf_find_debug_frame)(int found, unw_dyn_info_t *table, unw
                                            unw_word_t bias, const char *path, unw_word_t start,
                                            unw_word_t end) __attribute__((weak));
 
-/* DW_EH_PE_datarel | DW_EH_PE_sdata4, the only kind of search table that every version reads. */
-#define SEARCH_TABLE_ENCODING 0x3b
-#define SEARCH_ENTRY_SIZE 8
+/* A table that we made is readable only while libunwind searches it, so it hides nothing of the process. */
+static const struct search_table *table_in_use;
 
-static struct cursor file_cursor(const struct mapped_module *module, uint64_t offset, uint64_t size)
+bool tables_read_word(unw_word_t address, unw_word_t *value)
 {
-    struct cursor file = cursor_make(module->image, module->image_size, module->layout.name, "file");
+    const struct search_table *table = table_in_use;
 
-    cursor_seek(&file, offset);
-    return cursor_take(&file, size);
-}
-
-static struct cursor section_cursor(const struct mapped_module *module, struct section_place place)
-{
-    for (size_t i = 0; i < module->layout.segment_count; i++) {
-        const struct segment *segment = &module->layout.segments[i];
-
-        if (place.address - segment->address < segment->file_size)
-            return file_cursor(module, segment->file_offset + (place.address - segment->address), place.size);
-    }
-    return file_cursor(module, 0, 0);
-}
-
-/* Reads the number alone, without what it is relative to. The formats are the LSB's DW_EH_PE_*. */
-static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
-{
-    static const uint8_t sizes[8] = {[0] = sizeof(unw_word_t), [2] = 2, [3] = 4, [4] = 8};
-    unsigned format = encoding & 7;
-
-    if (format == 1)
-        return cursor_uleb128(cursor);
-    if (!sizes[format])
-        return cursor_fail(cursor, "a field is left out, or has an unknown encoding");
-    return cursor_unsigned(cursor, sizes[format]);
-}
-
-static bool describe_search_table(const struct mapped_module *module, unw_dyn_info_t *table)
-{
-    struct section_place place = module->layout.eh_frame_hdr;
-    struct cursor header = section_cursor(module, place);
-    uint8_t version = cursor_u8(&header);
-    uint8_t pointer_encoding = cursor_u8(&header);
-    uint8_t count_encoding = cursor_u8(&header);
-    uint8_t table_encoding = cursor_u8(&header);
-
-    read_encoded(&header, pointer_encoding);
-
-    uint64_t count = read_encoded(&header, count_encoding);
-
-    if (!cursor_ok(&header) || version != 1 || table_encoding != SEARCH_TABLE_ENCODING)
+    if (!table || !table->is_made || address - table->address >= table->count * sizeof table->entries[0])
         return false;
-    *table = (unw_dyn_info_t){.format = UNW_INFO_FORMAT_REMOTE_TABLE,
-                              .start_ip = module->layout.start,
-                              .end_ip = module->layout.end,
-                              .u.rti.segbase = place.address,
-                              .u.rti.table_data = place.address + place.size - cursor_left(&header),
-                              .u.rti.table_len = count * SEARCH_ENTRY_SIZE / sizeof(unw_word_t)};
+    memcpy(value, (const uint8_t *)table->entries + (address - table->address), sizeof *value);
     return true;
+}
+
+static bool describe_eh_frame(const struct module_layout *layout, const struct search_table *sorted,
+                              unw_dyn_info_t *table)
+{
+    *table =
+        (unw_dyn_info_t){.format = UNW_INFO_FORMAT_REMOTE_TABLE,
+                         .start_ip = layout->start,
+                         .end_ip = layout->end,
+                         .u.rti.segbase = sorted->base,
+                         .u.rti.table_data = sorted->address,
+                         .u.rti.table_len = sorted->count * sizeof sorted->entries[0] / sizeof(unw_word_t)};
+    return sorted->count != 0;
 }
 
 static bool describe_debug_frame(const struct module_layout *layout, const char *path, unw_word_t address,
@@ -80,7 +46,7 @@ static bool describe_debug_frame(const struct module_layout *layout, const char 
            UNW_OBJ(dwarf_find_debug_frame)(0, table, address, layout->bias, path, layout->start, layout->end);
 }
 
-int tables_find_procedure(const struct mapped_module *module, unw_addr_space_t space, unw_word_t address,
+int tables_find_procedure(struct mapped_module *module, unw_addr_space_t space, unw_word_t address,
                           unw_proc_info_t *procedure, int needs_unwind_info, void *argument)
 {
     const struct module_layout *layout = &module->layout;
@@ -89,9 +55,11 @@ int tables_find_procedure(const struct mapped_module *module, unw_addr_space_t s
 
     if (layout->kind != MODULE_ELF)
         return status;
-    if (describe_search_table(module, &table))
+    table_in_use = search_table_of(module);
+    if (describe_eh_frame(layout, table_in_use, &table))
         status = UNW_OBJ(dwarf_search_unwind_table)(space, address, &table, procedure, needs_unwind_info,
                                                     argument);
+    table_in_use = NULL;
     if (status == -UNW_ENOINFO && (describe_debug_frame(layout, layout->path, address, &table) ||
                                    describe_debug_frame(layout, layout->debug_path, address, &table)))
         status = UNW_OBJ(dwarf_search_unwind_table)(space, address, &table, procedure, needs_unwind_info,
@@ -117,7 +85,8 @@ static bool read_struct(struct cursor *cursor, void *into, size_t size)
 static bool read_section_header(const struct mapped_module *module, const ElfW(Ehdr) * header, size_t index,
                                 ElfW(Shdr) * section)
 {
-    struct cursor cursor = file_cursor(module, header->e_shoff + index * sizeof *section, sizeof *section);
+    struct cursor cursor =
+        memory_file_cursor(module, header->e_shoff + index * sizeof *section, sizeof *section);
 
     return read_struct(&cursor, section, sizeof *section);
 }
@@ -125,7 +94,7 @@ static bool read_section_header(const struct mapped_module *module, const ElfW(E
 static bool search_symbols(const struct mapped_module *module, const ElfW(Shdr) * symbols,
                            const ElfW(Shdr) * strings, unw_word_t address, struct function_symbol *symbol)
 {
-    struct cursor cursor = file_cursor(module, symbols->sh_offset, symbols->sh_size);
+    struct cursor cursor = memory_file_cursor(module, symbols->sh_offset, symbols->sh_size);
     ElfW(Sym) entry;
 
     while (read_struct(&cursor, &entry, sizeof entry)) {
@@ -134,7 +103,7 @@ static bool search_symbols(const struct mapped_module *module, const ElfW(Shdr) 
         if (ELF32_ST_TYPE(entry.st_info) != STT_FUNC || address - start >= entry.st_size)
             continue;
 
-        struct cursor names = file_cursor(module, strings->sh_offset, strings->sh_size);
+        struct cursor names = memory_file_cursor(module, strings->sh_offset, strings->sh_size);
 
         cursor_bytes(&names, entry.st_name);
         *symbol = (struct function_symbol){cursor_string(&names), start, start + entry.st_size};
@@ -149,7 +118,7 @@ bool tables_find_symbol(const struct mapped_module *module, unw_word_t address,
 {
     ElfW(Ehdr) header;
     ElfW(Shdr) symbols, strings;
-    struct cursor cursor = file_cursor(module, 0, sizeof header);
+    struct cursor cursor = memory_file_cursor(module, 0, sizeof header);
 
     if (module->layout.kind != MODULE_ELF || !read_struct(&cursor, &header, sizeof header))
         return false;

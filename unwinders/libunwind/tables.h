@@ -7,8 +7,10 @@
 #include "unwinders/memory.h"
 
 /* As the find_proc_info accessor, for an address in `module`. */
-int tables_find_procedure(const struct mapped_module *module, unw_addr_space_t space, unw_word_t address,
+int tables_find_procedure(struct mapped_module *module, unw_addr_space_t space, unw_word_t address,
                           unw_proc_info_t *procedure, int needs_unwind_info, void *argument);
+/* The access_mem accessor must try this first. */
+bool tables_read_word(unw_word_t address, unw_word_t *value);
 /* libunwind keeps .debug_frame by address for all address spaces at once, so each change of space needs this.
  */
 void tables_forget_debug_frames(void);
