@@ -23,7 +23,8 @@ ORIGINALS = [BUILD / "libexec" / "unwindiff" / name for name in ("adapter-builti
 
 def record_reload() -> Path:
     """The frozen corpus lacks dlclose and dlopen, which need libc. Only the calls back are sampled."""
-    case = find_cases(targets=read_targets(TARGETS / "layout" / "reload.c"))[0]
+    cases = find_cases(targets=read_targets(TARGETS / "layout" / "reload.c"))
+    case = next(case for case in cases if case.architecture.name == "x86_64")
     folder = FOLDER / "reload"
     shutil.rmtree(folder, ignore_errors=True)
     build(case, folder)
