@@ -103,6 +103,7 @@ struct engine {
 
     enum engine_state state;
     int code;
+    bool is_lost; /* the last failure came from what the program did, as when another thread ended it */
     pid_t thread, held_thread;
     int signal; /* has arrived for the current thread and is not yet delivered; or 0 */
     struct register_block block;

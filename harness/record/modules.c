@@ -183,6 +183,7 @@ static bool read_mappings(struct modules *modules, GError **error)
     /* By way of the current thread, since the first one may have ended. */
     GArray *mappings = mappings_read(modules->engine->thread, modules->engine->memory_base, error);
 
+    modules->engine->is_lost = !mappings;
     if (!mappings)
         return false;
     if (modules->mappings)
@@ -206,7 +207,8 @@ bool modules_scan(struct modules *modules, GError **error)
 
         struct image *image = image_of(modules, mapping);
 
-        if (image && mappings_hold_image(modules->mappings, i, image, &bias) &&
+        if (image && image->file->machine == modules->engine->arch->elf_machine &&
+            mappings_hold_image(modules->mappings, i, image, &bias) &&
             !add_image(modules, mapping, image, bias, error))
             return false;
     }

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "arch/execution.h"
 #include "harness/system/message.h"
 
 static char *real_path(const char *path)
@@ -79,6 +80,17 @@ static bool find_sysroot(struct program *program, bool native, GError **error)
                 image->interpreter, image->path, toolchain->debian);
 }
 
+/* The architectures that have the table are those that can run each other's programs. */
+static bool check_native(const struct program *program, GError **error)
+{
+    const struct arch *host = arch_of_host();
+
+    return (host && arch_execution(host)->ptrace_registers &&
+            arch_execution(program->arch)->ptrace_registers) ||
+           fail(error, "--engine ptrace cannot run this %s program here; use --engine qemu",
+                program->arch->name);
+}
+
 bool program_init(struct program *program, char *const *argv, const char *sysroot, bool native,
                   GError **error)
 {
@@ -88,7 +100,8 @@ bool program_init(struct program *program, char *const *argv, const char *sysroo
         if (!program->sysroot || !g_file_test(program->sysroot, G_FILE_TEST_IS_DIR))
             return fail(error, "the sysroot %s is not a folder", sysroot);
     }
-    return open_image(program, error) && check_header(program, error) && find_sysroot(program, native, error);
+    return open_image(program, error) && check_header(program, error) &&
+           (!native || check_native(program, error)) && find_sysroot(program, native, error);
 }
 
 void program_deinit(struct program *program)

@@ -1,15 +1,11 @@
 /* The native engine. All threads are traced, but only the current one is ever kept stopped. */
 #include <errno.h>
-#include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "harness/record/engine.h"
-#include "harness/system/interrupt.h"
+#include "harness/record/ptrace_threads.h"
 #include "harness/system/message.h"
 
 #define TRACE_OPTIONS                                                                     \
@@ -18,184 +14,6 @@
 /* The kernel's own results of a system call that a signal has interrupted, ERESTARTSYS and its kin. */
 #define FIRST_RESTART_CODE 512
 #define LAST_RESTART_CODE 516
-#define POLLS_WITHOUT_SLEEP 200
-
-struct breakpoint {
-    uint64_t address;
-    uint8_t original[4];
-};
-
-struct tracer {
-    struct engine engine;
-    GArray *threads;     /* of pid_t */
-    GArray *breakpoints; /* kept after their removal, as another thread may have just hit one */
-    bool has_breakpoints;
-    bool keeps_new_thread;
-    pid_t new_thread; /* which is then left stopped */
-};
-
-/* A stop of one thread for a signal, which may be our own trap. */
-struct signal_stop {
-    pid_t thread;
-    int signal;
-    int cause; /* si_code */
-};
-
-static void resume(pid_t thread, int request, int signal)
-{
-    /* It fails only for a thread that was killed, and the next wait tells of that. */
-    ptrace(request, thread, NULL, (void *)(intptr_t)signal);
-}
-
-static bool load_block(struct engine *engine, GError **error)
-{
-    struct iovec vector = {engine->block.bytes, sizeof engine->block.bytes};
-
-    if (ptrace(PTRACE_GETREGSET, engine->thread, (void *)NT_PRSTATUS, &vector) != 0)
-        return fail_errno(error, "cannot read the program's registers");
-    engine->block.size = vector.iov_len;
-    engine_take_block(engine);
-    return true;
-}
-
-static bool store_block(struct engine *engine, GError **error)
-{
-    struct iovec vector = {engine->block.bytes, engine->block.size};
-
-    return ptrace(PTRACE_SETREGSET, engine->thread, (void *)NT_PRSTATUS, &vector) == 0 ||
-           fail_errno(error, "cannot write the program's registers");
-}
-
-static void write_breakpoints(const struct tracer *tracer, const struct engine *into, bool present)
-{
-    const struct machine_code *trap = &tracer->engine.execution->ptrace_trap;
-
-    for (guint i = 0; i < tracer->breakpoints->len; i++) {
-        const struct breakpoint *breakpoint = &g_array_index(tracer->breakpoints, struct breakpoint, i);
-
-        engine_write(into, breakpoint->address, present ? trap->bytes : breakpoint->original, trap->size);
-    }
-}
-
-/* A new process is not followed, so it must not keep our breakpoints. After vfork they are ours too. */
-static void let_child_go(const struct tracer *tracer, pid_t child)
-{
-    struct engine view = {.arch = tracer->engine.arch, .process = child};
-
-    if (tracer->has_breakpoints && engine_open_memory(&view, NULL)) {
-        write_breakpoints(tracer, &view, false);
-        close(view.memory);
-    }
-    resume(child, PTRACE_DETACH, 0);
-}
-
-static void follow_event(struct tracer *tracer, pid_t thread, int event)
-{
-    unsigned long message = 0;
-
-    ptrace(PTRACE_GETEVENTMSG, thread, NULL, &message);
-
-    pid_t child = message;
-
-    if (event == PTRACE_EVENT_EXEC) {
-        tracer->engine.state = ENGINE_REPLACED;
-    } else if (event == PTRACE_EVENT_VFORK_DONE) {
-        if (tracer->has_breakpoints)
-            write_breakpoints(tracer, &tracer->engine, true);
-    } else if (TEMP_FAILURE_RETRY(waitpid(child, NULL, __WALL)) == child) {
-        if (event != PTRACE_EVENT_CLONE) {
-            let_child_go(tracer, child);
-            return;
-        }
-        g_array_append_val(tracer->threads, child);
-        if (tracer->keeps_new_thread)
-            tracer->new_thread = child;
-        else
-            resume(child, PTRACE_CONT, 0);
-    }
-}
-
-static void note_end(struct tracer *tracer, guint index, int status)
-{
-    struct engine *engine = &tracer->engine;
-
-    if (g_array_index(tracer->threads, pid_t, index) == engine->process) {
-        engine->state = WIFEXITED(status) ? ENGINE_EXITED : ENGINE_KILLED;
-        engine->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
-        /* Now, while the number of its process group cannot yet belong to another. */
-        child_finish(&engine->child, 0);
-    }
-    g_array_remove_index(tracer->threads, index);
-}
-
-/* Looks at each thread once. `request` is how the current thread goes on after an event. */
-static bool poll_threads(struct tracer *tracer, int request, int wait_flags, struct signal_stop *stop)
-{
-    for (guint i = tracer->threads->len; i-- > 0 && tracer->engine.state == ENGINE_STOPPED;) {
-        pid_t thread = g_array_index(tracer->threads, pid_t, i);
-        int own_request = thread == tracer->engine.thread ? request : PTRACE_CONT;
-        siginfo_t info;
-        int status;
-
-        if (waitpid(thread, &status, __WALL | wait_flags) != thread)
-            continue;
-        if (!WIFSTOPPED(status)) {
-            note_end(tracer, i, status);
-        } else if (status >> 16) {
-            follow_event(tracer, thread, status >> 16);
-            if (tracer->engine.state == ENGINE_STOPPED)
-                resume(thread, own_request, 0);
-        } else if (ptrace(PTRACE_GETSIGINFO, thread, NULL, &info) != 0) {
-            resume(thread, own_request, 0); /* job control does not stop a recording */
-        } else {
-            *stop = (struct signal_stop){thread, WSTOPSIG(status), info.si_code};
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Leaves `stop` alone if the program has ended or blocked. waitpid() has no time limit, so this polls. */
-static bool await_signal(struct tracer *tracer, int request, bool may_block, gint64 deadline,
-                         struct signal_stop *stop, GError **error)
-{
-    for (unsigned polls = 0; tracer->engine.state == ENGINE_STOPPED; polls++) {
-        if (poll_threads(tracer, request, may_block || tracer->threads->len > 1 ? WNOHANG : 0, stop))
-            break;
-        if (!interrupt_check(error))
-            return false;
-        if (tracer->engine.state == ENGINE_STOPPED && g_get_monotonic_time() > deadline)
-            tracer->engine.state = ENGINE_BLOCKED;
-        if (polls < POLLS_WITHOUT_SLEEP)
-            sched_yield();
-        else
-            g_usleep(MIN(polls, 5000));
-    }
-    return true;
-}
-
-/* If the stop is at one of our breakpoints, moves its thread back onto the instruction. */
-static bool step_back(const struct tracer *tracer, const struct signal_stop *stop)
-{
-    if (stop->signal != SIGTRAP || stop->cause != SI_KERNEL)
-        return false;
-
-    struct engine view = tracer->engine;
-
-    view.thread = stop->thread;
-    if (!load_block(&view, NULL))
-        return false;
-
-    uint64_t address = engine_pc(&view) - view.execution->ptrace_trap.size;
-
-    for (guint i = 0; i < tracer->breakpoints->len; i++) {
-        if (g_array_index(tracer->breakpoints, struct breakpoint, i).address == address) {
-            engine_set_register(&view, view.pc, address);
-            return store_block(&view, NULL);
-        }
-    }
-    return false;
-}
 
 /* Resumes the current thread until it stops again, and meanwhile keeps the others going. */
 static bool move_thread(struct tracer *tracer, int request, int signal, bool may_block, GError **error)
@@ -204,19 +22,19 @@ static bool move_thread(struct tracer *tracer, int request, int signal, bool may
     gint64 deadline = engine_deadline(engine);
     struct signal_stop stop = {0};
 
-    resume(engine->thread, request, signal);
-    while (await_signal(tracer, request, may_block, deadline, &stop, error)) {
+    tracer_resume(engine->thread, request, signal);
+    while (tracer_await_signal(tracer, request, may_block, deadline, &stop, error)) {
         if (engine->state != ENGINE_STOPPED)
             return true;
         if (stop.thread == engine->thread) {
             bool is_ours = request == PTRACE_CONT
-                               ? step_back(tracer, &stop)
+                               ? tracer_step_back(tracer, &stop)
                                : stop.signal == SIGTRAP && stop.cause > 0 && stop.cause != SI_KERNEL;
 
             engine->signal = is_ours ? 0 : stop.signal;
-            return load_block(engine, error);
+            return tracer_load_block(engine, error);
         }
-        resume(stop.thread, PTRACE_CONT, step_back(tracer, &stop) ? 0 : stop.signal);
+        tracer_resume(stop.thread, PTRACE_CONT, tracer_step_back(tracer, &stop) ? 0 : stop.signal);
     }
     return false;
 }
@@ -267,12 +85,12 @@ static bool step(struct engine *engine, const struct engine_step *request, GErro
     if (!child || engine->state != ENGINE_STOPPED)
         return true;
     if (engine->signal) {
-        resume(child, PTRACE_CONT, 0);
+        tracer_resume(child, PTRACE_CONT, 0);
         return true;
     }
     engine->held_thread = engine->thread;
     engine->thread = child;
-    return load_block(engine, error);
+    return tracer_load_block(engine, error);
 }
 
 static bool deliver(struct engine *engine, enum delivery *delivery, GError **error)
@@ -291,26 +109,6 @@ static bool deliver(struct engine *engine, enum delivery *delivery, GError **err
     return true;
 }
 
-static void insert_breakpoints(struct tracer *tracer, const uint64_t *addresses, size_t count)
-{
-    g_array_set_size(tracer->breakpoints, 0);
-    for (size_t i = 0; i < count; i++) {
-        struct breakpoint breakpoint = {.address = addresses[i]};
-
-        if (engine_read(&tracer->engine, addresses[i], breakpoint.original, sizeof breakpoint.original) > 0)
-            g_array_append_val(tracer->breakpoints, breakpoint);
-    }
-    write_breakpoints(tracer, &tracer->engine, true);
-    tracer->has_breakpoints = true;
-}
-
-static void remove_breakpoints(struct tracer *tracer)
-{
-    if (tracer->engine.state == ENGINE_STOPPED)
-        write_breakpoints(tracer, &tracer->engine, false);
-    tracer->has_breakpoints = false;
-}
-
 static bool run(struct engine *engine, const uint64_t *addresses, size_t count, GError **error)
 {
     struct tracer *tracer = (struct tracer *)engine;
@@ -318,35 +116,35 @@ static bool run(struct engine *engine, const uint64_t *addresses, size_t count, 
     struct signal_stop stop = {.thread = engine->thread, .signal = engine->signal};
 
     if (count > 0)
-        insert_breakpoints(tracer, addresses, count);
+        tracer_insert_breakpoints(tracer, addresses, count);
     for (bool has_arrived = false; !has_arrived && engine->state == ENGINE_STOPPED;) {
-        resume(stop.thread, PTRACE_CONT, stop.signal);
-        if (!await_signal(tracer, PTRACE_CONT, true, deadline, &stop, error))
+        tracer_resume(stop.thread, PTRACE_CONT, stop.signal);
+        if (!tracer_await_signal(tracer, PTRACE_CONT, true, deadline, &stop, error))
             return false;
-        if (engine->state == ENGINE_STOPPED && step_back(tracer, &stop)) {
+        if (engine->state == ENGINE_STOPPED && tracer_step_back(tracer, &stop)) {
             stop.signal = 0;
             has_arrived = count > 0;
         } else if (engine->state == ENGINE_STOPPED && g_get_monotonic_time() > deadline) {
             engine->state = ENGINE_BLOCKED;
         }
     }
-    remove_breakpoints(tracer);
+    tracer_remove_breakpoints(tracer);
     engine->signal = 0;
     if (engine->state != ENGINE_STOPPED)
         return true;
     engine->thread = stop.thread;
-    return load_block(engine, error);
+    return tracer_load_block(engine, error);
 }
 
 static bool finish_call(struct engine *engine, uint64_t address, GError **error)
 {
     struct tracer *tracer = (struct tracer *)engine;
 
-    insert_breakpoints(tracer, &address, 1);
+    tracer_insert_breakpoints(tracer, &address, 1);
 
     bool moved = move_thread(tracer, PTRACE_CONT, 0, true, error);
 
-    remove_breakpoints(tracer);
+    tracer_remove_breakpoints(tracer);
     return moved;
 }
 
@@ -357,7 +155,7 @@ static bool has_other_threads(struct engine *engine)
 
 static bool release(struct engine *engine, GError **error G_GNUC_UNUSED)
 {
-    resume(engine->held_thread, PTRACE_CONT, 0);
+    tracer_resume(engine->held_thread, PTRACE_CONT, 0);
     engine->held_thread = 0;
     return true;
 }
@@ -389,7 +187,7 @@ static const struct engine_operations operations = {
     .finish_call = finish_call,
     .has_other_threads = has_other_threads,
     .release = release,
-    .store_block = store_block,
+    .store_block = tracer_store_block,
     .destroy = destroy,
 };
 
@@ -420,19 +218,12 @@ static bool start(struct tracer *tracer, GError **error)
     if (!g_file_get_contents(path, &vector, &size, error))
         return false;
     engine_take_auxiliary_vector(engine, vector, size);
-    return engine_open_memory(engine, error) && load_block(engine, error);
+    return engine_open_memory(engine, error) && tracer_load_block(engine, error);
 }
 
 struct engine *ptrace_engine_start(const struct engine_options *options, GError **error)
 {
     const struct arch *arch = options->program->arch;
-    const struct arch *host = arch_of_host();
-
-    if (!arch_execution(arch)->ptrace_registers || !host || !arch_execution(host)->ptrace_registers) {
-        set_error(error, "--engine ptrace cannot run this %s program here; use --engine qemu", arch->name);
-        return NULL;
-    }
-
     struct tracer *tracer = g_new0(struct tracer, 1);
 
     engine_init(&tracer->engine, &operations, options);

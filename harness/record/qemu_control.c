@@ -17,175 +17,12 @@
 #define ACTION_SIZE 64
 #define LAST_ERRNO 4095
 
-bool qemu_load_registers(struct qemu *qemu, GError **error)
-{
-    struct engine *engine = &qemu->engine;
-
-    if (!stub_ask(&qemu->stub, error, "g"))
-        return false;
-    engine->block.size = stub_decode_hex(qemu->stub.reply->str, engine->block.bytes, engine->block.size);
-    if (engine->block.size < engine->block_layout.count * engine->arch->word_size)
-        return fail(error, "QEMU's stub gave too few registers for %s", engine->arch->name);
-    engine_take_block(engine);
-    return true;
-}
-
-bool qemu_read_register(struct qemu *qemu, unsigned number, uint64_t *value, GError **error)
-{
-    *value = 0;
-    if (!stub_ask(&qemu->stub, error, "p%x", number))
-        return false;
-    return stub_decode_hex(qemu->stub.reply->str, value, sizeof *value) >= 4 ||
-           fail(error, "QEMU's stub cannot read its register %u", number);
-}
-
-bool qemu_load_extras(struct qemu *qemu, GError **error)
-{
-    for (size_t i = 0; i < qemu->engine.extra_count; i++)
-        if (!qemu_read_register(qemu, qemu->extra_numbers[i], &qemu->engine.extras[i].value, error))
-            return false;
-    return true;
-}
-
-static bool store_block(struct engine *engine, GError **error)
-{
-    struct qemu *qemu = (struct qemu *)engine;
-    g_autoptr(GString) hex = g_string_new(NULL);
-
-    stub_append_hex(hex, engine->block.bytes, engine->block.size);
-    return stub_ask(&qemu->stub, error, "G%s", hex->str);
-}
-
-static bool move_to(struct qemu *qemu, uint64_t pc, GError **error)
-{
-    engine_set_register(&qemu->engine, qemu->engine.pc, pc);
-    return store_block(&qemu->engine, error);
-}
-
-static bool is_stopped(const struct qemu *qemu)
-{
-    return qemu->engine.state == ENGINE_STOPPED;
-}
-
-/* The stub's socket closes without a word at exec, and when the process is killed outright. */
-static bool note_closed(struct engine *engine)
-{
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", engine->child.pid);
-    g_autofree char *program = g_file_read_link(link, NULL);
-
-    engine->state = program ? ENGINE_REPLACED : ENGINE_KILLED;
-    engine->code = SIGKILL;
-    return true;
-}
-
-/* Sets `thread` and `signal` from the stop. SIGTRAP is taken for the stub's own. */
-static bool resume(struct qemu *qemu, const char *request, GError **error)
-{
-    struct engine *engine = &qemu->engine;
-    enum stub_result result = stub_exchange(&qemu->stub, request, engine_deadline(engine), error);
-    const char *reply = qemu->stub.reply->str;
-    uint8_t number = 0;
-
-    if (result == STUB_FAILED)
-        return false;
-    if (result == STUB_CLOSED)
-        return note_closed(engine);
-    if (result == STUB_TIMED_OUT) {
-        engine->state = ENGINE_BLOCKED;
-        return true;
-    }
-    if (!reply[0] || !strchr("TWX", reply[0]) || stub_decode_hex(reply + 1, &number, 1) != 1)
-        return fail(error, "QEMU's stub answered '%s' to '%s'", reply, request);
-    if (reply[0] != 'T') {
-        engine->state = reply[0] == 'W' ? ENGINE_EXITED : ENGINE_KILLED;
-        engine->code = reply[0] == 'W' ? number : stub_signal_to_linux(number);
-        stub_acknowledge(&qemu->stub);
-        return true;
-    }
-
-    const char *thread = strstr(reply, "thread:");
-
-    if (thread)
-        engine->thread = strtol(thread + strlen("thread:"), NULL, 16);
-    engine->signal = stub_signal_to_linux(number) == SIGTRAP ? 0 : stub_signal_to_linux(number);
-    return qemu_load_registers(qemu, error);
-}
-
-/* `action` is 's' or 'c'. A stop of another thread fails, as the current one could no longer be held. */
-static bool resume_thread(struct qemu *qemu, char action, int signal, GError **error)
-{
-    pid_t thread = qemu->engine.thread;
-    char request[48];
-
-    if (signal)
-        g_snprintf(request, sizeof request, "vCont;%c%02x:%x", g_ascii_toupper(action),
-                   stub_signal_from_linux(signal), thread);
-    else
-        g_snprintf(request, sizeof request, "vCont;%c:%x", action, thread);
-    if (!resume(qemu, request, error))
-        return false;
-    return !is_stopped(qemu) || qemu->engine.thread == thread ||
-           fail(error,
-                "another thread of the program got a signal, and QEMU's stub can serve only one thread; "
-                "use --engine ptrace");
-}
-
-static bool set_breakpoints(struct qemu *qemu, bool present, const uint64_t *addresses, size_t count,
-                            GError **error)
-{
-    for (size_t i = 0; i < count && is_stopped(qemu); i++)
-        if (!stub_ask(&qemu->stub, error, "%c0,%" PRIx64 ",1", present ? 'Z' : 'z', addresses[i]))
-            return false;
-    return true;
-}
-
-static bool continue_to(struct qemu *qemu, const uint64_t *addresses, size_t count, int signal,
-                        GError **error)
-{
-    return set_breakpoints(qemu, true, addresses, count, error) && resume_thread(qemu, 'c', signal, error) &&
-           set_breakpoints(qemu, false, addresses, count, error);
-}
-
-/* The stub drops the code that it has translated from these bytes, but older ones refuse read-only pages. */
-static bool write_code(struct qemu *qemu, uint64_t address, const void *bytes, size_t size, GError **error)
-{
-    g_autoptr(GString) hex = g_string_new(NULL);
-
-    stub_append_hex(hex, bytes, size);
-    if (!stub_ask(&qemu->stub, error, "M%" PRIx64 ",%zx:%s", address, size, hex->str))
-        return false;
-    return strcmp(qemu->stub.reply->str, "OK") == 0 || engine_write(&qemu->engine, address, bytes, size) ||
-           fail_errno(error, "cannot write to the program's code");
-}
-
-/* Nothing is written where there is no memory: the thread will fault there, and so stop. */
-static bool apply_patch(struct qemu *qemu, struct patch *patch, uint64_t address, const void *bytes,
-                        size_t size, GError **error)
-{
-    patch->address = address;
-    patch->size = engine_read(&qemu->engine, address, patch->original, size) == size ? size : 0;
-    return patch->size == 0 || write_code(qemu, address, bytes, size, error);
-}
-
-static bool make_spin(struct qemu *qemu, struct patch *patch, uint64_t address, GError **error)
-{
-    const struct machine_code *jump = &qemu->engine.execution->jump_to_itself;
-
-    return apply_patch(qemu, patch, address, jump->bytes, jump->size, error);
-}
-
-static bool remove_patch(struct qemu *qemu, const struct patch *patch, GError **error)
-{
-    return patch->size == 0 || !is_stopped(qemu) ||
-           write_code(qemu, patch->address, patch->original, patch->size, error);
-}
-
 static bool step_onto_spin(struct qemu *qemu, uint64_t address, int signal, GError **error)
 {
     struct patch patch;
 
-    return make_spin(qemu, &patch, address, error) && resume_thread(qemu, 's', signal, error) &&
-           remove_patch(qemu, &patch, error);
+    return qemu_make_spin(qemu, &patch, address, error) && qemu_resume_thread(qemu, 's', signal, error) &&
+           qemu_remove_patch(qemu, &patch, error);
 }
 
 /* The stub lists one thread in each reply. A failure shows at the next request. */
@@ -205,7 +42,7 @@ static bool go_to(struct qemu *qemu, uint64_t address, int signal, GError **erro
     if (has_other_threads(&qemu->engine))
         return step_onto_spin(qemu, address, signal, error);
     /* The second stop catches a signal that turns out to be ignored. */
-    return continue_to(qemu, stops, signal ? 2 : 1, signal, error);
+    return qemu_continue_to(qemu, stops, signal ? 2 : 1, signal, error);
 }
 
 static bool lay_system_call(struct qemu *qemu, struct patch *patch, GError **error)
@@ -215,8 +52,8 @@ static bool lay_system_call(struct qemu *qemu, struct patch *patch, GError **err
 
     memcpy(code, execution->system_call.bytes, execution->system_call.size);
     memcpy(code + execution->system_call.size, execution->no_operation.bytes, execution->no_operation.size);
-    return apply_patch(qemu, patch, qemu->engine.entry, code,
-                       execution->system_call.size + execution->no_operation.size, error);
+    return qemu_apply_patch(qemu, patch, qemu->engine.entry, code,
+                            execution->system_call.size + execution->no_operation.size, error);
 }
 
 static bool step_system_call(struct qemu *qemu, uint64_t next, GError **error)
@@ -225,10 +62,10 @@ static bool step_system_call(struct qemu *qemu, uint64_t next, GError **error)
     uint64_t start = engine_pc(engine);
     struct patch patch;
 
-    if (!lay_system_call(qemu, &patch, error) || !move_to(qemu, engine->entry, error) ||
-        !resume_thread(qemu, 's', 0, error) || !remove_patch(qemu, &patch, error))
+    if (!lay_system_call(qemu, &patch, error) || !qemu_move_to(qemu, engine->entry, error) ||
+        !qemu_resume_thread(qemu, 's', 0, error) || !qemu_remove_patch(qemu, &patch, error))
         return false;
-    if (!is_stopped(qemu))
+    if (!qemu_is_stopped(qemu))
         return true;
 
     uint64_t progress = engine_pc(engine) - engine->entry;
@@ -238,7 +75,7 @@ static bool step_system_call(struct qemu *qemu, uint64_t next, GError **error)
         qemu->overshoots = true;
     else if (qemu->overshoots && !engine->signal)
         engine->signal = SIGTRAP;
-    return move_to(qemu, progress == 0 ? start : next, error) && qemu_load_extras(qemu, error);
+    return qemu_move_to(qemu, progress == 0 ? start : next, error) && qemu_load_extras(qemu, error);
 }
 
 static bool step_sigaction(struct qemu *qemu, uint64_t next, GError **error)
@@ -269,9 +106,9 @@ static bool ask_for_handlers(struct qemu *qemu, uint64_t action, GError **error)
                             arch_system_call_number(engine->arch, CALL_RT_SIGACTION));
         for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++)
             engine_set_register(engine, slots[SLOT_CALL_ARGUMENTS + i], arguments[i]);
-        if (!move_to(qemu, engine->entry, error) || !resume_thread(qemu, 's', 0, error))
+        if (!qemu_move_to(qemu, engine->entry, error) || !qemu_resume_thread(qemu, 's', 0, error))
             return false;
-        if (!is_stopped(qemu) || engine->signal)
+        if (!qemu_is_stopped(qemu) || engine->signal)
             return true;
         qemu->handlers[signal] = 0;
         if (engine_call_register(engine, SLOT_CALL_RESULT) == 0)
@@ -292,10 +129,10 @@ static bool learn_handlers(struct qemu *qemu, GError **error)
     struct patch patch;
 
     if (!lay_system_call(qemu, &patch, error) || !ask_for_handlers(qemu, action, error) ||
-        !remove_patch(qemu, &patch, error))
+        !qemu_remove_patch(qemu, &patch, error))
         return false;
     engine_write(engine, action, bytes, size);
-    return !is_stopped(qemu) || engine_restore(engine, &saved, error);
+    return !qemu_is_stopped(qemu) || engine_restore(engine, &saved, error);
 }
 
 /* Both threads must be spinning. The one that is told to step stops, and the other one leaves the stub. */
@@ -303,7 +140,7 @@ static bool switch_thread(struct qemu *qemu, pid_t thread, GError **error)
 {
     g_autofree char *request = g_strdup_printf("vCont;s:%x;c", thread);
 
-    return resume(qemu, request, error);
+    return qemu_resume(qemu, request, error);
 }
 
 static bool step_new_thread(struct qemu *qemu, uint64_t next, bool follow, GError **error)
@@ -312,20 +149,20 @@ static bool step_new_thread(struct qemu *qemu, uint64_t next, bool follow, GErro
     pid_t parent = engine->thread;
     struct patch patch;
 
-    if (!make_spin(qemu, &patch, next, error) || !resume_thread(qemu, 's', 0, error))
+    if (!qemu_make_spin(qemu, &patch, next, error) || !qemu_resume_thread(qemu, 's', 0, error))
         return false;
 
     uint64_t child = engine_call_register(engine, SLOT_CALL_RESULT);
 
-    if (follow && is_stopped(qemu) && engine_pc(engine) == next && !engine->signal &&
+    if (follow && qemu_is_stopped(qemu) && engine_pc(engine) == next && !engine->signal &&
         child < arch_word(engine->arch, -LAST_ERRNO)) {
         qemu->held_pc = next;
         engine->held_thread = parent;
-        if (!make_spin(qemu, &qemu->held_at, engine->entry + sizeof patch.original, error) ||
-            !move_to(qemu, qemu->held_at.address, error) || !switch_thread(qemu, child, error))
+        if (!qemu_make_spin(qemu, &qemu->held_at, engine->entry + sizeof patch.original, error) ||
+            !qemu_move_to(qemu, qemu->held_at.address, error) || !switch_thread(qemu, child, error))
             return false;
     }
-    return remove_patch(qemu, &patch, error);
+    return qemu_remove_patch(qemu, &patch, error);
 }
 
 static bool release(struct engine *engine, GError **error)
@@ -338,13 +175,13 @@ static bool release(struct engine *engine, GError **error)
     struct patch patch;
 
     engine->held_thread = 0;
-    if (!make_spin(qemu, &patch, engine->entry, error) || !move_to(qemu, engine->entry, error) ||
-        !switch_thread(qemu, held, error) || !move_to(qemu, qemu->held_pc, error) ||
-        !remove_patch(qemu, &qemu->held_at, error) || !switch_thread(qemu, thread, error) ||
-        !remove_patch(qemu, &patch, error))
+    if (!qemu_make_spin(qemu, &patch, engine->entry, error) || !qemu_move_to(qemu, engine->entry, error) ||
+        !switch_thread(qemu, held, error) || !qemu_move_to(qemu, qemu->held_pc, error) ||
+        !qemu_remove_patch(qemu, &qemu->held_at, error) || !switch_thread(qemu, thread, error) ||
+        !qemu_remove_patch(qemu, &patch, error))
         return false;
     engine->signal = signal;
-    return !is_stopped(qemu) || engine_restore(engine, &saved, error);
+    return !qemu_is_stopped(qemu) || engine_restore(engine, &saved, error);
 }
 
 /* Runs from a load-exclusive to just after its store, or to where a branch leaves the sequence. */
@@ -368,12 +205,12 @@ static bool step_exclusive(struct qemu *qemu, GError **error)
         end += instruction.size;
     }
     if (!found)
-        return resume_thread(qemu, 's', 0, error);
+        return qemu_resume_thread(qemu, 's', 0, error);
     for (size_t i = 0; i < count; i++)
         if (stops[i] < start || stops[i] > end)
             stops[outside++] = stops[i];
     stops[outside++] = end;
-    return continue_to(qemu, stops, outside, 0, error);
+    return qemu_continue_to(qemu, stops, outside, 0, error);
 }
 
 static bool step_any_system_call(struct qemu *qemu, const struct engine_step *request, GError **error)
@@ -387,13 +224,13 @@ static bool step_any_system_call(struct qemu *qemu, const struct engine_step *re
         return step_sigaction(qemu, next, error);
     case CALL_SIGRETURN:
         return request->resume_at ? go_to(qemu, request->resume_at, 0, error)
-                                  : resume_thread(qemu, 's', 0, error);
+                                  : qemu_resume_thread(qemu, 's', 0, error);
     case CALL_CLONE:
     case CALL_FORK:
         if (request->role == CALL_CLONE && engine_call_register(engine, SLOT_CALL_ARGUMENTS) & CLONE_THREAD)
             return step_new_thread(qemu, next, request->follow_thread, error);
         /* A forked child drops its breakpoints, but would keep a patch and die of a pending step. */
-        return continue_to(qemu, &next, 1, 0, error);
+        return qemu_continue_to(qemu, &next, 1, 0, error);
     default:
         return step_system_call(qemu, next, error);
     }
@@ -406,7 +243,7 @@ static bool step(struct engine *engine, const struct engine_step *request, GErro
 
     if (!qemu->knows_handlers && !engine->expects_no_signal && !learn_handlers(qemu, error))
         return false;
-    if (!is_stopped(qemu) || engine->signal)
+    if (!qemu_is_stopped(qemu) || engine->signal)
         return true;
     if (kind == INSTRUCTION_SYSTEM_CALL)
         return step_any_system_call(qemu, request, error);
@@ -416,7 +253,7 @@ static bool step(struct engine *engine, const struct engine_step *request, GErro
         return step_exclusive(qemu, error);
     }
     qemu->store_has_failed |= kind == INSTRUCTION_STORE_EXCLUSIVE;
-    if (!resume_thread(qemu, 's', 0, error))
+    if (!qemu_resume_thread(qemu, 's', 0, error))
         return false;
     if (kind == INSTRUCTION_TRAP && !engine->signal)
         engine->signal = SIGTRAP;
@@ -455,29 +292,29 @@ static bool run(struct engine *engine, const uint64_t *addresses, size_t count, 
     gint64 deadline = engine_deadline(engine);
 
     qemu->knows_handlers = false;
-    if (!set_breakpoints(qemu, true, addresses, count, error))
+    if (!qemu_set_breakpoints(qemu, true, addresses, count, error))
         return false;
-    while (is_stopped(qemu)) {
+    while (qemu_is_stopped(qemu)) {
         char request[8] = "c";
 
         if (engine->signal)
             g_snprintf(request, sizeof request, "C%02x", stub_signal_from_linux(engine->signal));
-        if (!resume(qemu, request, error))
+        if (!qemu_resume(qemu, request, error))
             return false;
         if (!engine->signal && is_listed(engine_pc(engine), addresses, count))
             break;
         if (!engine->signal)
             engine->signal = SIGTRAP;
-        if (is_stopped(qemu) && g_get_monotonic_time() > deadline)
+        if (qemu_is_stopped(qemu) && g_get_monotonic_time() > deadline)
             engine->state = ENGINE_BLOCKED;
     }
-    return set_breakpoints(qemu, false, addresses, count, error) &&
-           (!is_stopped(qemu) || qemu_load_extras(qemu, error));
+    return qemu_set_breakpoints(qemu, false, addresses, count, error) &&
+           (!qemu_is_stopped(qemu) || qemu_load_extras(qemu, error));
 }
 
 static bool finish_call(struct engine *engine, uint64_t address, GError **error)
 {
-    return continue_to((struct qemu *)engine, &address, 1, 0, error);
+    return qemu_continue_to((struct qemu *)engine, &address, 1, 0, error);
 }
 
 static bool ask_stub(void *engine, const char *request, GString *reply, GError **error)
@@ -495,6 +332,7 @@ static void destroy(struct engine *engine)
     /* First, as a QEMU that loses its client goes on and complains of a trap. */
     child_finish(&engine->child, 0);
     stub_deinit(&((struct qemu *)engine)->stub);
+    g_free(((struct qemu *)engine)->emulator);
 }
 
 const struct engine_operations qemu_operations = {
@@ -504,7 +342,7 @@ const struct engine_operations qemu_operations = {
     .finish_call = finish_call,
     .has_other_threads = has_other_threads,
     .release = release,
-    .store_block = store_block,
+    .store_block = qemu_store_block,
     .ask_stub = ask_stub,
     .destroy = destroy,
 };

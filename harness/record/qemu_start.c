@@ -84,7 +84,7 @@ static bool connect_to_stub(struct qemu *qemu, const struct sockaddr_un *address
 
     if (descriptor < 0)
         return fail_errno(error, "cannot make a socket");
-    stub_init(&qemu->stub, descriptor);
+    stub_init(&qemu->stub, descriptor, &qemu->engine.is_lost);
     while (connect(descriptor, (const struct sockaddr *)address, sizeof *address) != 0) {
         if (g_get_monotonic_time() > deadline)
             return fail_errno(error, "cannot reach QEMU's stub");
@@ -188,6 +188,7 @@ static bool greet(struct qemu *qemu, GError **error)
     if (!vector)
         return false;
     engine_take_auxiliary_vector(engine, vector->str, vector->len);
+    qemu->emulator = qemu_running_program(qemu);
     lay_out_block(engine);
     return find_special_registers(qemu, error) && qemu_load_registers(qemu, error) &&
            engine_open_memory(engine, error) && find_memory_base(engine, error);

@@ -161,6 +161,25 @@ static char *conclude(struct recorder *recorder, GError **error)
     return g_strconcat("the program ", end, NULL);
 }
 
+/* Returns how the recording ended, or NULL. */
+static char *sample_to_end(struct recorder *recorder, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    char *ending = sample_calls(recorder, &fault) ? conclude(recorder, &fault) : NULL;
+
+    if (ending)
+        return ending;
+    if (!recorder->tracee.engine->is_lost || recorder->sampler.count == 0) {
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return NULL;
+    }
+    /* Its registers may have been another thread's. */
+    if (!recorder->has_returned)
+        shadow_doubt_last_note(recorder->tracee.shadow);
+    message("%s; the %" PRIu64 " samples until then are kept", fault->message, recorder->sampler.count);
+    return g_strdup(fault->message);
+}
+
 static json_t *describe_labels(char *const *labels)
 {
     json_t *object = json_object();
@@ -218,10 +237,10 @@ static bool record(struct recorder *recorder, char *const *argv, const char *fol
             return false;
     }
     start_init(&recorder->start, options->from, &recorder->program);
-    if (!launch(recorder, folder, error) || !sample_calls(recorder, error))
+    if (!launch(recorder, folder, error))
         return false;
 
-    g_autofree char *ending = conclude(recorder, error);
+    g_autofree char *ending = sample_to_end(recorder, error);
 
     if (!ending)
         return false;

@@ -12,7 +12,8 @@ void sampler_init(struct sampler *sampler, const struct record_options *options,
         .options = options,
         .tracee = tracee,
         .spool = spool,
-        .visited = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .gdb_visits = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .in_process_visits = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         .truth = g_new0(struct noted_stack, 1),
         .answer = g_new0(struct stack, 1),
     };
@@ -21,8 +22,10 @@ void sampler_init(struct sampler *sampler, const struct record_options *options,
 
 void sampler_deinit(struct sampler *sampler)
 {
-    if (sampler->visited)
-        g_hash_table_unref(sampler->visited);
+    if (!sampler->options)
+        return;
+    g_hash_table_unref(sampler->gdb_visits);
+    g_hash_table_unref(sampler->in_process_visits);
     g_free(sampler->bytes);
     g_free(sampler->truth);
     g_free(sampler->answer);
@@ -75,30 +78,27 @@ static void take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
         add_range(sampler, snapshot, others[i] - engine->arch->red_zone, others[i] + size);
 }
 
-static bool is_first_visit(struct sampler *sampler)
+static void forget_visits_to_old_code(struct sampler *sampler)
 {
-    uint64_t pc = engine_pc(sampler->tracee->engine);
-
-    /* Other code may now lie at the same addresses. */
-    if (sampler->removals != sampler->tracee->modules.removals)
-        g_hash_table_remove_all(sampler->visited);
+    if (sampler->removals == sampler->tracee->modules.removals)
+        return;
     sampler->removals = sampler->tracee->modules.removals;
-    return !g_hash_table_contains(sampler->visited, &pc) &&
-           g_hash_table_add(sampler->visited, g_memdup2(&pc, sizeof pc));
+    g_hash_table_remove_all(sampler->gdb_visits);
+    g_hash_table_remove_all(sampler->in_process_visits);
 }
 
-static bool is_asked(enum record_asking asking, bool is_first)
+static bool is_asked(enum record_asking asking, GHashTable *visits, uint64_t pc)
 {
-    return asking == ASK_ALL || (asking == ASK_FIRST_VISITS && is_first);
+    if (asking != ASK_FIRST_VISITS)
+        return asking == ASK_ALL;
+    return !g_hash_table_contains(visits, &pc) && g_hash_table_add(visits, g_memdup2(&pc, sizeof pc));
 }
 
 bool sampler_take(struct sampler *sampler, GError **error)
 {
     struct tracee *tracee = sampler->tracee;
     uint32_t tid = RECORDED_PID + (tracee->engine->thread != tracee->engine->process);
-    /* A signal that has just arrived would lose its siginfo if the thread ran anything else first. */
-    bool can_interrupt = sampler->in_process && !tracee->engine->signal;
-    bool is_first = is_first_visit(sampler);
+    uint64_t pc = engine_pc(tracee->engine);
     struct snapshot snapshot = {0};
 
     take_snapshot(sampler, &snapshot);
@@ -106,10 +106,14 @@ bool sampler_take(struct sampler *sampler, GError **error)
     if (!spool_add_sample(sampler->spool, tid, &snapshot, sampler->truth, error))
         return false;
     sampler->count++;
-    if (is_asked(sampler->options->gdb, is_first) &&
+    forget_visits_to_old_code(sampler);
+    if (is_asked(sampler->options->gdb, sampler->gdb_visits, pc) &&
         !(tracee_ask_gdb(tracee, sampler->answer, error) &&
           spool_add_answer(sampler->spool, "gdb", sampler->answer, error)))
         return false;
-    return !can_interrupt || !is_asked(sampler->options->in_process_asking, is_first) ||
-           in_process_ask(sampler->in_process, sampler->spool, sampler->answer, error);
+    /* A signal that has just arrived would lose its siginfo if the thread ran anything else first. */
+    if (!sampler->in_process || tracee->engine->signal ||
+        !is_asked(sampler->options->in_process_asking, sampler->in_process_visits, pc))
+        return true;
+    return in_process_ask(sampler->in_process, sampler->spool, sampler->answer, error);
 }

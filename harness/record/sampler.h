@@ -15,8 +15,8 @@ struct sampler {
     struct spool *spool;
     struct in_process *in_process; /* may be NULL */
     uint64_t count;
-    GHashTable *visited; /* the sampled pcs, since a module last went away */
-    uint64_t removals;   /* the modules' count of those */
+    GHashTable *gdb_visits, *in_process_visits; /* the pcs asked about, since a module last went away */
+    uint64_t removals;                          /* the modules' count of those */
     uint8_t *bytes;
     struct noted_stack *truth;
     struct stack *answer;

@@ -1,6 +1,6 @@
 #include "harness/record/shadow.h"
 
-#include "harness/record/activation.h"
+#include "harness/record/chain.h"
 #include "harness/record/hindsight.h"
 #include "harness/record/modules.h"
 #include "harness/record/signal_context.h"
@@ -352,28 +352,9 @@ uint64_t shadow_enter_handler(struct shadow *shadow, const struct registers *int
     return trampoline;
 }
 
-/* A handler may change its context, and the thread then goes on from what it has written. */
-static bool read_interrupted(const struct shadow *shadow, const struct activation *activation,
-                             struct frame *frame)
-{
-    const struct engine *engine = shadow->engine;
-
-    if (!signal_context_read(engine, &shadow->context_layout, activation->signal_context, &frame->registers))
-        return false;
-    frame->pc = frame->registers.value[engine->pc];
-    frame->sp = frame->registers.value[engine->sp];
-    frame->registers.known &= ~register_bit(engine->pc) & ~register_bit(engine->sp);
-    return true;
-}
-
 uint64_t shadow_resume_address(const struct shadow *shadow)
 {
-    struct frame frame = shadow->current->frame;
-
-    if (!shadow->current->caller || frame.kind != FRAME_INTERRUPTED)
-        return 0;
-    return !shadow->current->signal_context || read_interrupted(shadow, shadow->current, &frame) ? frame.pc
-                                                                                                 : 0;
+    return chain_resume_address(shadow->current, shadow->engine, &shadow->context_layout);
 }
 
 void shadow_follow_sigreturn(struct shadow *shadow)
@@ -412,32 +393,13 @@ bool shadow_watched_call_is_over(const struct shadow *shadow)
 
 void shadow_note(struct shadow *shadow, struct noted_stack *noted)
 {
-    const struct engine *engine = shadow->engine;
-    const struct activation *activation = shadow->current;
-    struct stack *stack = &noted->stack;
-
     noted->moment = shadow->moment++;
-    noted->notes[0] = (struct frame_note){0};
-    stack_reset(stack, STACK_ANSWERED);
+    chain_note(shadow->current, shadow->engine, &shadow->context_layout, noted);
+}
 
-    struct frame *frame = stack_push(stack, engine_pc(engine), FRAME_INTERRUPTED, METHOD_EXECUTION);
-
-    frame_set_sp(frame, engine_sp(engine));
-    frame->registers = engine->registers;
-    frame->registers.known &= ~register_bit(engine->pc) & ~register_bit(engine->sp);
-    for (; activation->caller && !activation->caller->has_returned; activation = activation->caller) {
-        frame = stack_push(stack, 0, FRAME_RETURN, METHOD_EXECUTION);
-        if (!frame)
-            return;
-        *frame = activation->frame;
-        noted->notes[stack->count - 1] = activation->note;
-        if (activation->signal_context &&
-            (!read_interrupted(shadow, activation, frame) || frame->sp != activation->frame.sp)) {
-            stack->count--;
-            break;
-        }
-    }
-    stack_stop(stack, activation->is_root ? STOP_ROOT : STOP_UNKNOWN_CALLER, NULL);
+void shadow_doubt_last_note(struct shadow *shadow)
+{
+    hindsight_add_switch(&shadow->hindsight, shadow->moment - 1, shadow->moment);
 }
 
 void shadow_settle(const struct shadow *shadow, struct noted_stack *noted)
@@ -447,15 +409,7 @@ void shadow_settle(const struct shadow *shadow, struct noted_stack *noted)
 
 size_t shadow_other_stacks(const struct shadow *shadow, uint64_t *addresses, size_t capacity)
 {
-    size_t count = 0;
-
-    for (const struct activation *each = shadow->current; each; each = each->caller) {
-        if (each->has_left_stack && count < capacity)
-            addresses[count++] = each->home_sp;
-        if (each->caller && each->frame.kind == FRAME_INTERRUPTED && count < capacity)
-            addresses[count++] = each->frame.sp;
-    }
-    return count;
+    return chain_other_stacks(shadow->current, addresses, capacity);
 }
 
 bool shadow_is_on_first_stack(const struct shadow *shadow)

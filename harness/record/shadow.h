@@ -53,6 +53,8 @@ void shadow_watch_call(struct shadow *shadow);
 bool shadow_watched_call_is_over(const struct shadow *shadow);
 
 void shadow_note(struct shadow *shadow, struct noted_stack *noted);
+/* Makes the stack that was noted last unknown. */
+void shadow_doubt_last_note(struct shadow *shadow);
 void shadow_settle(const struct shadow *shadow, struct noted_stack *noted);
 
 /* The SP of each live frame that may be on another stack than its callee, innermost first. */

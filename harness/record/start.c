@@ -6,7 +6,7 @@
 /* How far the start is sought by stepping, before the program runs free and GDB supplies the callers. */
 #define STEPS_TO_LIBRARY_START 40
 #define STEPS_TO_MAIN 200000
-#define STEPS_TO_FUNCTION 30000
+#define STEPS_TO_FUNCTION 20000
 #define STEPS_ONCE_DISTANT 2000
 
 /* Dynamic linkers call this empty function after each change to their list of libraries. */
@@ -107,7 +107,8 @@ static void look_up(struct start *start, const struct tracee *tracee)
         if (module->image && module != executable && module != linker)
             look_in_module(start, module);
     }
-    if (linker && linker->image && start->addresses->len == 0 && (start->module || start->is_past_entry))
+    if (linker && linker->image && start->addresses->len == 0 && !start->is_resolver &&
+        (start->module || start->is_past_entry))
         look_in_module(start, linker);
 }
 

@@ -12,13 +12,13 @@
 #define TRANSFER_CHUNK 2000
 #define MAX_INCLUDE_DEPTH 4
 
-void stub_init(struct stub *stub, int socket)
+void stub_init(struct stub *stub, int socket, bool *is_lost)
 {
     /* A blocking read with a time limit costs one system call, where poll() and a read would cost two. */
     struct timeval slice = {.tv_usec = 200000};
 
     setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &slice, sizeof slice);
-    *stub = (struct stub){socket, g_string_new(NULL), g_string_new(NULL), g_string_new(NULL)};
+    *stub = (struct stub){socket, g_string_new(NULL), g_string_new(NULL), is_lost, g_string_new(NULL)};
 }
 
 void stub_deinit(struct stub *stub)
@@ -107,14 +107,18 @@ bool stub_ask(struct stub *stub, GError **error, const char *format, ...)
     case STUB_REPLIED:
         break;
     case STUB_CLOSED:
-        return fail(error, "QEMU closed its stub while the program was stopped");
+        *stub->is_lost = true;
+        return fail(error, "QEMU ended while the recorded thread was stopped");
     case STUB_TIMED_OUT:
         return fail(error, "QEMU's stub did not answer within %d s", ANSWER_SECONDS);
     case STUB_FAILED:
         return false;
     }
-    /* None of our requests has such a reply: it is a stop that nobody asked for. */
-    if (stub->reply->str[0] == 'T')
+    /* None of our requests has such a reply: it is an event that nobody asked for. */
+    *stub->is_lost = stub->reply->len > 0 && strchr("TWX", stub->reply->str[0]);
+    if (*stub->is_lost && stub->reply->str[0] != 'T')
+        return fail(error, "another thread ended the program");
+    if (*stub->is_lost)
         return fail(error, "two threads stopped at once, and QEMU's stub can serve only one; "
                            "choose a --from that one thread runs, or use --engine ptrace");
     return true;

@@ -10,6 +10,7 @@ struct stub {
     int socket;
     GString *input;  /* received and not yet parsed */
     GString *output; /* an acknowledgement waits here for the next request, which saves a system call */
+    bool *is_lost;   /* set when the stub speaks out of turn, or is gone */
     GString *reply;  /* the last one, unescaped */
 };
 
@@ -21,7 +22,7 @@ enum stub_result {
 };
 
 /* Takes the socket. */
-void stub_init(struct stub *stub, int socket);
+void stub_init(struct stub *stub, int socket, bool *is_lost);
 void stub_deinit(struct stub *stub);
 
 /* Sends a request that lets the program run, and waits for the reply until the deadline. */

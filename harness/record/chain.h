@@ -1,0 +1,13 @@
+/* Reads the chain of callers of the current activation. Each function serves its namesake in shadow.h. */
+#ifndef UNWINDIFF_HARNESS_RECORD_CHAIN_H
+#define UNWINDIFF_HARNESS_RECORD_CHAIN_H
+
+#include "harness/record/activation.h"
+
+void chain_note(const struct activation *activation, const struct engine *engine,
+                const struct register_list *context_layout, struct noted_stack *noted);
+uint64_t chain_resume_address(const struct activation *activation, const struct engine *engine,
+                              const struct register_list *context_layout);
+size_t chain_other_stacks(const struct activation *activation, uint64_t *addresses, size_t capacity);
+
+#endif
