@@ -43,6 +43,8 @@ def main() -> None:
     usage, summary, commands, ending = ask("--help").split("\n\n", 3)
     lines = [
         f'.TH UNWINDIFF 1 "" "{ask("--version").strip()}"',
+        ".nh",
+        ".ad l",
         ".SH NAME",
         r"unwindiff \- differential test harness for stack unwinders",
         ".SH SYNOPSIS",
