@@ -2,7 +2,10 @@
 
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from conformance.builder import build, program_name
@@ -11,6 +14,7 @@ from conformance.cases import Case, covering_cases
 from conformance.claims import verify_claims
 from conformance.evidence import Evidence
 from conformance.targets import Directive, find_targets
+from driver.architectures import ARCHITECTURES
 from driver.command import REPOSITORY
 
 CAPTURES = REPOSITORY / "corpus" / "captures"
@@ -39,24 +43,31 @@ def _compact(case: Case) -> Case:
     return replace(case, target=replace(case.target, directives=(flags, *case.target.directives)))
 
 
-def _freeze(case: Case, capture: Path) -> None:
-    _STAGE.mkdir(mode=0o700)
-    try:
-        build(case, _STAGE)
-        capture.parent.mkdir(parents=True, exist_ok=True)
-        run_recorder(case, _STAGE, capture, [*record_options(case), "--gdb", "all", "--label", "frozen=true"])
-        verify_claims(Evidence(case, _STAGE / program_name(case), capture))
-    finally:
-        shutil.rmtree(_STAGE)
+def _freeze(case: Case, corpus: Path) -> None:
+    stage = _STAGE / case.architecture.name
+    capture = corpus / case.target.kind / f"{case.target.name}-{case.architecture}"
+    capture.parent.mkdir(parents=True, exist_ok=True)
+    build(case, stage)
+    run_recorder(case, stage, capture, [*record_options(case), "--gdb", "all", "--label", "frozen=true"])
+    verify_claims(Evidence(case, stage / program_name(case), capture))
+    shutil.rmtree(stage)
+    print(case, flush=True)
+
+
+def _freeze_architecture(architecture: str, corpus: Path) -> None:
+    for case in corpus_cases():
+        if case.architecture.name == architecture:
+            _freeze(_compact(case), corpus)
 
 
 def regenerate() -> None:
     """The old corpus stays until the new one is whole."""
-    with tempfile.TemporaryDirectory(dir=CAPTURES.parent, prefix=".new-") as temporary:
-        fresh = Path(temporary) / "captures"
-        for case in corpus_cases():
-            print(case, flush=True)
-            _freeze(_compact(case), fresh / case.target.kind / f"{case.target.name}-{case.architecture}")
+    _STAGE.mkdir(mode=0o700)
+    with ExitStack() as cleanup:
+        cleanup.callback(shutil.rmtree, _STAGE)
+        fresh = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=CAPTURES.parent))) / "captures"
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(partial(_freeze_architecture, corpus=fresh), ARCHITECTURES))
         shutil.rmtree(CAPTURES, ignore_errors=True)
         fresh.rename(CAPTURES)
 
