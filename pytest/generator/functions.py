@@ -130,6 +130,8 @@ class Builder:
 
     def anchor_in_slot(self) -> None:
         """The old SP goes through a scratch register into the realigned frame."""
+        if self.state.registers[self.machine.sp].origin != 0:
+            return  # a second realignment would put the CFA behind two slots
         keeper, scratch = self.random.sample(self.machine.scratch, 2)
         self.emit(Instruction("add", keeper, self.machine.sp))
         self.realign(scratch)

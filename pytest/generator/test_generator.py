@@ -55,6 +55,11 @@ def test_a_seed_gives_the_same_program_in_every_process():
         assert text.decode() == source(MACHINES["aarch64"], 7) != source(MACHINES["aarch64"], 8)
 
 
+@pytest.mark.parametrize("name", MACHINES)
+def test_every_state_of_many_seeds_has_a_true_rule_for_everything(name):
+    assert len({source(MACHINES[name], seed) for seed in range(30)}) == 30
+
+
 def test_twenty_seeds_spell_every_call_frame_instruction(tmp_path):
     fdes = [fde for seed in range(20) for fde in read_fdes(build(MACHINES["aarch64"], seed, tmp_path))]
     bodies = [(fde.cie, body) for fde in fdes for body in (fde.cie.body, fde.body)]
