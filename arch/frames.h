@@ -88,7 +88,7 @@ struct instruction_effect {
 
 struct arch_frames {
     const struct code_shape *shapes;
-    /* What comes just before a return address. The direct call is first. */
+    /* What comes just before a return address. A frame that the CFI did not give must follow one. */
     const struct code_pattern *calls;
     struct frame_record record;
     /*

@@ -43,3 +43,24 @@ fuzz-builtin: $(FUZZ_TARGETS:%=fuzz-builtin-%)
 $(FUZZ_TARGETS:%=fuzz-builtin-%): fuzz-builtin-%: $(FUZZ_BUILD)/fuzz_% fuzz-seeds
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=30 -verbosity=0 -print_final_stats=1 \
 		-artifact_prefix=$(FUZZ_BUILD)/$*- $(FUZZ_BUILD)/inputs/$*
+
+RUN_BUILTIN_MODULE = UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m builtin.$(1)
+
+.PHONY: bench-first-sample check-against-gdb check-sanitizers sanitized-tests
+BENCHES += bench-first-sample
+bench-first-sample: all
+	@$(call RUN_BUILTIN_MODULE,first_sample)
+
+# ONLY narrows it to some architectures or programs.
+check-against-gdb: all
+	@$(call RUN_BUILTIN_MODULE,against_gdb) $(ONLY)
+
+check-sanitizers:
+	@$(MAKE) BUILD=$(BUILD)/sanitizers SANITIZE=address,undefined CFLAGS='-O1 -g' sanitized-tests
+
+# A sanitizer exits with 1 by default, which the tests would take for a failed check. test_library.py looks at
+# the symbols and sections of the library as it is shipped, which instrumentation changes.
+SANITIZED_TESTS ?= pytest/builtin pytest/conformance/test_corpus.py
+sanitized-tests: all test-programs
+	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 $(RUN_PYTEST) --results-name=corpus \
+		--ignore=pytest/builtin/test_library.py $(SANITIZED_TESTS)

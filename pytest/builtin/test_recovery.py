@@ -203,3 +203,28 @@ def test_a_thread_start_is_a_root_only_with_a_zero_frame_pointer(tmp_path, frame
     process = running(tmp_path, X86_64, "ret; xor %ebp, %ebp; call *%r9; mov $60, %eax; syscall; hlt")
     answer = process.unwind([BASE + FUNCTION + 6, 0], registers={RBP: frame_pointer})
     assert (len(answer.frames), answer.stop) == (2, stop)
+
+
+def test_a_function_that_the_entry_stub_runs_into_is_not_a_root(tmp_path):
+    process = running(tmp_path, AARCH64, "bl .+0x100; ret", entry=FUNCTION)
+    assert process.unwind([], PC + 4, registers={LINK: CALLER}).caller() == (CALLER, STACK, "code")
+
+
+@pytest.mark.parametrize(
+    "machine, source, instructions, words",
+    [
+        (I386, "pop %ebx; ret", b"\x0e\x00", [0, CALLER]),
+        (AARCH64, "ldp x17, x30, [sp], #16; br x16", b"\x11\x1e\x7f", [0, CALLER]),
+    ],
+    ids=["return-below-sp", "return-above-cfa"],
+)
+def test_an_impossible_row_gives_way_to_the_code(tmp_path, machine, source, instructions, words):
+    answer = running(tmp_path, machine, source, instructions).unwind(words)
+    assert answer.caller() == (CALLER, STACK + 2 * machine.word_size, "code")
+
+
+@pytest.mark.parametrize("callee, stop", [("jmp *%rax", "root"), ("ret", "jit")])
+def test_a_direct_call_reaches_generated_code_only_through_a_tail_call(tmp_path, callee, stop):
+    process = running(tmp_path, X86_64, f"call 1f; ret; 1: {callee}", b"")
+    process.map(kind=ANONYMOUS, start=ELSEWHERE)
+    assert process.unwind([0, PC + 5, CALLER], ELSEWHERE, registers={RBP: STACK}).stop == stop

@@ -86,6 +86,20 @@ static bool trusts_stale_link(const struct draft *draft)
            !(draft->row.columns & column_bit(link));
 }
 
+/* A return address that is still needed cannot lie where a callee or a signal would overwrite it. */
+static bool saves_return_below_sp(const struct draft *draft)
+{
+    const struct unwindiff_space *space = draft->space;
+    const struct row *row = &draft->row;
+    const struct rule *rule = &row->rules[row->return_column];
+
+    if (draft->plan->key == KEY_INTERRUPTED && (space->arch->red_zone || space->roles.link != NO_REGISTER))
+        return false;
+    return (row->columns & column_bit(row->return_column)) && rule->kind == RULE_OFFSET &&
+           row->cfa.kind == RULE_REGISTER && row->cfa.base == space->roles.sp &&
+           (int64_t)((uint64_t)row->cfa.offset + rule->offset) < 0;
+}
+
 /* Returns false, and leaves the row alone, if the code does not lead to a return. */
 static bool replace_row_by_code(struct draft *draft)
 {
@@ -122,7 +136,8 @@ static bool drop_popped_rules(struct draft *draft)
 
 static void draft_from_row(struct draft *draft, const struct cfi_section *section)
 {
-    bool is_impossible = saves_return_above_cfa(draft) || trusts_stale_link(draft);
+    bool is_impossible =
+        saves_return_above_cfa(draft) || saves_return_below_sp(draft) || trusts_stale_link(draft);
 
     if (is_impossible && !draft->space->strict && replace_row_by_code(draft))
         return;
@@ -158,6 +173,19 @@ static void draft_from_fde(struct draft *draft, const struct fde *fde)
     }
 }
 
+/* The stub may end with a call that does not return, so the code after it need not be a part of it. */
+static bool is_in_entry_stub_without_cfi(struct draft *draft)
+{
+    struct object_file *file = draft->mapping->file;
+    struct cursor damage;
+
+    if (!file->is_elf || !is_in_entry_stub(&draft->code, draft->mapping, draft->address) ||
+        object_file_find_fde(file, file->image.entry, &draft->space->fde, &damage) == CFI_FOUND)
+        return false;
+    return draft->plan->key == KEY_RETURN ||
+           code_walk(draft->space, &draft->code, draft->pc, &draft->row) <= ENDING_JUMP;
+}
+
 static void draft_from_file(struct draft *draft)
 {
     struct unwindiff_space *space = draft->space;
@@ -170,8 +198,7 @@ static void draft_from_file(struct draft *draft)
         search = object_file_find_fde(mapping->file, address, &space->fde, &damage);
     if (search == CFI_FOUND)
         draft_from_fde(draft, &space->fde);
-    else if (!space->strict && mapping->file->is_elf &&
-             is_in_entry_stub(&draft->code, mapping, draft->address))
+    else if (!space->strict && is_in_entry_stub_without_cfi(draft))
         set_stop(draft, UNWINDIFF_STOP_ROOT, "");
     else if (search == CFI_DAMAGED)
         set_malformed(draft, &damage);
@@ -218,11 +245,14 @@ static void draft_return(struct draft *draft, const struct shape_match *trampoli
     const struct code_pattern *calls = draft->space->frames->calls;
     const struct code_pattern *call = code_pattern_before(&draft->code, calls, draft->pc);
     struct plan *plan = draft->plan;
+    struct instruction_effect effect;
 
     draft_by_cfi(draft);
     plan->is_trampoline = trampoline || (plan->has_rules && draft->row.is_signal_frame && !call);
     plan->is_plausible = call || plan->is_trampoline || !calls || !draft->code.size;
-    plan->follows_direct_call = call && call == calls;
+    if (call && code_read_effect(&draft->code, draft->pc - call->size, &effect) && effect.displacement &&
+        effect.flow == FLOW_CALL)
+        plan->call_target = arch_word(draft->space->arch, draft->pc - call->size + effect.displacement);
     if (!trampoline || has_whole_signal_row(draft))
         return;
     /* Any row that was found belongs to whatever comes before the trampoline. */

@@ -48,8 +48,8 @@ struct plan {
     /* These are about a return address itself. */
     bool is_code;
     bool is_plausible; /* a call comes before it, or it is a trampoline, or there is no telling */
-    bool follows_direct_call;
     bool is_trampoline;
+    uint64_t call_target; /* of a direct call before it, or 0 */
 
     /* Without rules, the unwind ends here for this reason unless another way is found. */
     bool has_rules;

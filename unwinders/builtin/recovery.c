@@ -113,10 +113,16 @@ static bool step_by_frame_pointer(struct walk *walk, const struct frame_state *c
     return true;
 }
 
-/* Compiled code reaches generated code through a pointer, so a direct call shows that a frame was skipped. */
-static bool could_call_generated_code(const struct frame_state *caller)
+/*
+ * Compiled code reaches generated code through a pointer. So a direct call shows that a frame was skipped,
+ * unless it goes to a function that ends in an indirect jump.
+ */
+static bool could_call_generated_code(struct walk *walk, const struct frame_state *caller)
 {
-    return !caller->plan->has_rules || !caller->plan->follows_direct_call;
+    const struct plan *plan = caller->plan;
+
+    return !plan->has_rules || !plan->call_target ||
+           space_plan(walk->space, plan->call_target, KEY_BY_CODE | KEY_INTERRUPTED)->is_doubtful;
 }
 
 /* Generated code cannot be read, so its prologue and epilogue are recognised by what they leave behind. */
@@ -135,12 +141,12 @@ static bool step_from_frameless(struct walk *walk, const struct frame_state *cal
     if (roles->link == NO_REGISTER)
         return frame_pointer != sp &&
                step_from_entry(walk, callee, has_pushed, kept, UNWINDIFF_METHOD_FRAME_POINTER, caller) &&
-               could_call_generated_code(caller);
+               could_call_generated_code(walk, caller);
 
     /* The link register is stale once the function has made a call, so it counts only if it leads to a file.
      */
     if (!step_from_entry(walk, callee, 0, kept, UNWINDIFF_METHOD_FRAME_POINTER, caller) ||
-        !caller->plan->has_rules || !could_call_generated_code(caller))
+        !caller->plan->has_rules || !could_call_generated_code(walk, caller))
         return false;
 
     uint64_t in_record = frame_pointer + walk->space->frames->record.offset + walk->space->arch->word_size;
@@ -158,7 +164,7 @@ static bool step_through_generated_code(struct walk *walk, const struct frame_st
     if (callee->kind == UNWINDIFF_KIND_INTERRUPTED && step_from_frameless(walk, callee, caller))
         return true;
     walk->stop = UNWINDIFF_STOP_JIT;
-    return step_by_frame_pointer(walk, callee, caller) && could_call_generated_code(caller);
+    return step_by_frame_pointer(walk, callee, caller) && could_call_generated_code(walk, caller);
 }
 
 static bool lacks_memory(const struct walk *walk)
