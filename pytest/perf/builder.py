@@ -1,4 +1,4 @@
-"""Assembles perf.data from the kernel's perf_event.h and perf's format document, apart from our own writer."""
+"""Assembles perf.data by the kernel's perf_event.h and perf's format document, apart from our writer."""
 
 import struct
 import subprocess

@@ -19,7 +19,7 @@ def build_workload(output: Path, *flags: str, arch: Architecture = X86_64) -> Pa
 
 
 def run_perf(folder: Path, *arguments: object) -> "subprocess.CompletedProcess[bytes]":
-    """Runs in a folder that is also its home, so that the user's settings and build-ID cache stay out of it."""
+    """The folder is its home too, so that the user's settings and build-ID cache stay out of it."""
     environment = {**os.environ, "HOME": str(folder)}
     command = ["perf", *map(str, arguments)]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=TIMEOUT_SECONDS)

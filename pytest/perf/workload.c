@@ -89,7 +89,7 @@ int main(int argc, char **argv)
         for (int i = 0; i < 2; i++)
             pthread_join(threads[i], NULL);
     } else if (strcmp(mode, "signal") == 0) {
-        signal(SIGUSR1, handler);
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL);
         raise(SIGUSR1);
     } else if (strcmp(mode, "clock") == 0) {
         read_clocks();
