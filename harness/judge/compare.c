@@ -131,6 +131,16 @@ static void count_checks(const struct walk_setting *setting, size_t frame_count,
     }
 }
 
+/* GDB goes on through garbage, as from an entry point without CFI into argc and argv. */
+static bool is_garbage_of_gdbs(const struct walk_setting *setting, size_t index)
+{
+    const struct frame *frame = &setting->reference->frames[index];
+
+    return !setting->reference_is_true && index > 0 && index < setting->reference->count &&
+           frame->kind == FRAME_RETURN &&
+           !address_space_find(setting->sample->space, frame_lookup_address(frame));
+}
+
 static struct verdict judge_frames(const struct walk_setting *setting)
 {
     const struct stack *answer = setting->answer, *reference = setting->reference;
@@ -141,9 +151,10 @@ static struct verdict judge_frames(const struct walk_setting *setting)
 
     struct verdict verdict = judge_registers(&walk, matching);
 
-    if (matching == reference->count && !stack_reached_root(reference)) {
-        /* Nothing is known past the reference's last frame, not even that there is more. */
-        bool is_undecided = answer->count > matching || setting->reference_is_true;
+    if ((matching == reference->count && !stack_reached_root(reference)) ||
+        is_garbage_of_gdbs(setting, matching)) {
+        /* Nothing is known past the reference's last good frame, not even that there is more. */
+        bool is_undecided = MAX(answer->count, reference->count) > matching || setting->reference_is_true;
 
         if (verdict.outcome == OUTCOME_CORRECT && is_undecided)
             verdict.outcome = OUTCOME_UNJUDGED;

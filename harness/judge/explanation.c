@@ -2,6 +2,7 @@
 
 #include "harness/judge/disassembly.h"
 #include "harness/judge/example.h"
+#include "harness/results/ranges.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
 
@@ -175,6 +176,27 @@ static void print_first_step(struct panel *panel)
     print_step(step);
 }
 
+static bool rehearse_before(struct panel *panel, const struct check_options *options, uint64_t index,
+                            GError **error)
+{
+    const struct sample *sample = NULL;
+
+    while (index > 0 && (!sample || sample->index + 1 < index)) {
+        if (!input_next(panel->input, &sample, error))
+            return false;
+        if (!sample)
+            break;
+        if (sample->arch && (!options->samples || ranges_contain(options->samples, sample->index)) &&
+            !panel_rehearse(panel, sample, error))
+            return false;
+        if (progress_due())
+            progress_show("replaying sample %" PRIu64 " of %" PRIu64 "; --alone skips this", sample->index,
+                          index);
+    }
+    progress_clear();
+    return true;
+}
+
 bool explain_sample(const struct check_options *options, const char *path, uint64_t index, GError **error)
 {
     struct panel_options panel_options = options->panel;
@@ -186,7 +208,8 @@ bool explain_sample(const struct check_options *options, const char *path, uint6
     g_autoptr(input_t) input = input_open(path, options->symfs, error);
     g_autoptr(panel_t) panel = input ? panel_open(input, &panel_options, error) : NULL;
 
-    if (!panel || !input_advance_to(input, index, &sample, error))
+    if (!panel || !rehearse_before(panel, options, index, error) ||
+        !input_advance_to(input, index, &sample, error))
         return false;
     if (!sample->arch)
         return fail(error, "sample %" PRIu64 " is of an architecture that unwindiff lacks", index);

@@ -4,6 +4,7 @@
 
 #include "harness/judge/check.h"
 
+/* The adapters first see the earlier samples that `check` would show them with these options. */
 bool explain_sample(const struct check_options *options, const char *path, uint64_t index, GError **error);
 
 #endif

@@ -233,3 +233,21 @@ bool panel_judge(struct panel *panel, const struct sample *sample, GError **erro
     g_propagate_error(error, g_steal_pointer(&panel->witness_error));
     return false;
 }
+
+bool panel_rehearse(struct panel *panel, const struct sample *sample, GError **error)
+{
+    for (guint i = 0; i < panel->seats->len; i++) {
+        struct subject *subject = ((struct seat *)panel->seats->pdata[i])->subject;
+
+        /* Only an adapter's process works on a sample by itself. */
+        if (!subject->operations->submit)
+            continue;
+
+        const struct subject_traits *traits = subject_describe(subject, sample->arch, error);
+
+        if (!traits || !subject_unwind(subject, sample, UNWIND_REGISTERS, error) ||
+            (traits->description.has_fast_path && !subject_unwind(subject, sample, 0, error)))
+            return false;
+    }
+    return true;
+}

@@ -63,6 +63,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(panel_t, panel_close)
 
 /* The sample must have an architecture. */
 bool panel_judge(struct panel *panel, const struct sample *sample, GError **error);
+/* Puts a sample to the adapters as panel_judge() would, only so that their caches hold the same. */
+bool panel_rehearse(struct panel *panel, const struct sample *sample, GError **error);
 /* The setting of the walk behind a seat's verdict; with a NULL seat, of a walk that no unwinder helps. */
 struct walk_setting panel_setting(struct panel *panel, const struct seat *seat);
 

@@ -34,8 +34,13 @@ static struct value read_register(void *data, uint64_t number)
     const struct sample *sample = walk->setting->sample;
     uint64_t bits;
 
-    if (arch_register_by_dwarf(sample->arch, number))
-        return walk->registers[number];
+    if (arch_register_by_dwarf(sample->arch, number)) {
+        /* No callee has to preserve such a register, so the fault is in the row that counts on it. */
+        bool is_destroyed =
+            walk->registers[number].is_undefined && !(arch_callee_saved(sample->arch) & register_bit(number));
+
+        return is_destroyed ? lost(CAUSE_BAD_CFI, walk->frame) : walk->registers[number];
+    }
     for (size_t i = 0; i < sample->arch->extra_count; i++)
         if (sample->arch->extras[i].dwarf == number &&
             snapshot_extra(&sample->snapshot, sample->arch->extras[i].name, &bits))

@@ -38,6 +38,7 @@ function framed
     call huge
     call forgetful
     call branching
+    call trusting
     pop %rbp
     .cfi_def_cfa rsp, 8
     .cfi_restore rbp
@@ -127,5 +128,20 @@ function branching
     hlt
 1:  ret
 end branching
+
+function trusting
+    mov %rsp, %rcx
+    .cfi_def_cfa_register rcx
+    call innocent
+    .cfi_def_cfa_register rsp
+    nop
+    ret
+end trusting
+
+function innocent
+    xor %ecx, %ecx
+in_innocent:
+    ret
+end innocent
 
     .section .note.GNU-stack, "", @progbits

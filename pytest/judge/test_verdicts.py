@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from driver.command import check, unwindiff
+from driver.command import check, unwind, unwindiff
 from judge.scripts import R12, RBP, RBX, claim, cut, invent, shift, together
 
 # The label, the answer there, and the outcome, cause and function that the design asks for.
@@ -132,6 +132,26 @@ def test_a_findings_command_explains_it_whatever_the_path(cases, tmp_path):
     assert finding["example"]["sentence"] in output
     for part in ("$0x3000,%rsp", "CFA=rsp+12296 ra=[CFA-8]", "not in the sample", "framed+", "gdb: correct"):
         assert part in output
+
+
+def test_explain_shows_a_fault_that_depends_on_the_earlier_samples(cases):
+    options = ["explain", "-u", cases.editing(in_leaf=cut(1)), cases.capture, cases.sample_at("in_leaf")]
+    assert "scripted: short, cause unwinder" in unwindiff(*options).stdout
+    assert "scripted: wrong-frame" in unwindiff(*options, "--alone").stdout
+
+
+def test_differing_from_garbage_of_gdbs_is_unjudged(cases):
+    sample = cases.sample_at("after_push")
+    assert unwind(cases.capture, "gdb")[sample]["frames"][1]["module"] is None
+    run = check(
+        "-u", cases.editing(), "--reference", "gdb", "--only", "cases:undescribed_push", cases.capture
+    )
+    assert run["scripted"]["outcomes"] == {"correct": 2, "unjudged": 1}
+
+
+def test_a_row_that_counts_on_a_scratch_register_is_blamed_and_not_its_callee(cases):
+    run = check("-u", cases.editing(in_innocent=cut(2)), cases.capture)["scripted"]
+    assert summary(run) == [("short", "bad-cfi", "trusting", str(cases.sample_at("in_innocent")))]
 
 
 def test_explain_refuses_a_sample_that_is_not_there(cases):
