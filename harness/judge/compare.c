@@ -61,7 +61,7 @@ static struct verdict blame_frame(struct walk *walk)
     size_t index = walk->frame;
 
     if (index == answer->count)
-        return blame(walk, OUTCOME_SHORT, walk->registers[pc].lost || !walk->registers[sp].lost ? pc : sp);
+        return blame(walk, OUTCOME_SHORT, walk_needed(walk) - walk->registers);
     if (index == reference->count)
         return blame_extra(walk);
     return blame(walk, OUTCOME_WRONG_FRAME,
@@ -174,15 +174,38 @@ static struct verdict judge_frames(const struct walk_setting *setting)
     return verdict;
 }
 
+/* Nothing excuses a crash or a hang, but wrong CFI on the way up is what its author needs to know. */
+static struct verdict judge_fatal(const struct walk_setting *setting, enum outcome outcome)
+{
+    struct verdict verdict = {.outcome = outcome, .cause = CAUSE_UNWINDER};
+    struct walk walk;
+
+    for (walk_start(&walk, setting);
+         setting->reference_is_true && walk.frame + 1 < setting->reference->count;) {
+        walk_step(&walk);
+
+        const struct value *needed = walk_needed(&walk);
+
+        if (needed->lost == CAUSE_BAD_CFI) {
+            verdict.reason = CAUSE_BAD_CFI;
+            verdict.blamed_frame = needed->lost_at;
+            verdict.frame = walk.frame;
+        }
+        if (needed->lost)
+            break;
+    }
+    return verdict;
+}
+
 struct verdict compare_stacks(const struct walk_setting *setting)
 {
     switch (setting->answer->status) {
     case STACK_ANSWERED:
         break;
     case STACK_CRASH:
-        return (struct verdict){.outcome = OUTCOME_CRASH, .cause = CAUSE_UNWINDER};
+        return judge_fatal(setting, OUTCOME_CRASH);
     case STACK_TIMEOUT:
-        return (struct verdict){.outcome = OUTCOME_TIMEOUT, .cause = CAUSE_UNWINDER};
+        return judge_fatal(setting, OUTCOME_TIMEOUT);
     case STACK_UNSUPPORTED:
         return (struct verdict){.outcome = OUTCOME_UNSUPPORTED};
     case STACK_UNASKED:

@@ -38,9 +38,7 @@ struct ending find_ending(struct rows *rows, const struct sample *sample, const 
 
     walk_to(&walk, &setting, answer->count);
 
-    const struct value *pc = &walk.registers[arch_pc(sample->arch)],
-                       *sp = &walk.registers[arch_sp(sample->arch)];
-    const struct value *needed = pc->lost ? pc : sp;
+    const struct value *pc = &walk.registers[arch_pc(sample->arch)], *needed = walk_needed(&walk);
 
     if ((walk.row && walk.row->return_address.kind == RULE_UNDEFINED) ||
         is_in_entry_stub(ending.module, last, walk.row))

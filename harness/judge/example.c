@@ -102,7 +102,8 @@ static char *sentence(const struct walk_setting *setting, const struct verdict *
         g_string_append(text, outcome_is_fatal(verdict->outcome) ? "" : ": ");
     }
     if (outcome_is_fatal(verdict->outcome))
-        g_string_append_printf(text, ", at %s", where);
+        g_string_append_printf(text, ", at %s%s%s", where, verdict->reason ? ", which " : "",
+                               verdict->reason ? reason_text(verdict) : "");
     else if (verdict->cause == CAUSE_UNWINDER && verdict->outcome == OUTCOME_EXTRA)
         g_string_append_printf(text, "the CFI of %s marks it as the root", where);
     else if (verdict->cause == CAUSE_UNWINDER && verdict->reason)

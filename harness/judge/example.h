@@ -7,7 +7,7 @@
 #include "harness/judge/compare.h"
 #include "harness/judge/place.h"
 
-/* The frame that a failure is blamed on. After a crash or a timeout, it is the sample's own. */
+/* The frame that a failure is blamed on. Without a reference, it is the sample's own. */
 struct frame blamed_frame(const struct walk_setting *setting, const struct verdict *verdict);
 struct place blamed_place(const struct walk_setting *setting, const struct verdict *verdict);
 

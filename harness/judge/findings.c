@@ -119,7 +119,7 @@ void findings_add(struct findings *findings, const struct walk_setting *setting,
         g_hash_table_insert(findings->by_key, g_steal_pointer(&key), finding);
     }
     add_to_list(finding->fields, "registers", verdict->involved ? verdict->involved->name : "none");
-    if (verdict->cause == CAUSE_GUESS)
+    if (verdict->cause == CAUSE_GUESS || (outcome_is_fatal(verdict->outcome) && verdict->reason))
         add_to_list(finding->fields, "excuses", cause_name(verdict->reason));
     ranges_add(finding->samples, setting->sample->index, setting->sample->index);
     g_tree_insert(finding->addresses, address,

@@ -307,3 +307,11 @@ void walk_to(struct walk *walk, const struct walk_setting *setting, size_t frame
     while (walk->frame < frame)
         walk_step(walk);
 }
+
+const struct value *walk_needed(const struct walk *walk)
+{
+    const struct value *pc = &walk->registers[arch_pc(walk->setting->sample->arch)];
+    const struct value *sp = &walk->registers[arch_sp(walk->setting->sample->arch)];
+
+    return pc->lost || !sp->lost ? pc : sp;
+}

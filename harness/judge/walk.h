@@ -48,6 +48,9 @@ void walk_step(struct walk *walk);
 /* Starts a walk and steps to a frame. */
 void walk_to(struct walk *walk, const struct walk_setting *setting, size_t frame);
 
+/* A frame needs its pc and its sp. Returns the one that is lost, or the pc if both or neither are. */
+const struct value *walk_needed(const struct walk *walk);
+
 /* The address that stands for a frame in a table of functions. */
 static inline uint64_t frame_lookup_address(const struct frame *frame)
 {

@@ -101,6 +101,8 @@ static void print_finding(const json_t *finding)
     line(fails ? RED : NULL, "  %-5s %7lld  %-14s  %-14s  %s in %s  [%s]", mark,
          (long long)member_count(finding, "count"), text_of(finding, "outcome"), text_of(finding, "cause"),
          text_of(finding, "symbol"), text_of(finding, "module"), text_of(finding, "id"));
+    if (outcome_is_fatal(finding_outcome(finding)) && json_object_get(finding, "excuses"))
+        line(NULL, "%17sthe CFI there is wrong (bad-cfi)", "");
     if (json_member_text(finding, "command"))
         line(NULL, "%17s%s", "", text_of(finding, "command"));
 }

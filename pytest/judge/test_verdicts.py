@@ -154,6 +154,15 @@ def test_a_row_that_counts_on_a_scratch_register_is_blamed_and_not_its_callee(ca
     assert summary(run) == [("short", "bad-cfi", "trusting", str(cases.sample_at("in_innocent")))]
 
 
+def test_a_crash_in_wrong_cfi_is_the_unwinders_and_says_that_the_cfi_is_wrong(cases):
+    last = cases.sample_at("after_push")
+    run = check(
+        "-u", cases.adapter(cases.answers()[:last]), "--only", "cases:undescribed_push", cases.capture
+    )
+    (finding,) = [item for item in run["scripted"]["findings"] if item["outcome"] == "crash"]
+    assert (finding["cause"], finding["excuses"], finding["ranges"]) == ("unwinder", ["bad-cfi"], str(last))
+
+
 def test_explain_refuses_a_sample_that_is_not_there(cases):
     assert f"it has {len(cases.truth)}" in unwindiff("explain", cases.capture, 10**6, status=2).stderr
 
