@@ -41,7 +41,9 @@ def main() -> int:
             trial = run_trial(MACHINES[name], seed, arguments.unwinder or ["builtin"], folder)
         except Exception as error:
             raise SystemExit(f"seed {seed}, {name}: {error}") from error
-        failures = [line for unwinder in trial.runs for line in trial.failures(unwinder)]
+        failures = trial.cfi_failures() + [
+            line for unwinder in trial.runs for line in trial.failures(unwinder)
+        ]
         if failures:
             print("\n".join(failures), flush=True)
         else:

@@ -14,6 +14,7 @@ from generator.trial import run_trial
 
 ADAPTERS = BUILD / "libexec" / "unwindiff"
 STRICT = f"strict={ADAPTERS / 'adapter-builtin-strict'}"
+FRAME_POINTER = REPOSITORY / "unwinders" / "example" / "frame_pointer.py"
 
 
 def fuzz(*arguments):
@@ -35,6 +36,10 @@ def trial(request, tmp_path_factory):
 @pytest.mark.parametrize("unwinder", ["builtin", "strict"])
 def test_the_built_in_unwinder_is_correct_on_every_sample_even_by_the_cfi_alone(trial, unwinder):
     assert trial.failures(unwinder) == []
+
+
+def test_the_judge_finds_no_fault_in_the_cfi(trial):
+    assert trial.cfi_failures() == []
 
 
 def test_no_failure_of_another_unwinder_is_blamed_on_the_cfi(trial):
@@ -68,9 +73,7 @@ def test_twenty_seeds_spell_every_call_frame_instruction(tmp_path):
 
 
 def test_a_failure_prints_its_seed_and_keeps_its_files(tmp_path):
-    result = fuzz(
-        "5", "--arch", "x86_64", "--unwinder", f"fp={ADAPTERS / 'adapter-example'}", "--folder", tmp_path
-    )
+    result = fuzz("5", "--arch", "x86_64", "--unwinder", f"fp={FRAME_POINTER}", "--folder", tmp_path)
     assert result.returncode == 1, result.stderr
     assert "seed 5, x86_64, fp: " in result.stdout
     assert (tmp_path / "x86_64-5" / "seed-5.s").read_text() == source(MACHINES["x86_64"], 5)

@@ -1,14 +1,16 @@
 """Builds, records and judges the program of one seed."""
 
-import shlex
+import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Sequence
 
-from driver.command import check, unwindiff
+from driver.command import unwindiff
 from generator.machines import Machine
 from generator.program import build
+
+Json = dict[str, Any]
 
 
 @dataclass
@@ -17,19 +19,28 @@ class Trial:
     seed: int
     program: Path
     capture: Path
-    runs: dict[str, dict[str, Any]]  # as in `check --json`, by unwinder
+    runs: dict[str, Json]  # as in `check --json`, by unwinder
+    cfi_findings: list[Json]
+
+    def _describe(self, subject: str, findings: list[Json]) -> list[str]:
+        return [
+            f"seed {self.seed}, {self.machine.name}, {subject}: {finding['count']} samples in"
+            f" {finding['symbol']}, cause {finding['cause']}:"
+            f" {finding['command']}"
+            for finding in findings
+        ]
+
+    def cfi_failures(self) -> list[str]:
+        """Where the judge's own walk finds fault with the CFI. Either the generator or the judge is wrong."""
+        return self._describe("the CFI", self.cfi_findings)
 
     def failures(self, unwinder: str) -> list[str]:
         """Every sample must be correct, since the CFI is right and the samples hold all that it needs."""
-        run, place = self.runs[unwinder], f"seed {self.seed}, {self.machine.name}, {unwinder}"
+        run = self.runs[unwinder]
         if run["outcomes"].get("correct") == run["samples"] > 0:
             return []
-        lines = [
-            f"{place}: {finding['count']} {finding['outcome']} ({finding['cause']}) in {finding['symbol']}:"
-            f" unwindiff explain {shlex.quote(str(self.capture))} {finding['first_sample']}"
-            for finding in run["findings"]
-        ]
-        return lines or [f"{place}: the outcomes are {run['outcomes']}"]
+        summary = f"seed {self.seed}, {self.machine.name}, {unwinder}: the outcomes are {run['outcomes']}"
+        return self._describe(unwinder, run["findings"]) or [summary]
 
 
 def run_trial(machine: Machine, seed: int, unwinders: Sequence[str], folder: Path) -> Trial:
@@ -37,5 +48,11 @@ def run_trial(machine: Machine, seed: int, unwinders: Sequence[str], folder: Pat
     shutil.rmtree(folder, ignore_errors=True)
     program, capture = build(machine, seed, folder), folder / "capture"
     unwindiff("record", "-o", capture, "--gdb", "all" if "gdb" in unwinders else "off", "--", program)
-    runs = check(*(word for name in unwinders for word in ("-u", name)), capture)
-    return Trial(machine, seed, program, capture, runs)
+    options = [word for name in unwinders for word in ("-u", name)]
+    result = unwindiff(
+        "check", "--json", "-", "--only", program.name, "--strict-cfi", *options, capture, status=None
+    )
+    assert result.returncode in (0, 1), result.stderr
+    results = json.loads(result.stdout)
+    runs = {run["unwinder"]: run for run in results["runs"]}
+    return Trial(machine, seed, program, capture, runs, results["cfi"][0]["findings"])

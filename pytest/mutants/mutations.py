@@ -52,7 +52,10 @@ class Recipe:
         adapter, copy = folder / "adapter", folder / mutation.path.name
         copy.write_text(mutation.apply((REPOSITORY / mutation.path).read_text()))
         # An archive's member is left out by itself, since the copy has already defined its symbols.
-        left_out = f"/{mutation.path.with_suffix('.o')}", "/adapter.o" if mutation.strict else "/adapter_strict.o"
+        left_out = (
+            f"/{mutation.path.with_suffix('.o')}",
+            "/adapter.o" if mutation.strict else "/adapter_strict.o",
+        )
         inputs = [word for word in self.inputs if not word.endswith(left_out)]
         command = [*self.compiler, "-o", str(adapter), str(copy), *inputs]
         result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
