@@ -50,6 +50,17 @@ static inline bool probe_is_constant(const struct probe_term *term)
     return term->base == BASE_ZERO && term->load_count == 0;
 }
 
+static inline uint64_t probe_low_bits(uint64_t value, uint64_t count)
+{
+    return count < 64 ? value & ((UINT64_C(1) << count) - 1) : value;
+}
+
+/* `count` is 1 to 64. */
+static inline int64_t probe_sign_extend(uint64_t value, uint64_t count)
+{
+    return (int64_t)(value << (64 - count)) >> (64 - count);
+}
+
 /* These fail with a PROBE_FAULT. */
 bool probe_register(const struct probe_context *context, uint64_t number, struct probe_term *term,
                     GError **error);

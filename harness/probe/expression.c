@@ -14,6 +14,7 @@ struct machine {
     size_t next;
     struct probe_term stack[STACK_SIZE];
     size_t height;
+    bool has_converted; /* so the stack's entries may have types of their own, which it does not keep */
     unsigned depth;
     unsigned *budget;
     GError **error;
@@ -128,6 +129,12 @@ static bool compute(const struct machine *machine, unsigned atom, uint64_t left,
     return true;
 }
 
+static bool depends_on_lost_type(const struct machine *machine, unsigned atom)
+{
+    return machine->has_converted && (atom == DW_OP_div || atom == DW_OP_mod || atom == DW_OP_shr ||
+                                      atom == DW_OP_shra || (atom >= DW_OP_eq && atom <= DW_OP_ne));
+}
+
 static bool apply_binary(struct machine *machine, unsigned atom)
 {
     struct probe_term left, right;
@@ -139,7 +146,7 @@ static bool apply_binary(struct machine *machine, unsigned atom)
         return push_plus(machine, left, atom == DW_OP_plus ? right.addend : -right.addend);
     if (atom == DW_OP_plus && probe_is_constant(&left))
         return push_plus(machine, right, left.addend);
-    if (!probe_is_constant(&left) || !probe_is_constant(&right))
+    if (!probe_is_constant(&left) || !probe_is_constant(&right) || depends_on_lost_type(machine, atom))
         return fail_as_computed(machine, atom);
     return compute(machine, atom, left.addend, right.addend, &result) &&
            push(machine, probe_constant(result));
@@ -166,6 +173,36 @@ static bool apply_unary(struct machine *machine, unsigned atom)
     else if (atom == DW_OP_neg || signed_word(machine, value) < 0)
         value = -value;
     return push(machine, probe_constant(value));
+}
+
+/* Casts between integers of a word or less. A narrow result must not go on into arithmetic, which would wrap.
+ */
+static bool convert(struct machine *machine, const Dwarf_Op *operation)
+{
+    uint64_t word_size = machine->context->program->arch->word_size;
+    uint64_t size = word_size;
+    uint64_t encoding = DW_ATE_signed;
+    uint64_t value;
+    Dwarf_Die type;
+
+    if (operation->number != 0 &&
+        !(machine->expression.attribute.cu &&
+          dwarf_getlocation_die(&machine->expression.attribute, operation, &type) == 0 &&
+          probe_die_number(&type, DW_AT_byte_size, &size) &&
+          probe_die_number(&type, DW_AT_encoding, &encoding)))
+        return fail_as_damaged(machine);
+
+    unsigned next = machine->next < machine->expression.count ? operation[1].atom : DW_OP_stack_value;
+    bool may_be_narrow = next == DW_OP_stack_value || next == operation->atom;
+
+    if ((encoding != DW_ATE_signed && encoding != DW_ATE_unsigned) || size == 0 || size > word_size ||
+        (size < word_size && !may_be_narrow))
+        return fail_as_computed(machine, operation->atom);
+    machine->has_converted = true;
+    return pop_constant(machine, operation->atom, &value) &&
+           push(machine,
+                probe_constant(encoding == DW_ATE_signed ? (uint64_t)probe_sign_extend(value, 8 * size)
+                                                         : probe_low_bits(value, 8 * size)));
 }
 
 static bool branch(struct machine *machine, const Dwarf_Op *operation)
@@ -290,6 +327,7 @@ static bool execute(struct machine *machine, const Dwarf_Op *operation)
     case DW_OP_abs: case DW_OP_neg: case DW_OP_not: return apply_unary(machine, operation->atom);
     case DW_OP_and ... DW_OP_mul: case DW_OP_or: case DW_OP_plus:
     case DW_OP_shl ... DW_OP_xor: case DW_OP_eq ... DW_OP_ne: return apply_binary(machine, operation->atom);
+    case DW_OP_convert: case DW_OP_GNU_convert: return convert(machine, operation);
     case DW_OP_bra: case DW_OP_skip: return branch(machine, operation);
     case DW_OP_nop: case DW_OP_stack_value: case DW_OP_GNU_uninit: return true;
     case DW_OP_GNU_parameter_ref:

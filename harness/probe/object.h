@@ -53,15 +53,4 @@ bool probe_object_place(const struct probe_context *context, struct probe_object
 bool probe_object_read(const struct probe_context *context, struct probe_object *object, uint64_t bit_offset,
                        unsigned bit_count, uint64_t *value, GError **error);
 
-static inline uint64_t probe_low_bits(uint64_t value, uint64_t count)
-{
-    return count < 64 ? value & ((UINT64_C(1) << count) - 1) : value;
-}
-
-/* `count` is 1 to 64. */
-static inline int64_t probe_sign_extend(uint64_t value, uint64_t count)
-{
-    return (int64_t)(value << (64 - count)) >> (64 - count);
-}
-
 #endif

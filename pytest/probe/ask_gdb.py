@@ -15,7 +15,7 @@ gdb: Any = importlib.import_module("gdb")
 def register(frame: Any, name: str) -> int:
     general = {entry.name for entry in frame.architecture().registers("general")}
     full_name = next((prefix + name for prefix in "re" if prefix + name in general), name)
-    return int(frame.read_register(full_name)) % 2 ** (8 * word_size())
+    return int(frame.read_register(full_name)) % (1 << 8 * word_size())
 
 
 def word_size() -> int:
@@ -59,7 +59,7 @@ def look_at(expression: str) -> dict[str, int]:
 def describe_step(question: dict[str, Any]) -> dict[str, Any]:
     frame = newest = gdb.newest_frame()
     frames = []
-    chain = []
+    chain: list[list[int]] = []
     while frame is not None and frame.name() != "main" and len(chain) < 20:
         if frame.type() == gdb.NORMAL_FRAME:
             chain.append([frame.pc(), register(frame, "sp")])

@@ -7,20 +7,42 @@ from pathlib import Path
 from typing import Any
 
 from driver.architectures import Architecture
-from driver.command import unwindiff
+from driver.command import REPOSITORY, unwindiff
 
 SOURCE = Path(__file__).with_name("variables.c")
+_SUPPORT = REPOSITORY / "targets" / "support"
 
 
-def build(arch: Architecture, compiler: str, output: Path, *flags: str) -> Path:
+def freestanding_flags(arch: Architecture) -> list[str]:
+    """Links a main() without libc, whose start-up would take longer to step through than all the rest."""
+    flags = [
+        "-static",
+        "-nostdlib",
+        "-ffreestanding",
+        "-fno-stack-protector",
+        "-Wl,--defsym=__wrap_main=main",
+    ]
+    return [
+        *flags,
+        "-Wl,--eh-frame-hdr",
+        f"-I{_SUPPORT}",
+        f"-I{_SUPPORT / arch.name}",
+        str(_SUPPORT / "start.S"),
+    ]
+
+
+def build(arch: Architecture, compiler: str, output: Path, *flags: str, without_libc: bool = False) -> Path:
     """Without frame pointers where it is optimised."""
     command = [arch.tool("gcc")] if compiler == "gcc" else ["clang", f"--target={arch.triplet}"]
     if "-O2" in flags:
         command.append("-fomit-frame-pointer")
-    command += ["-g", "-fasynchronous-unwind-tables", *flags]
+    command += ["-g", "-fasynchronous-unwind-tables", "-fno-stack-protector", *flags]
     # Each architecture's own GCC knows where its libraries are.
     subprocess.run([*command, "-c", str(SOURCE), "-o", f"{output}.o"], check=True)
-    subprocess.run([arch.tool("gcc"), *flags, f"{output}.o", "-o", str(output)], check=True)
+    link = [arch.tool("gcc"), *flags, f"{output}.o", "-o", str(output)]
+    if without_libc:
+        link += [*freestanding_flags(arch), "-O2", str(SOURCE.with_name("strings.c"))]
+    subprocess.run(link, check=True)
     return output
 
 

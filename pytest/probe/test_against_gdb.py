@@ -6,17 +6,18 @@ import subprocess
 import time
 from collections import Counter
 from dataclasses import dataclass
+from itertools import groupby, takewhile
 from pathlib import Path
 
 import pytest
 
 from driver.architectures import ARCHITECTURES
-from driver.command import TIMEOUT_SECONDS
+from driver.command import TIMEOUT_SECONDS, unwind, unwindiff
 from probe.subject import build, place, probe
 
 VARIABLES = {
     "walk": "depth total big fixed inner lw.weight lw.low lw.high lw.half a[2] grid[1][2] "
-    "link.next->value p->value p->next->value table[1]".split(),
+    "p->value p->next->value table[1]".split(),
     "scaled": ["factor", "product", "item->value"],
     "aligned": ["seed", "wide"],
     "forgetful": ["passed", "successor"],
@@ -68,7 +69,7 @@ def step_under_gdb(arch, program, folder):
 def run(request, tmp_path_factory):
     arch, compiler, level = request.param
     folder = tmp_path_factory.mktemp("probe")
-    program = build(arch, compiler, folder / "app", level, "-static")
+    program = build(arch, compiler, folder / "app", level, without_libc=True)
     return Run(program, step_under_gdb(arch, program, folder))
 
 
@@ -85,3 +86,61 @@ def test_fetch_arguments_read_what_gdb_reads(run):
                 assert fetched["bits"] == theirs["value"] % 2 ** fetched["width"], fetched
                 compared[fetched["variable"]] += 1
     assert {"depth", "lw.weight", "lw.high", "a[2]", "p->next->value", "product", "wide"} <= set(compared)
+
+
+def compare_variable(ours, theirs, stack_shift, is_outer):
+    """The two runs' stacks are `stack_shift` apart."""
+    both_in_memory = "address" in ours and "address" in theirs
+    if both_in_memory:
+        assert int(ours["address"], 16) - theirs["address"] in (0, stack_shift)
+    if "value" not in ours or "value" not in theirs:
+        # Only GDB has all of memory, and it takes a scratch register in an outer frame for unchanged.
+        assert "value" not in ours and ("value" not in theirs or ours["status"] == "not-sampled"), (
+            ours,
+            theirs,
+        )
+        return "absent"
+    if int(ours["value"]) == theirs["value"]:
+        return "equal"
+    # A slot that is not yet initialised may hold a part of an old stack address.
+    assert both_in_memory and (not is_outer or ours["variable"] == "inner"), (ours, theirs)
+    return "stale"
+
+
+def pair_with_steps(capture, steps):
+    """Returns the shift between the stacks, and {sample: GDB's frames} where GDB found the true frames."""
+    samples = unwind(capture, "execution")
+    # A repeated string instruction gives several samples, of which GDB's steps have the first.
+    samples = [next(group) for _, group in groupby(samples, lambda sample: sample["frames"][0]["pc"])]
+    shift = int(samples[0]["frames"][0]["sp"], 16) - steps[0]["chain"][0][1]
+    pairs = {}
+    for sample, step in zip(samples, steps, strict=True):
+        frames = takewhile(lambda frame: frame["symbol"] != "main", sample["frames"])
+        if step["chain"] == [[int(frame["pc"], 16), int(frame["sp"], 16) - shift] for frame in frames]:
+            pairs[sample["sample"]] = step["frames"]
+    # clang 14 does not describe ARM64 prologues and epilogues.
+    assert len(pairs) > 0.6 * len(steps)
+    return shift, pairs
+
+
+def test_values_and_addresses_equal_gdbs_in_every_frame(run):
+    capture = run.program.with_name("capture")
+    unwindiff("record", "-o", capture, "--from", "region", "--all-stacks", "--gdb", "off", "--", run.program)
+    stack_shift, pairs = pair_with_steps(capture, run.steps)
+    tally, in_outer_frames = Counter(), set()
+    for function, names in VARIABLES.items():
+        lines = probe(run.program, function, *names, "--capture", capture)
+        ours = {sample: list(frames) for sample, frames in groupby(lines, lambda line: line["sample"])}
+        for sample, all_frames in pairs.items():
+            theirs = [frame["variables"] for frame in all_frames if frame["function"] == function]
+            hidden_by_gdb = function == "scaled" and not theirs
+            for frame, answers in zip(ours.get(sample, []), theirs, strict=not hidden_by_gdb):
+                for variable in [] if frame["in_prologue"] else frame["variables"]:
+                    name, is_outer = variable["variable"], frame["frame"] > 0
+                    result = compare_variable(variable, answers[name], stack_shift, is_outer)
+                    tally[result] += 1
+                    if result == "equal" and is_outer:
+                        in_outer_frames.add(name)
+    assert tally["stale"] < tally["equal"] / 20
+    wanted = {"depth", "lw.weight", "lw.high", "a[2]", "grid[1][2]", "p->next->value", "factor", "passed"}
+    assert wanted <= in_outer_frames

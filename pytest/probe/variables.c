@@ -110,19 +110,9 @@ SEPARATE int region(void)
     return walk(2, &first) + forgetful(17) + shapes("constant");
 }
 
-/* What is read before it is initialised must not differ from run to run. */
-SEPARATE void scrub_stack(void)
-{
-    char junk[8192];
-
-    __builtin_memset(junk, 0, sizeof junk);
-    ESCAPE(junk);
-}
-
 int main(void)
 {
     /* The over-aligned frame must be laid out alike in every run, wherever the stack starts. */
     ESCAPE(__builtin_alloca(16 + (size_t)__builtin_frame_address(0) % 64));
-    scrub_stack();
     return region() == 0;
 }
