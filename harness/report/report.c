@@ -23,13 +23,21 @@ GOptionEntry *report_option_entries(struct report_outputs *outputs)
     return g_memdup2(entries, sizeof entries);
 }
 
+static bool is_same_path(const char *left, const char *right)
+{
+    g_autofree char *full_left = g_canonicalize_filename(left, NULL);
+    g_autofree char *full_right = g_canonicalize_filename(right, NULL);
+
+    return strcmp(full_left, full_right) == 0;
+}
+
 static unsigned count_uses(const struct report_outputs *outputs, const char *path)
 {
     const char *paths[] = {outputs->html, outputs->junit, outputs->markdown, outputs->json};
     unsigned uses = 0;
 
     for (size_t i = 0; path && i < G_N_ELEMENTS(paths); i++)
-        uses += g_strcmp0(paths[i], path) == 0;
+        uses += paths[i] && is_same_path(paths[i], path);
     return uses;
 }
 

@@ -1,0 +1,211 @@
+#include "harness/bisect/trail.h"
+
+#include "harness/results/baseline.h"
+#include "harness/results/ranges.h"
+#include "harness/system/message.h"
+
+/* Samples that are no longer judged are a regression without a finding. */
+static const char *id_of(const json_t *regression)
+{
+    return json_member_text(regression, "id") ?: "unjudged";
+}
+
+static bool same_text(const json_t *left, const json_t *right, const char *key)
+{
+    return g_strcmp0(json_member_text(left, key), json_member_text(right, key)) == 0;
+}
+
+static json_int_t count_samples(const json_t *results, const char *id)
+{
+    json_int_t count = 0;
+    json_t *run, *finding;
+    size_t i, j;
+
+    json_array_foreach (json_object_get(results, "runs"), i, run)
+        json_array_foreach (json_object_get(run, "findings"), j, finding)
+            count += strcmp(id_of(finding), id) == 0 ? member_count(finding, "count") : 0;
+    return count;
+}
+
+/* The findings that have more samples than in `good`, which may be NULL. */
+static json_t *list_grown_findings(const json_t *good, const json_t *results)
+{
+    json_t *grown = json_array();
+    json_t *run, *finding;
+    size_t i, j;
+
+    json_array_foreach (json_object_get(results, "runs"), i, run) {
+        json_array_foreach (json_object_get(run, "findings"), j, finding) {
+            if (good && count_samples(results, id_of(finding)) <= count_samples(good, id_of(finding)))
+                continue;
+
+            json_t *regression = json_copy(finding);
+
+            json_object_set(regression, "input", json_object_get(run, "input"));
+            json_object_set(regression, "arch", json_object_get(run, "arch"));
+            json_array_append_new(grown, regression);
+        }
+    }
+    return grown;
+}
+
+/* A finding is better to follow than a missing verdict, which is mostly the aftermath of a timeout. */
+static json_int_t weight_of(const json_t *regression)
+{
+    return json_member_text(regression, "id") ? member_count(regression, "count") : 0;
+}
+
+static json_t *list_regressions(const struct trail *trail, const json_t *results, GError **error)
+{
+    bool by_sample = trail->good && !trail->is_recorded_afresh;
+    g_autoptr(json_t) baseline = by_sample ? baseline_compare(trail->good, results, error) : NULL;
+    g_autoptr(json_t) found = by_sample ? json_incref(json_object_get(baseline, "broken"))
+                                        : list_grown_findings(trail->good, results);
+    json_t *sorted = found ? json_array() : NULL;
+    json_t *regression;
+    size_t index;
+
+    json_array_foreach (found, index, regression) {
+        size_t place = index;
+
+        while (place > 0 && weight_of(json_array_get(sorted, place - 1)) < weight_of(regression))
+            place--;
+        json_array_insert(sorted, place, regression);
+    }
+    return sorted;
+}
+
+bool trail_learn(struct trail *trail, GError **error)
+{
+    json_t *regression;
+    size_t index;
+
+    trail->regressions = list_regressions(trail, trail->bad, error);
+    json_array_foreach (trail->regressions, index, regression)
+        if (!trail->followed && (!trail->id || strcmp(id_of(regression), trail->id) == 0))
+            trail->followed = regression;
+    return trail->regressions;
+}
+
+void trail_clear(struct trail *trail)
+{
+    json_decref(trail->regressions);
+}
+
+/* How many of the followed samples a regression has, and the first of them. */
+static uint64_t count_followed_samples(const struct trail *trail, const json_t *regression, uint64_t *first)
+{
+    g_autoptr(GArray) followed = ranges_from_json(json_object_get(trail->followed, "ranges"));
+    g_autoptr(GArray) others = ranges_from_json(json_object_get(regression, "ranges"));
+    uint64_t count = 0;
+
+    if (!same_text(regression, trail->followed, "arch"))
+        return 0;
+    for (guint i = 0, j = 0; i < followed->len && j < others->len;) {
+        struct range left = g_array_index(followed, struct range, i);
+        struct range right = g_array_index(others, struct range, j);
+        struct range both = {MAX(left.first, right.first), MIN(left.last, right.last)};
+
+        if (both.first <= both.last) {
+            *first = count ? *first : both.first;
+            count += both.last - both.first + 1;
+        }
+        if (left.last < right.last)
+            i++;
+        else
+            j++;
+    }
+    return count;
+}
+
+static enum sighting hidden_by(const json_t *regression, GError **error)
+{
+    g_autofree char *description = trail_describe(regression);
+
+    set_error(error, "another fault is in the way: %s", description);
+    return SIGHTING_HIDDEN;
+}
+
+/* Absent only if some followed sample is as good as it was: failing in another way proves nothing. */
+static enum sighting look_at_samples(const struct trail *trail, const json_t *regressions, json_t **shown,
+                                     GError **error)
+{
+    const json_t *cover = NULL;
+    uint64_t covered = 0;
+    json_t *regression;
+    size_t index;
+
+    json_array_foreach (regressions, index, regression) {
+        uint64_t first = 0;
+        uint64_t count = count_followed_samples(trail, regression, &first);
+
+        if (count > 0 && strcmp(id_of(regression), id_of(trail->followed)) == 0) {
+            *shown = json_incref(regression);
+            json_object_set_new(regression, "first_sample", json_integer((json_int_t)first));
+            return SIGHTING_PRESENT;
+        }
+        covered += count;
+        cover = count > 0 && !cover ? regression : cover;
+    }
+    if (covered >= (uint64_t)member_count(trail->followed, "count"))
+        return hidden_by(cover, error);
+    return SIGHTING_ABSENT;
+}
+
+static bool has_a_correct_sample(const json_t *results)
+{
+    json_t *run;
+    size_t index;
+
+    json_array_foreach (json_object_get(results, "runs"), index, run)
+        if (run_outcome_count(run, OUTCOME_CORRECT) > 0)
+            return true;
+    return false;
+}
+
+/* Without the samples to go by, a crash or a fault in the same function, seen at neither end, may hide it. */
+static bool may_hide(const struct trail *trail, const json_t *regression)
+{
+    return trail->followed && count_samples(trail->bad, id_of(regression)) == 0 &&
+           (outcome_is_fatal(finding_outcome(regression)) ||
+            same_text(regression, trail->followed, "symbol"));
+}
+
+enum sighting trail_look(const struct trail *trail, const json_t *results, json_t **shown, GError **error)
+{
+    g_autoptr(json_t) regressions = list_regressions(trail, results, error);
+    const char *id = trail->followed ? id_of(trail->followed) : trail->id;
+    json_t *regression;
+    size_t index;
+
+    if (!regressions)
+        return SIGHTING_FAILED;
+    if (trail->followed && !trail->is_recorded_afresh)
+        return look_at_samples(trail, regressions, shown, error);
+    json_array_foreach (regressions, index, regression) {
+        if (!id || strcmp(id_of(regression), id) == 0) {
+            *shown = json_incref(regression);
+            return SIGHTING_PRESENT;
+        }
+    }
+    json_array_foreach (regressions, index, regression)
+        if (may_hide(trail, regression))
+            return hidden_by(regression, error);
+    if (has_a_correct_sample(results))
+        return SIGHTING_ABSENT;
+    set_error(error, "no sample is correct, so the finding may only be hidden");
+    return SIGHTING_HIDDEN;
+}
+
+char *trail_describe(const json_t *regression)
+{
+    json_int_t count = member_count(regression, "count");
+    const char *plural = count == 1 ? "" : "s";
+
+    if (!json_member_text(regression, "id"))
+        return g_strdup_printf("%lld sample%s no longer judged [%s]", count, plural, id_of(regression));
+    return g_strdup_printf("%lld sample%s %s (%s) in %s, %s [%s]", count, plural,
+                           json_member_text(regression, "outcome"), json_member_text(regression, "cause"),
+                           json_member_text(regression, "symbol"), json_member_text(regression, "module"),
+                           id_of(regression));
+}
