@@ -15,13 +15,16 @@ static int run_report(const struct command *command, int argc, char **argv, GErr
         return STATUS_ERROR;
     if (argc == 0)
         return command_misused(command, "report needs the results of `unwindiff check --json`", error);
-    for (int i = 0; i < argc; i++)
-        if (report_outputs_have(&outputs, argv[i]))
-            return command_misused(command, "an output would replace one of the results files", error);
     if (!outputs.html && !outputs.junit && !outputs.markdown && !outputs.json)
         outputs.markdown = g_strdup("-");
 
-    g_autoptr(json_t) results = report_merge(argv, &is_whole, error);
+    g_autoptr(GPtrArray) paths = report_list_files(argv, error);
+
+    for (guint i = 0; paths && i < paths->len; i++)
+        if (report_outputs_have(&outputs, paths->pdata[i]))
+            return command_misused(command, "an output would replace one of the results files", error);
+
+    g_autoptr(json_t) results = paths ? report_merge(argv, &is_whole, error) : NULL;
 
     if (!results || !report_write(&outputs, results, error))
         return STATUS_ERROR;

@@ -10,15 +10,13 @@
 
 #define EMBED(name, path)                                                                   \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
 EMBED(page_template, "harness/report/page/report.html");
 EMBED(page_style, "harness/report/page/report.css");
 EMBED(page_model, "harness/report/page/model.js");
 EMBED(page_details, "harness/report/page/details.js");
 EMBED(page_script, "harness/report/page/report.js");
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Range lists are most of a large run's results, and the page has no use for them. */
 static void drop_ranges(const json_t *holders)

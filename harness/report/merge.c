@@ -38,6 +38,16 @@ static bool list_files(const char *operand, GPtrArray *paths, GError **error)
     return true;
 }
 
+GPtrArray *report_list_files(char *const *operands, GError **error)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+
+    for (; *operands; operands++)
+        if (!list_files(*operands, paths, error))
+            return NULL;
+    return g_steal_pointer(&paths);
+}
+
 static void append_list(json_t *into, const json_t *from, const char *key)
 {
     json_t *list = json_object_get(from, key);
@@ -105,16 +115,15 @@ static bool add_file(struct merger *merger, const char *path, GError **error)
 
 json_t *report_merge(char *const *operands, bool *is_whole, GError **error)
 {
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) paths = report_list_files(operands, error);
     g_autoptr(json_t) merged = json_pack("{s:i, s:b, s:[], s:[], s:[]}", "version", RESULTS_VERSION, "passed",
                                          true, "problems", "warnings", "runs");
     g_autoptr(GHashTable) runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(shards_t) shards = shards_create();
     struct merger merger = {.merged = merged, .runs = runs, .shards = shards};
 
-    for (; *operands; operands++)
-        if (!list_files(*operands, paths, error))
-            return NULL;
+    if (!paths)
+        return NULL;
     for (guint i = 0; i < paths->len; i++)
         if (!add_file(&merger, paths->pdata[i], error))
             return NULL;

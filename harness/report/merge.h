@@ -4,8 +4,11 @@
 
 #include "harness/system/text.h"
 
+/* The paths of the files that the operands stand for: a folder stands for its *.json. */
+GPtrArray *report_list_files(char *const *operands, GError **error);
+
 /*
- * `operands` are files, or folders that stand for their *.json. A run that is given twice counts once.
+ * A run that is given twice counts once.
  * A missing or repeated shard is told with message(), joins the "problems" and clears `is_whole`.
  */
 json_t *report_merge(char *const *operands, bool *is_whole, GError **error);

@@ -56,7 +56,7 @@ static struct division *find_division(struct shards *shards, const char *name, j
     }
     if (other_count)
         g_ptr_array_add(shards->complaints,
-                        g_strdup_printf("there are %sshards of a run in %lld parts and of one in %lld parts",
+                        g_strdup_printf("there are %sshards of two runs, one split %lld ways and one %lld",
                                         name, other_count, count));
 
     struct division fresh = {

@@ -27,7 +27,7 @@ function markCell(blames, isRight, ran) {
       `${finding.outcome} (${finding.cause}), ${counted(address.count, "sample")}${address.return ? " during this call" : ""}`);
     const state = worst(blames.map(({ finding }) => finding.state));
     const letters = distinct(blames.map(({ finding }) => LETTERS.get(finding.outcome) ?? "?")).join("");
-    return element("td", { class: `mark ${state}`, title: words.join("; ") }, STATES[state].sign + letters);
+    return element("td", { class: `mark ${state}`, title: words.join("; ") }, `${STATES[state].sign} ${letters}`);
   }
   if (isRight) return element("td", { class: "mark right", title: "correct" }, "✓");
   return element("td", { class: "mark none", title: ran ? "not judged, or blamed elsewhere" : "not sampled" }, ran ? "·" : "");
@@ -93,16 +93,18 @@ function listing(place, finding) {
   ];
 }
 
-function frameCell(stack, level, differsAt) {
+function frameCell(stack, level, differsAt, reference) {
   const frame = stack.frames[level - stack.first];
   const state = level === differsAt ? "fails" : undefined;
   const sign = level === differsAt ? "≠ " : "";
   if (level === stack.depth) return element("td", { class: state }, element("div", {}, `${sign}stop: ${stack.stop}`));
   if (!frame) return element("td", { class: "none" }, level < stack.depth ? "…" : "");
+  const expected = reference.frames[level - reference.first];
+  const field = (name) =>
+    element("div", { class: state && frame[name] !== expected?.[name] ? "differs" : "quiet" }, `${name} ${frame[name] ?? "unknown"}`);
+  const name = frame.symbol ?? (frame.module ? `${frame.module.split("/").pop()}+${frame.offset}` : "?");
   return element("td", { class: state, title: frame.module ? `${frame.module}+${frame.offset}` : undefined },
-    element("div", {}, sign, frame.symbol ?? frame.module?.split("/").pop() ?? "?", frame.kind === "trampoline" && " (signal)"),
-    element("div", {}, quiet(`pc ${frame.pc}`)),
-    element("div", {}, quiet(`sp ${frame.sp ?? "unknown"}`)));
+    element("div", {}, sign, name, frame.kind === "trampoline" && " (signal)"), field("pc"), field("sp"));
 }
 
 // Other unwinders whose example is the same sample stand beside this one.
@@ -115,7 +117,7 @@ function stacks(place, finding) {
   const last = Math.max(...own.map((stack) => stack.first + stack.frames.length));
   const rows = Array.from({ length: last - first + 1 }, (_, index) =>
     element("tr", {}, element("th", { scope: "row", class: "quiet" }, `#${first + index}`),
-      columns.map(({ stack, differsAt }) => frameCell(stack, first + index, differsAt))));
+      columns.map(({ stack, differsAt }) => frameCell(stack, first + index, differsAt, own[0]))));
   return element("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": "Stacks" },
     element("table", { class: "stacks" }, header(["", ...columns.map(({ stack }) => stack.name)]), element("tbody", { class: "code" }, rows)));
 }
@@ -165,9 +167,7 @@ function placeEntry({ place, findings }) {
   const toggle = () => entry.open && entry.children.length === 1 && entry.append(placeBody(place, findings[0]));
   const entry = element("details", { class: "place", toggle },
     element("summary", {}, element("code", {}, place.symbol), " ",
-      quiet(distinctInOrder([place.module, place.target, place.arch, causes]).join(" · ")), element("span", { class: "chips" }, chips)));
+      quiet([...new Set([place.module, place.target, place.arch, causes])].join(" · ")), element("span", { class: "chips" }, chips)));
   return entry;
 }
-
-const distinctInOrder = (values) => [...new Set(values)];
 

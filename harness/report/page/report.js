@@ -54,6 +54,11 @@ function matrixCell(runs, filters) {
   return element("td", {}, button);
 }
 
+function causeCounts(runs) {
+  const byCause = groupBy(runs.flatMap((run) => run.findings), (finding) => finding.cause);
+  return [...byCause].map(([cause, findings]) => `${number(sum(findings, ({ count }) => count))} ${cause}`).join(", ");
+}
+
 function showMatrix(results) {
   const allKinds = distinct(results.runs.map((run) => run.kind));
   const kinds = allKinds.length > 1 || allKinds[0] !== NO_KIND ? allKinds : [];
@@ -68,10 +73,11 @@ function showMatrix(results) {
         element("th", { scope: "row" }, unwinder, " ", quiet(version, reference === "gdb" && " (agrees with GDB)")),
         matrixCell(runs, { arch, unwinder }),
         kinds.map((kind) => matrixCell(runs.filter((run) => run.kind === kind), { arch, unwinder, kind })),
-        [failed, sum(runs, (run) => run.samples - run.judged)].map((count) => element("td", { class: "figure" }, number(count))));
+        [failed, sum(runs, (run) => run.samples - run.judged)].map((count) => element("td", { class: "figure" }, number(count))),
+        !kinds.length && element("td", { class: "causes quiet" }, causeCounts(runs)));
     }));
   });
-  byId("matrix").replaceChildren(header(["Architecture", "Unwinder", "All", ...kinds, "Incorrect", "Not judged"]), ...bodies);
+  byId("matrix").replaceChildren(header(["Architecture", "Unwinder", "All", ...kinds, "Incorrect", "Not judged", ...(kinds.length ? [] : ["Causes"])]), ...bodies);
   byId("matrix-legend").replaceChildren(...Object.entries(STATES).map(([state, { words }]) => chip(state, words)));
 }
 
@@ -169,7 +175,15 @@ function listen(results) {
     event.preventDefault();
     action();
   };
-  form.addEventListener("input", () => showPlaces(results));
+  let shown;
+  // Leaving the search box is a change too, and must not close what was just opened.
+  const refresh = () => {
+    const wanted = JSON.stringify(readFilters());
+    if (wanted !== shown) showPlaces(results);
+    shown = wanted;
+  };
+  form.addEventListener("input", refresh);
+  form.addEventListener("change", refresh);
   form.addEventListener("submit", instead(() => byId("places").querySelector("summary")?.focus()));
   form.addEventListener("reset", instead(() => setFilters({})));
   byId("skip").addEventListener("click", instead(() => byId("findings").focus()));
@@ -193,6 +207,7 @@ try {
   document.querySelector("main").hidden = false;
 } catch (error) {
   byId("loading").textContent = `The full report cannot be shown (${error}). This is its summary.`;
+  byId("loading").setAttribute("role", "alert");
   byId("fallback").hidden = false;
   throw error;
 }
