@@ -5,9 +5,11 @@
 #include "harness/system/message.h"
 
 /* Samples that are no longer judged are a regression without a finding. */
+#define UNJUDGED_ID "unjudged"
+
 static const char *id_of(const json_t *regression)
 {
-    return json_member_text(regression, "id") ?: "unjudged";
+    return json_member_text(regression, "id") ?: UNJUDGED_ID;
 }
 
 static bool same_text(const json_t *left, const json_t *right, const char *key)
@@ -152,13 +154,14 @@ static enum sighting look_at_samples(const struct trail *trail, const json_t *re
     return SIGHTING_ABSENT;
 }
 
-static bool has_a_correct_sample(const json_t *results)
+/* Where the followed samples are known, any verdict will do: they need not be correct at the good end. */
+static bool proves_anything(const json_t *results, bool needs_correct)
 {
     json_t *run;
     size_t index;
 
     json_array_foreach (json_object_get(results, "runs"), index, run)
-        if (run_outcome_count(run, OUTCOME_CORRECT) > 0)
+        if (needs_correct ? run_outcome_count(run, OUTCOME_CORRECT) : run_judged_count(run))
             return true;
     return false;
 }
@@ -180,6 +183,10 @@ enum sighting trail_look(const struct trail *trail, const json_t *results, json_
 
     if (!regressions)
         return SIGHTING_FAILED;
+    if (id && strcmp(id, UNJUDGED_ID) != 0 && !proves_anything(results, false)) {
+        set_error(error, "no sample is judged");
+        return SIGHTING_HIDDEN;
+    }
     if (trail->followed && !trail->is_recorded_afresh)
         return look_at_samples(trail, regressions, shown, error);
     json_array_foreach (regressions, index, regression) {
@@ -191,7 +198,7 @@ enum sighting trail_look(const struct trail *trail, const json_t *results, json_
     json_array_foreach (regressions, index, regression)
         if (may_hide(trail, regression))
             return hidden_by(regression, error);
-    if (has_a_correct_sample(results))
+    if (proves_anything(results, true))
         return SIGHTING_ABSENT;
     set_error(error, "no sample is correct, so the finding may only be hidden");
     return SIGHTING_HIDDEN;

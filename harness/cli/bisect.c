@@ -150,8 +150,9 @@ static int run_bisect(const struct command *command, int argc, char **argv, GErr
         status = misuse ? command_misused(command, misuse, error) : bisect(&arguments, words, error);
     }
     /* git would take our usual status for "bad", and blame a commit for a typing mistake. */
-    if (status == STATUS_ERROR && g_strv_contains((const char *const *)words, "--step"))
-        return STEP_ABORT;
+    for (char **word = words; status == STATUS_ERROR && *word && strcmp(*word, "--") != 0; word++)
+        if (strcmp(*word, "--step") == 0)
+            return STEP_ABORT;
     return status;
 }
 

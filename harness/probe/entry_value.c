@@ -76,25 +76,31 @@ static const char *symbol_of(Dwarf_Die *function)
 }
 
 /* After a tail call, the caller's arguments were for another function, or for an earlier turn of this one. */
-static bool entered_directly(Dwarf_Die *call, Dwarf_Die *function)
+static bool entered_directly(const struct probe_context *context, Dwarf_Die *call)
 {
+    Dwarf_Die function = context->subprogram;
     Dwarf_Attribute attribute;
     Dwarf_Die target;
 
     if (!either_attribute(call, DW_AT_call_origin, DW_AT_abstract_origin, &attribute) ||
-        !dwarf_formref_die(&attribute, &target) || !probe_walk(function, is_no_tail_call, NULL))
+        !dwarf_formref_die(&attribute, &target) || !probe_walk(&function, is_no_tail_call, NULL))
         return false;
-    if (target.addr == function->addr)
+    if (target.addr == function.addr)
         return true;
-    /* A call to another file's function, or to one that is also inlined, names an entry without code. */
-    return !dwarf_hasattr(&target, DW_AT_low_pc) && !dwarf_hasattr(&target, DW_AT_ranges) &&
-           symbol_of(function) && g_strcmp0(symbol_of(&target), symbol_of(function)) == 0;
+
+    /*
+     * A call to another file's function, or to one that is also inlined, names an entry without code. Only
+     * the symbol table tells that function from a clone such as f.part.0, which it may have jumped to.
+     */
+    const char *running = dwfl_module_addrname(context->program->module, context->address);
+
+    return !dwarf_hasattr(&target, DW_AT_low_pc) && !dwarf_hasattr(&target, DW_AT_ranges) && running &&
+           g_strcmp0(symbol_of(&target), running) == 0;
 }
 
 bool probe_entry_value(const struct probe_context *context, uint64_t number, struct probe_context *caller,
                        struct probe_expression *passed)
 {
-    Dwarf_Die function = context->subprogram;
     Dwarf_Die parameter;
 
     if (!find_caller(context, caller))
@@ -102,7 +108,7 @@ bool probe_entry_value(const struct probe_context *context, uint64_t number, str
 
     struct wanted call = {.address = caller->address + 1};
 
-    if (probe_walk(&caller->subprogram, is_another_call, &call) || !entered_directly(&call.found, &function))
+    if (probe_walk(&caller->subprogram, is_another_call, &call) || !entered_directly(context, &call.found))
         return false;
     for (bool more = probe_first_child(&call.found, &parameter); more; more = probe_next_child(&parameter)) {
         Dwarf_Attribute attribute;

@@ -135,6 +135,8 @@ json_t *report_merge(char *const *operands, bool *is_whole, GError **error)
         message("%s", (const char *)complaints->pdata[i]);
         json_array_append_new(problems, json_text(complaints->pdata[i]));
     }
+    if (json_array_size(json_object_get(merged, "runs")) == 0)
+        json_array_append_new(problems, json_string("the results have no runs, so nothing was judged"));
     *is_whole = complaints->len == 0;
     if (json_array_size(problems) > 0)
         json_object_set(merged, "passed", json_false());

@@ -43,6 +43,12 @@ def test_a_folder_stands_for_the_captures_below_it(tmp_path):
     assert changes(results, "broken") == [("aarch64", "larger", "short")]
 
 
+def test_the_default_is_the_corpus_on_every_architecture():
+    results = json.loads(unwindiff("compare", "builtin", "builtin", "--json=-").stdout)
+    assert {run["arch"] for run in results["runs"]} >= {"aarch64", "i386", "x86_64"}
+    assert results["baseline"] == {"broken": [], "fixed": []}
+
+
 @pytest.mark.parametrize(
     "arguments, words",
     [(["builtin"], "name the old build"), (["builtin", "libdw", "."], "there is no capture in .")],

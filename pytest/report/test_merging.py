@@ -57,6 +57,11 @@ def test_shards_go_together_by_name_and_count(tmp_path, checked, shards):
     assert "one split 2 ways and one 1" in report("--json", *shards, stale, status=1).stderr
 
 
+def test_results_without_runs_do_not_pass(tmp_path):
+    empty = save(tmp_path / "empty", {"version": 1, "runs": []})
+    assert report("--markdown", empty).stdout.startswith("## unwindiff: failed")
+
+
 def test_a_run_that_is_given_twice_counts_once(checked):
     path = checked["x86_64"].path
     assert len(json.loads(report("--json", path, path).stdout)["runs"]) == 2
