@@ -11,7 +11,7 @@ from pathlib import Path
 from conformance.builder import build
 from conformance.captures import run_recorder
 from conformance.cases import find_cases
-from conformance.corpus import corpus_captures
+from conformance.corpus import corpus_captures, corpus_cases
 from conformance.targets import TARGETS, read_targets
 from driver.command import BUILD, REPOSITORY
 from mutants.mutations import Mutation, MutationError, Recipe, read_mutations
@@ -32,13 +32,24 @@ def record_reload() -> Path:
     return folder / "capture"
 
 
+def claiming_recovery(captures: list[Path]) -> list[Path]:
+    """Those of the targets that claim @recovers. The unwinder as it is must bear that out."""
+    cases = {f"{case.target.name}-{case.architecture}" for case in corpus_cases() if case.lines("recovers")}
+    claiming = [capture for capture in captures if capture.name in cases]
+    assert claiming and not judge(ORIGINALS[:1], claiming), "no capture bears out a claim of @recovers"
+    return claiming
+
+
 def try_mutants(mutations: list[Mutation], captures: list[Path], jobs: int) -> int:
     """Returns how many fail."""
     recipe = Recipe(*(shlex.split(os.environ[f"UNWINDIFF_MUTANT_{part}"]) for part in ("COMPILER", "INPUTS")))
     original = judge(ORIGINALS, captures)
 
     def try_mutant(mutation: Mutation) -> Verdict:
-        return Verdict.of(judge([recipe.build(mutation, FOLDER / mutation.name)], captures), original)
+        blame = judge([recipe.build(mutation, FOLDER / mutation.name)], captures)
+        if mutation.in_recovery:
+            return Verdict.of_recovery(blame, claiming_recovery(captures))
+        return Verdict.of(blame, original)
 
     failures = 0
     with ThreadPoolExecutor(jobs) as pool:
@@ -54,7 +65,6 @@ def main() -> int:
     known = {mutation.name: mutation for mutation in read_mutations()}
     parser = argparse.ArgumentParser(prog="check-mutants", description=__doc__)
     parser.add_argument("names", nargs="*", help="entries of mutations.toml; default: all")
-    parser.add_argument("--capture", type=Path, action="append", help="instead of the suite's")
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(known):
@@ -63,14 +73,12 @@ def main() -> int:
     try:
         for mutation in mutations:
             mutation.apply((REPOSITORY / mutation.path).read_text())
-        captures = arguments.capture or [*corpus_captures(), record_reload()]
+        captures = [*corpus_captures(), record_reload()]
         failures = try_mutants(mutations, captures, arguments.jobs)
     except MutationError as error:
         parser.exit(2, f"check-mutants: {error}\nBring pytest/mutants/mutations.toml up to date.\n")
     passed = len(mutations) - failures
-    print(
-        f"{passed} of {len(mutations)} mutants caught and blamed on the unwinder, on {len(captures)} captures"
-    )
+    print(f"{passed} of {len(mutations)} mutants caught, on {len(captures)} captures")
     return 1 if failures else 0
 
 

@@ -21,6 +21,7 @@ class Mutation:
     old: str
     new: str
     strict: bool = True
+    in_recovery: bool = False
 
     @property
     def path(self) -> Path:

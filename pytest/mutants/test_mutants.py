@@ -36,3 +36,8 @@ def test_a_mutation_outlasts_reformatting():
 def test_a_mutant_passes_only_by_new_blame_on_the_unwinder_and_none_on_the_cfi(mutant, original, word):
     verdict = Verdict.of(mutant, original)
     assert (str(verdict).split()[0], verdict.passes) == (word, word == "caught")
+
+
+def test_a_bug_in_recovery_counts_only_in_a_capture_that_claims_it():
+    assert Verdict.of_recovery({"no-cfi": {FIRST}}, ["capture"]).passes
+    assert not Verdict.of_recovery({"no-cfi": {FIRST}}, ["another"]).passes

@@ -51,6 +51,12 @@ class Verdict:
             with_causes(mutant, CFI_CAUSES) - with_causes(original, CFI_CAUSES),
         )
 
+    @staticmethod
+    def of_recovery(mutant: Blame, recovered: Sequence[Path]) -> "Verdict":
+        """Any failure counts in `recovered`, the captures on which the suite demands every sample."""
+        inputs = set(map(str, recovered))
+        return Verdict({sample for sample in with_causes(mutant, list(mutant)) if sample[0] in inputs}, set())
+
     @property
     def passes(self) -> bool:
         return bool(self.caught) and not self.misblamed
