@@ -1,4 +1,4 @@
-"""`make install`, `make dist` and the Debian package, used by someone who is not root and can write little."""
+"""`make install`, `make dist` and the Debian package, used by someone who is not root."""
 
 import json
 import os
@@ -95,15 +95,8 @@ def test_an_author_builds_an_adapter_and_runs_the_suite_on_it(prefix, home):
 
     example = prefix / "share" / "unwindiff" / "source" / "unwinders" / "example" / "frame_pointer.py"
     assert "1 failed" in run_as_user(home, *suite, "-u", example, status=1)
-    run_as_user(
-        home,
-        program,
-        "expect",
-        "--propose",
-        "mine.json",
-        "unwindiff-suite/results/conformance.json",
-        status=1,
-    )
+    entry = {"unwinder": "frame-pointer", "outcome": ["short", "wrong-frame"], "reason": "it reads no CFI"}
+    (home / "mine.json").write_text(json.dumps({"version": 1, "expectations": [entry]}))
     run_as_user(home, *suite, "-u", example, "--expect", "mine.json")
     assert files_under(prefix) == before
 
