@@ -127,6 +127,13 @@ class Fde:
     addresses: range
     body: range
 
+    def instructions(self) -> list[Instruction]:
+        """The CIE's and then its own; empty if one is unknown, so that a newer libc breaks nothing."""
+        try:
+            return self.cie.instructions(self.cie.body) + self.cie.instructions(self.body)
+        except ValueError:
+            return []
+
 
 def _read_cie(reader: Reader, end: int) -> Cie:
     cie, version = Cie(reader), reader.fixed(1)
@@ -176,7 +183,7 @@ def _read_section(reader: Reader, is_eh_frame: bool) -> list[Fde]:
 
 
 def read_fdes(path: Path) -> list[Fde]:
-    """Those of the file's own .eh_frame, and then those of its .debug_frame. None if it is not ELF."""
+    """Those of the file's own .eh_frame, and then those of its .debug_frame. Empty if it is not ELF."""
     with path.open("rb") as file:
         magic, elf_class = file.read(4), file.read(1)
     if magic != b"\x7fELF":

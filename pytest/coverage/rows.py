@@ -18,8 +18,8 @@ _PARTS_OF_CFA = {
 
 def row_features(fde: Fde, instructions: list[Instruction], address: int) -> set[str]:
     """
-    `instructions` are the CIE's and then the FDE's. One that makes a rule counts only if that still stands
-    at the address, and one that moves the location or the state only if it comes before the row ends.
+    An instruction that makes a rule counts only if that still stands at the address, and one that moves the
+    location or the state only if it comes before the row ends.
     """
     passed = set(fde.cie.encodings)
     rules: dict[object, Instruction] = {}

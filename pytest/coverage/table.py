@@ -50,8 +50,7 @@ class Coverage:
             left = sorted(module.addresses)
             for fde in read_fdes(module.path):
                 inside = slice(bisect_left(left, fde.addresses.start), bisect_left(left, fde.addresses.stop))
-                if left[inside]:
-                    instructions = fde.cie.instructions(fde.cie.body) + fde.cie.instructions(fde.body)
+                if left[inside] and (instructions := fde.instructions()):
                     for address in left[inside]:
                         counts[module.architecture].update(row_features(fde, instructions, address))
                     del left[inside]

@@ -75,7 +75,7 @@ def test_a_rule_counts_only_where_it_stands(tmp_path):
         """
     )
     (fde,) = read_fdes(X86_64.compile(source, tmp_path / "rows", "-nostdlib", "-static"))
-    steps = fde.cie.instructions(fde.cie.body) + fde.cie.instructions(fde.body)
+    steps = fde.instructions()
     watched = {"DW_CFA_register", "DW_CFA_undefined", "DW_CFA_remember_state"}
     assert [row_features(fde, steps, address) & watched for address in fde.addresses] == [
         set(),
@@ -83,6 +83,13 @@ def test_a_rule_counts_only_where_it_stands(tmp_path):
         {"DW_CFA_undefined"},
         {"DW_CFA_remember_state"},
     ]
+
+
+def test_an_entry_with_an_unknown_opcode_covers_nothing(tmp_path):
+    source = tmp_path / "unknown.s"
+    source.write_text(".globl _start\n_start: .cfi_startproc; nop; .cfi_escape 0x3e; nop; .cfi_endproc\n")
+    (fde,) = read_fdes(X86_64.compile(source, tmp_path / "unknown", "-nostdlib", "-static"))
+    assert fde.instructions() == []
 
 
 def test_an_opcode_in_a_function_that_never_ran_is_not_covered(tmp_path):

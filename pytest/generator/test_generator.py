@@ -67,8 +67,7 @@ def test_every_state_of_many_seeds_has_a_true_rule_for_everything(name):
 
 def test_twenty_seeds_spell_every_call_frame_instruction(tmp_path):
     fdes = [fde for seed in range(20) for fde in read_fdes(build(MACHINES["aarch64"], seed, tmp_path))]
-    bodies = [(fde.cie, body) for fde in fdes for body in (fde.cie.body, fde.body)]
-    spelled = {step.opcode for cie, body in bodies for step in cie.instructions(body)}
+    spelled = {step.opcode for fde in fdes for step in fde.instructions()}
     assert [instruction_name(opcode) for opcode in Cfa if opcode not in spelled] == []
 
 
