@@ -1,0 +1,133 @@
+"""Unwinders inside the program are asked at the sampled instruction, and the program never notices."""
+
+import platform
+import re
+
+import pytest
+
+from driver.architectures import ARCHITECTURES
+from driver.command import BUILD, check, unwindiff
+from record.recordings import BOTH_ENGINES, EMULATED, FASTEST, HOST, MACHINES, NATIVE, Recording, places
+
+SUPPLIED = {
+    "libgcc": "_Unwind_Backtrace",
+    "glibc": "backtrace",
+    "libunwind-local": "unw_step (local)",
+    "libunwind-fast": "unw_backtrace",
+    "llvm-libunwind": "unw_step (LLVM)",
+}
+
+
+def faulty(workshop, architecture, fault):
+    return workshop.build(architecture, "unwinder.c", "-shared", "-fPIC", f"-DFAULT={fault}")
+
+
+def asking(*specs):
+    return [word for spec in specs for word in ("--in-process", spec)]
+
+
+def outcomes(run):
+    return {outcome: count for outcome, count in run["outcomes"].items() if count}
+
+
+@pytest.mark.parametrize("machine", EMULATED, ids=str)
+def test_supplied_unwinders_answer_or_are_unsupported(machine, workshop, capture):
+    program = workshop.build(machine.architecture, "scenes.c", "-fno-pie", "-no-pie")
+    recording = Recording(machine, capture, *asking(*SUPPLIED), "--from", "middle", "--", program)
+    runs = check(capture, *(word for name in SUPPLIED for word in ("-u", name)))
+    for name, api in SUPPLIED.items():
+        if (BUILD / "libexec/unwindiff/in-process" / machine.architecture.name / f"{name}.so").exists():
+            assert runs[name]["api"] == api
+            assert not {"unasked", "unsupported"} & set(outcomes(runs[name]))
+        else:
+            assert machine.architecture.name not in ("i386", "x86_64", "aarch64")
+            assert set(outcomes(runs[name])) == {"unsupported"}
+    for name in ("libgcc", "glibc"):
+        assert outcomes(runs[name]) == {"correct": len(recording.truth)}
+
+
+@pytest.mark.parametrize("machine", MACHINES, ids=str)
+def test_output_and_true_stacks_are_the_same_with_interruptions(machine, workshop, tmp_path):
+    """The program uses the signals that we use, and has them blocked."""
+    program = workshop.build(machine.architecture, "sensitive.c")
+    scribbler = faulty(workshop, machine.architecture, "SCRIBBLES")
+    command = ["--from", "observed", "--", program]
+    alone = Recording(machine, tmp_path / "alone", *command)
+    asked = Recording(machine, tmp_path / "asked", *asking("libgcc", scribbler), *command)
+    assert re.fullmatch(r"[\d.]+ errno 33, signals 1 and 0, child -1, descriptor \d\n", alone.messages)
+    assert asked.messages == alone.messages
+    assert list(map(places, asked.truth)) == list(map(places, alone.truth))
+    in_handler = asked.inside("count")[-1]
+    answer = asked.answers("libgcc")[in_handler["sample"]]
+    assert [frame["pc"] for frame in answer["frames"]] == [frame["pc"] for frame in in_handler["frames"]]
+
+
+@pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
+def test_each_fault_gets_its_outcome_and_costs_only_its_sample(machine, workshop, scenes, capture):
+    expected = {
+        "NONE": "correct",
+        "DROPS_FRAME": "wrong-frame",
+        "STOPS_AT_SIGNAL": "short",
+        "CRASHES": "crash",
+        "DEADLOCKS": "timeout",
+        **({"LOOPS": "timeout"} if machine == FASTEST else {}),
+    }
+    specs = [f"{fault}={faulty(workshop, HOST, fault)}" for fault in expected]
+    recording = Recording(machine, capture, *asking(*specs), "--from", "leaf", "--", scenes)
+    runs = check(capture, status=1)
+    for fault, outcome in expected.items():
+        assert outcomes(runs[fault]) == {outcome: len(recording.truth)}
+        assert {finding["cause"] for finding in runs[fault]["findings"]} <= {"unwinder"}
+    assert recording.metadata["exit_status"] == 0
+
+
+def test_first_visits_are_asked_or_else_all(scenes, tmp_path):
+    first = Recording(FASTEST, tmp_path / "first", *asking("glibc"), "--", scenes)
+    every = Recording(FASTEST, tmp_path / "all", *asking("glibc"), "--in-process-at", "all", "--", scenes)
+    distinct = len({sample["frames"][0]["pc"] for sample in first.truth})
+    assert outcomes(check(first.folder)["glibc"]) == {
+        "correct": distinct,
+        "unasked": len(first.truth) - distinct,
+    }
+    assert outcomes(check(every.folder)["glibc"]) == {"correct": len(first.truth)}
+
+
+def test_thread_is_unwound_while_others_run(scenes, capture):
+    recording = Recording(FASTEST, capture, *asking("libgcc"), "--from", "middle", "--", scenes, "threads")
+    assert outcomes(check(capture)["libgcc"]) == {"correct": len(recording.truth)}
+
+
+@pytest.mark.parametrize("machine", NATIVE[:1], ids=str)
+def test_libgcc_crashes_in_glibc_bignum_assembly_whose_cfi_is_wrong(machine, workshop, capture):
+    """Another glibc may have the CFI right, and then libgcc must not crash."""
+    Recording(machine, capture, *asking("libgcc"), "--", workshop.build(machine.architecture, "bignum.c"))
+    runs = check("-u", "libgcc", "-u", "libunwind", capture)
+    crashes = {each["function_start"] for each in runs["libgcc"]["findings"] if each["outcome"] == "crash"}
+    wrong_cfi = {
+        each["function_start"] for each in runs["libunwind"]["findings"] if each["cause"] == "bad-cfi"
+    }
+    assert crashes <= wrong_cfi
+    assert crashes or platform.libc_ver()[1] != "2.36"
+
+
+def test_bad_input_names_its_cause(workshop, scenes, tmp_path, capture):
+    foreign = next(each for each in ARCHITECTURES.values() if each != HOST)
+    good = faulty(workshop, HOST, "NONE")
+    unresolved = workshop.build(HOST, "unwinder.c", "-shared", "-fPIC", "-Dabort=absent_function")
+    for specs, program, cause in [
+        (["libgcc"], workshop.build(HOST, "workload.c", "-static"), "is static"),
+        ([faulty(workshop, foreign, "NONE")], scenes, f"is built for {foreign}"),
+        (
+            [workshop.build(HOST, "library.c", "-shared", "-fPIC")],
+            scenes,
+            "does not define unwindiff_backtrace",
+        ),
+        ([tmp_path / "absent.so"], scenes, "No such file"),
+        (["libgc"], scenes, "--in-process takes libgcc, glibc"),
+        ([good, good], scenes, "two in-process unwinders"),
+        ([f"gdb={good}"], scenes, "a name of its own"),
+        ([unresolved], scenes, "undefined symbol: absent_function"),
+    ]:
+        result = unwindiff("record", "-o", capture, "--gdb", "off", *asking(*specs), "--", program, status=2)
+        assert cause in result.stderr
+        assert not list(tmp_path.iterdir())
