@@ -74,6 +74,7 @@ struct arch_execution {
         const char *mask_register; /* the stub's name for the mask */
         uint64_t mask;             /* for a stub without that register */
     } authentication;
+    bool has_unsound_emulated_vdso; /* QEMU's vDSO describes its signal frames wrongly */
     /* For the ptrace engine: the register list of NT_PRSTATUS, and a trap that leaves the pc behind it. */
     const char *ptrace_registers;
     struct machine_code ptrace_trap;

@@ -20,6 +20,7 @@ const struct arch_execution execution_i386 = {
     .argument_registers = "",
     .signal_context = "- - - - edi esi ebp esp ebx edx ecx eax - - eip",
     .system_calls = system_calls,
+    .has_unsound_emulated_vdso = true, /* in QEMU 10.0 each saved register is one word off */
     .ptrace_registers = "ebx ecx edx esi edi ebp eax - - - - - eip - - esp",
     .ptrace_trap = {1, {0xcc}},
 };

@@ -138,8 +138,14 @@ bool in_process_load(struct in_process *in_process, struct tracee *tracee, struc
 static void put_question(const struct in_process *in_process)
 {
     const struct tracee *tracee = in_process->tracee;
-    /* On a small stack, the signal frame and the unwinder would overwrite whatever lies below it. */
-    struct agent_question question = {.needs_own_stack = !shadow_is_on_first_stack(tracee->shadow)};
+    const struct engine *engine = tracee->engine;
+    struct agent_question question = {
+        /* On a small stack, the signal frame and the unwinder would overwrite whatever lies below it. */
+        .needs_own_stack = !shadow_is_on_first_stack(tracee->shadow),
+        /* Or every unwinder would be blamed, at every sample, for the frame that we have added. */
+        .needs_own_trampoline =
+            engine->is_emulated && engine->vdso && engine->execution->has_unsound_emulated_vdso,
+    };
 
     for (size_t i = 0; i < in_process->context_layout.count; i++) {
         if (in_process->context_layout.dwarf[i] != NOT_A_REGISTER) {

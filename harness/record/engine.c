@@ -66,6 +66,15 @@ bool engine_spawn(struct engine *engine, const char *const *argv, void (*in_chil
     return true;
 }
 
+void engine_find_stack_end(struct engine *engine)
+{
+    char name[PATH_MAX] = "";
+
+    /* The program's name is the last thing on the stack. */
+    engine_read(engine, engine->stack_end, name, sizeof name - 1);
+    engine->stack_end = (engine->stack_end + strlen(name) + PAGE_BYTES) & -PAGE_BYTES;
+}
+
 bool engine_open_memory(struct engine *engine, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", engine->process);
@@ -94,6 +103,8 @@ void engine_take_auxiliary_vector(struct engine *engine, const void *bytes, size
             engine->interpreter_base = value;
         else if (key == AT_SYSINFO_EHDR)
             engine->vdso = value;
+        else if (key == AT_EXECFN)
+            engine->stack_end = value;
         else if (key == AT_HWCAP)
             engine->hwcap = value;
     }

@@ -97,6 +97,7 @@ struct engine {
     uint64_t memory_base; /* the host's address of the program's address 0 */
     bool is_emulated;     /* the process holds an emulator's own mappings too */
     uint64_t entry, interpreter_base, vdso, hwcap;
+    uint64_t stack_end; /* of the first thread */
     uint64_t pauth_mask;
 
     bool expects_no_signal; /* so a step need not first find out what the handlers are */
@@ -133,6 +134,8 @@ static inline uint64_t engine_call_register(const struct engine *engine, unsigne
     return engine->registers.value[engine->call_registers.dwarf[slot]];
 }
 
+/* Sets `stack_end`, once the engine has started. */
+void engine_find_stack_end(struct engine *engine);
 /* Returns how many bytes could be read. */
 size_t engine_read(const struct engine *engine, uint64_t address, void *into, size_t size);
 bool engine_read_word(const struct engine *engine, uint64_t address, uint64_t *value);

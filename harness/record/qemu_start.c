@@ -14,6 +14,7 @@
 
 #define START_SECONDS 60
 #define FLAGS_SIZE 4
+#define RESERVED_ADDRESS_SPACE "512G"
 
 static bool read_version(struct engine *engine, const char *emulator, GError **error)
 {
@@ -45,6 +46,9 @@ static bool spawn(struct engine *engine, const char *emulator, const char *socke
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
     g_strv_builder_add_many(words, emulator, "-g", socket_path, "-seed", "1", "-0", program->argv[0], NULL);
+    /* Later versions put a 64-bit program among their own mappings, whose order their threads race for. */
+    if (engine->arch->word_size == 8 && atoi(engine->version) >= 8)
+        g_strv_builder_add_many(words, "-R", RESERVED_ADDRESS_SPACE, NULL);
     if (engine->cpu)
         g_strv_builder_add_many(words, "-cpu", engine->cpu, NULL);
     if (program->sysroot) {

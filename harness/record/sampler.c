@@ -48,6 +48,10 @@ static void add_range(struct sampler *sampler, struct snapshot *snapshot, uint64
         if (start < snapshot->ranges[i].address && snapshot->ranges[i].size > 0)
             end = MIN(end, snapshot->ranges[i].address);
 
+    /* Past the stack there may be memory of QEMU's own, which differs from run to run. */
+    if (start < sampler->tracee->engine->stack_end)
+        end = MIN(end, sampler->tracee->engine->stack_end);
+
     size_t size = start < end ? engine_read(sampler->tracee->engine, start, bytes, end - start) : 0;
 
     if (size > 0 || snapshot->range_count == 0)

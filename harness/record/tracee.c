@@ -9,6 +9,7 @@ bool tracee_init(struct tracee *tracee, struct engine *engine, struct capture_wr
                  struct spool *spool, GError **error)
 {
     *tracee = (struct tracee){.engine = engine};
+    engine_find_stack_end(engine);
     tracee->shadow = shadow_create(engine, &tracee->modules);
     return modules_init(&tracee->modules, engine, writer, spool, error);
 }

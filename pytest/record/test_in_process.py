@@ -57,9 +57,10 @@ def test_output_and_true_stacks_are_the_same_with_interruptions(machine, worksho
     assert re.fullmatch(r"[\d.]+ errno 33, signals 1 and 0, child -1, descriptor \d\n", alone.messages)
     assert asked.messages == alone.messages
     assert list(map(places, asked.truth)) == list(map(places, alone.truth))
-    in_handler = asked.inside("count")[-1]
-    answer = asked.answers("libgcc")[in_handler["sample"]]
-    assert [frame["pc"] for frame in answer["frames"]] == [frame["pc"] for frame in in_handler["frames"]]
+    in_work = asked.inside("work")[0]
+    answer = asked.answers("libgcc")[in_work["sample"]]
+    assert [frame["pc"] for frame in answer["frames"]] == [frame["pc"] for frame in in_work["frames"]]
+    assert asked.answers("libgcc")[asked.inside("count")[0]["sample"]]["stop"] != "unasked"
 
 
 @pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
@@ -101,12 +102,10 @@ def test_thread_is_unwound_while_others_run(scenes, capture):
 def test_libgcc_crashes_in_glibc_bignum_assembly_whose_cfi_is_wrong(machine, workshop, capture):
     """Another glibc may have the CFI right, and then libgcc must not crash."""
     Recording(machine, capture, *asking("libgcc"), "--", workshop.build(machine.architecture, "bignum.c"))
-    runs = check("-u", "libgcc", "-u", "libunwind", capture)
-    crashes = {each["function_start"] for each in runs["libgcc"]["findings"] if each["outcome"] == "crash"}
-    wrong_cfi = {
-        each["function_start"] for each in runs["libunwind"]["findings"] if each["cause"] == "bad-cfi"
-    }
-    assert crashes <= wrong_cfi
+    crashes = [
+        each for each in check("-u", "libgcc", capture)["libgcc"]["findings"] if each["outcome"] == "crash"
+    ]
+    assert all((each["module"], each["excuses"]) == ("libc.so.6", ["bad-cfi"]) for each in crashes)
     assert crashes or platform.libc_ver()[1] != "2.36"
 
 

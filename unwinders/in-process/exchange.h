@@ -28,7 +28,8 @@ enum agent_result {
 
 struct agent_question {
     uint64_t needs_own_stack;
-    uint64_t context_known; /* bit N says that word N of the struct sigcontext is given */
+    uint64_t needs_own_trampoline; /* a copy of the usual one, without its CFI */
+    uint64_t context_known;        /* bit N says that word N of the struct sigcontext is given */
     uint64_t context[MAX_LISTED_REGISTERS];
 };
 

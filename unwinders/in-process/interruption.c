@@ -5,6 +5,8 @@
  */
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -13,6 +15,8 @@
 #include "unwinders/in-process/agent.h"
 
 #define SETUP_SIGNAL SIGUSR1
+#define TRAMPOLINE_SIZE 16
+#define KERNEL_SA_RESTORER 0x04000000
 
 static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS, SIGXCPU};
 
@@ -55,6 +59,25 @@ static void on_profiling_signal(int signal, siginfo_t *info, void *context)
     finish(AGENT_ANSWERED, 0);
 }
 
+/* Only where the kernel's struct sigaction has a restorer. The C library would put in its own. */
+static bool use_copy_of_trampoline(const void *trampoline)
+{
+    void *copy =
+        mmap(NULL, TRAMPOLINE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct {
+        void *handler;
+        unsigned long flags;
+        void *restorer;
+        uint64_t mask;
+    } action;
+
+    if (copy == MAP_FAILED || syscall(SYS_rt_sigaction, SIGPROF, NULL, &action, KERNEL_SIGNAL_SET_SIZE) != 0)
+        return false;
+    action.flags |= KERNEL_SA_RESTORER;
+    action.restorer = memcpy(copy, trampoline, TRAMPOLINE_SIZE);
+    return syscall(SYS_rt_sigaction, SIGPROF, &action, NULL, KERNEL_SIGNAL_SET_SIZE) == 0;
+}
+
 static void on_setup_signal(int signal, siginfo_t *info, void *argument)
 {
     static char spare_stack[AGENT_STACK_SIZE];
@@ -72,7 +95,8 @@ static void on_setup_signal(int signal, siginfo_t *info, void *argument)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CPU, &(struct rlimit){AGENT_CPU_SECONDS, AGENT_CPU_SECONDS + 1});
     context->uc_stack = (stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack};
-    if (sigaltstack(&context->uc_stack, NULL) != 0 || sigaction(SIGPROF, &profiling, NULL) != 0)
+    if (sigaltstack(&context->uc_stack, NULL) != 0 || sigaction(SIGPROF, &profiling, NULL) != 0 ||
+        (question->needs_own_trampoline && !use_copy_of_trampoline(__builtin_return_address(0))))
         finish(AGENT_FAILED, errno);
     for (size_t i = 0; i < sizeof fatal_signals / sizeof fatal_signals[0]; i++) {
         sigaction(fatal_signals[i], &fatal, NULL);

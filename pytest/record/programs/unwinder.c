@@ -1,7 +1,9 @@
 /* An in-process unwinder with the fault that FAULT names. Without one it is glibc's. */
+#include <errno.h>
 #include <execinfo.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,8 +42,11 @@ size_t unwindiff_backtrace(uintptr_t *pcs, uintptr_t *sps, size_t capacity, void
     (void)sps;
     if (fault == DROPS_FRAME && count > OWN_FRAMES + 2)
         memmove(pcs + OWN_FRAMES + 1, pcs + OWN_FRAMES + 2, (count-- - OWN_FRAMES - 2) * sizeof *pcs);
-    if (fault == SCRIBBLES)
-        memset(context, 0xff, 1 << 30);
+    if (fault == SCRIBBLES) {
+        memset(context, 0xff, 2048);
+        errno = EIO;
+        memset(stdout, 0xff, sizeof(FILE));
+    }
     if (fault == CRASHES)
         abort();
     while (fault == DEADLOCKS)
