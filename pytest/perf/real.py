@@ -12,6 +12,8 @@ from perf.binaries import HERE, X86_64
 
 DWARF = ("--call-graph", "dwarf")
 CLOCK = ("-e", "cpu-clock")
+TEST_FREQUENCY = 1000
+ATTEMPTS = 10
 
 
 def build_workload(output: Path, *flags: str, arch: Architecture = X86_64) -> Path:
@@ -44,6 +46,15 @@ def record(folder: Path, options: tuple[object, ...], *command: object) -> Path:
     if "-" in options:
         path.write_bytes(result.stdout)
     return path
+
+
+def record_whole(folder: Path, options: tuple[object, ...], *command: object) -> Path:
+    """On a busy machine the kernel drops records, mappings among them. Such a recording is made again."""
+    for _ in range(ATTEMPTS):
+        path = record(folder, ("-F", TEST_FREQUENCY, *options), *command)
+        if b" LOST events" not in run_perf(folder, "report", "--stats", "-i", path).stdout:
+            return path
+    raise AssertionError(f"the kernel dropped records in each of {ATTEMPTS} recordings")
 
 
 @dataclass(frozen=True)

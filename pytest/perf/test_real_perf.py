@@ -1,5 +1,6 @@
 """Recordings made by the real perf, against `perf script` and against the calls that workload.c makes."""
 
+import json
 import shutil
 import subprocess
 
@@ -8,9 +9,9 @@ import pytest
 from driver.architectures import ARCHITECTURES
 from driver.command import UNWINDIFF, unwind, unwindiff
 from perf.binaries import Binary
-from perf.real import CLOCK, DWARF, build_workload, record, run_perf, script
+from perf.real import CLOCK, DWARF, build_workload, record_whole, run_perf, script
 
-ROUNDS = 2000
+ROUNDS = 3000
 UNWINDERS = ("builtin", "libunwind", "libdw")
 
 
@@ -58,7 +59,7 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 def test_samples_and_frames_are_those_of_perf_script(way, workload, tmp_path):
     options, mode = WAYS[way]
-    path = record(tmp_path, options, workload, ROUNDS, mode)
+    path = record_whole(tmp_path, options, workload, ROUNDS, mode)
     lines, printed = unwind(path), {sample.heading: sample for sample in script(path)}
 
     assert_spin_is_unwound(lines)
@@ -74,7 +75,7 @@ def test_samples_and_frames_are_those_of_perf_script(way, workload, tmp_path):
 
 
 def test_counter_values_before_the_registers_are_skipped(workload, tmp_path):
-    path = record(tmp_path, ("-e", "{cpu-clock,task-clock}:S", *DWARF), workload, ROUNDS)
+    path = record_whole(tmp_path, ("-e", "{cpu-clock,task-clock}:S", *DWARF), workload, ROUNDS)
     assert_spin_is_unwound(unwind(path))
 
 
@@ -86,14 +87,14 @@ def test_a_live_pipe_is_read_from_standard_input(workload, tmp_path):
 
 
 def test_the_weights_add_up_to_those_of_perf(workload, tmp_path):
-    path = record(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS)
+    path = record_whole(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS)
     folded = unwindiff("unwind", "--format", "folded", path).stdout.splitlines()
     assert sum(int(line.split()[-1]) for line in folded) == sum(sample.heading[4] for sample in script(path))
 
 
 def test_children_are_unwound_after_fork_and_after_exec(workload, tmp_path):
     other = shutil.copy(workload, tmp_path / "other")
-    path = record(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, other)
+    path = record_whole(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, other)
     lines = unwind(path)
 
     assert_spin_is_unwound(lines)
@@ -107,14 +108,14 @@ def test_children_are_unwound_after_fork_and_after_exec(workload, tmp_path):
 
 @pytest.mark.parametrize("options", [(), ("-z",)], ids=["build-ids", "no-build-ids"])
 def test_stacks_go_through_the_vdso(options, workload, tmp_path):
-    path = record(tmp_path, (*CLOCK, *DWARF, *options), workload, ROUNDS, "clock")
+    path = record_whole(tmp_path, (*CLOCK, *DWARF, *options), workload, ROUNDS, "clock")
     in_vdso = [line for line in unwind(path) if line["frames"][0]["module"] == "[vdso]"]
     assert in_vdso and all("read_clocks" in symbols(line) and line["stop"] == "root" for line in in_vdso)
 
 
 def test_a_32_bit_child_is_unwound_beside_its_64_bit_parent(workload, tmp_path):
-    child = build_workload(tmp_path / "child", "-static", "-Wl,--eh-frame-hdr", arch=ARCHITECTURES["i386"])
-    path = record(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, child)
+    child = build_workload(tmp_path / "child", "-static", arch=ARCHITECTURES["i386"])
+    path = record_whole(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, child)
     for unwinder in UNWINDERS:
         lines = in_spin(unwind(path, unwinder))
         assert {(line["comm"], line["arch"]) for line in lines} == {("workload", "x86_64"), ("child", "i386")}
@@ -125,7 +126,7 @@ def test_a_32_bit_child_is_unwound_beside_its_64_bit_parent(workload, tmp_path):
 
 def test_perfs_cache_stands_in_for_a_program_that_was_rebuilt(workload, tmp_path):
     program = build_workload(tmp_path / "program", "-Wl,--build-id=md5")
-    path = record(tmp_path, (*CLOCK, *DWARF), program, ROUNDS)
+    path = record_whole(tmp_path, (*CLOCK, *DWARF), program, ROUNDS)
     recorded_id = Binary(program).build_id().hex()
     program.unlink()
     shutil.copy(workload, program)
@@ -140,7 +141,7 @@ def test_perfs_cache_stands_in_for_a_program_that_was_rebuilt(workload, tmp_path
 
 @pytest.mark.parametrize("options", [(), ("-z",)], ids=["plain", "compressed"])
 def test_a_killed_perf_leaves_samples_that_are_read(options, workload, tmp_path):
-    command = ["sh", "-c", f'"{workload}" {3 * ROUNDS}; kill -KILL $PPID']
+    command = ["sh", "-c", f'"{workload}" {2 * ROUNDS}; kill -KILL $PPID']
     assert (
         run_perf(tmp_path, "record", "-o", "perf.data", *CLOCK, *DWARF, *options, "--", *command).returncode
         == -9
@@ -150,12 +151,24 @@ def test_a_killed_perf_leaves_samples_that_are_read(options, workload, tmp_path)
 
 
 def test_a_recording_with_frame_pointer_chains_is_refused_with_advice(workload, tmp_path):
-    path = record(tmp_path, (*CLOCK, "-g"), workload, 10)
+    path = record_whole(tmp_path, (*CLOCK, "-g"), workload, 10)
     assert "perf record --call-graph dwarf" in unwindiff("unwind", path, status=2).stderr
 
 
+def test_check_blames_a_small_dump_and_says_what_to_do(workload, tmp_path):
+    def completeness(dump_size, status):
+        path = record_whole(tmp_path, (*CLOCK, "--call-graph", f"dwarf,{dump_size}"), workload, ROUNDS)
+        result = unwindiff("check", "-u", "builtin", "--min-complete", 80, "--json", "-", path, status=status)
+        return json.loads(result.stdout)["completeness"][0]
+
+    # The array in middle() is larger than this by itself.
+    cut = completeness(128, status=1)
+    assert cut["causes"][0]["cause"] == "dump-limit" and "--call-graph dwarf," in cut["advice"][0]
+    assert cut["complete"] < 20 and completeness(8192, status=0)["complete"] > 80
+
+
 def test_perf_as_an_unwinder_gives_the_frames_that_it_prints(workload, tmp_path):
-    path = record(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, "signal")
+    path = record_whole(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, "signal")
     lines, printed = unwind(path, "perf"), {sample.heading: sample for sample in script(path)}
     assert all(has_the_frames_of(line, printed[heading(line)]) for line in in_spin(lines))
     assert any(frame["kind"] == "trampoline" for line in lines for frame in line["frames"])

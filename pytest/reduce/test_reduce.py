@@ -11,7 +11,7 @@ from driver.architectures import ARCHITECTURES
 from driver.command import BUILD, check, unwind, unwindiff
 from perf.binaries import BIAS, library
 from perf.builder import EVENT, Event, Recording, words
-from perf.real import CLOCK, DWARF, record, why_recording_is_forbidden
+from perf.real import CLOCK, DWARF, record_whole, why_recording_is_forbidden
 
 PROGRAM = Path(__file__).parent / "program.c"
 FAULTY = ("-u", f"faulty={BUILD}/tests/reduce/faulty_adapter")
@@ -63,7 +63,7 @@ def files_in(capture):
 
 
 def records_of(capture):
-    """The data of the first compressed record, which is all that one sample needs."""
+    """The data of the first compressed record_whole, which is all that one sample needs."""
     data = (capture / "perf.data").read_bytes()
     start = int.from_bytes(data[40:48], "little")
     size = int.from_bytes(data[start + 6 : start + 8], "little")
@@ -131,7 +131,7 @@ def test_a_real_recording_becomes_a_capture_that_needs_no_gdb(tmp_path, monkeypa
         pytest.skip(reason)
     monkeypatch.setenv("FAULT", "stop")
     program = ARCHITECTURES["x86_64"].compile(PROGRAM, tmp_path / "program")
-    recording = record(tmp_path, (*CLOCK, *DWARF, "-N"), program, 20000)
+    recording = record_whole(tmp_path, (*CLOCK, *DWARF, "-N"), program, 20000)
     finding = next(
         found for found in check(*FAULTY, recording)["faulty"]["findings"] if found["symbol"] == "inner"
     )
