@@ -77,11 +77,6 @@ char *module_debug_name(const struct module *module)
     return *module->layout.debug_path ? search_debug_name(module->layout.name, module->file->elf) : NULL;
 }
 
-const char *module_problem(const struct module *module)
-{
-    return module->layout.kind == MODULE_MISSING && module->file->problem ? module->file->problem : "";
-}
-
 const char *module_short_name(const struct module *module)
 {
     const char *slash = strrchr(module->layout.name, '/');

@@ -36,8 +36,6 @@ void module_close(struct module *module);
  * NULL if the module has no debug file. The caller frees it.
  */
 char *module_debug_name(const struct module *module);
-/* Why a module is MODULE_MISSING, as in "libfoo.so: not found". */
-const char *module_problem(const struct module *module);
 
 /* The last part of the recorded path, such as "libc.so.6", "[vdso]" or "[anon]". */
 const char *module_short_name(const struct module *module);

@@ -19,18 +19,30 @@ struct load {
     const struct mapping *mappings[MAX_SEGMENTS];
 };
 
-static struct load load_of(const GArray *mappings, size_t index)
+/* Without a build ID, a file of the right name may still be the wrong one. NULL if it is not seen to be. */
+static const char *fit_elf(const GArray *mappings, size_t index, const struct elf_file *program,
+                           struct load *load)
+{
+    const struct elf_file *elf = load->file->elf;
+
+    if (program && (elf->machine != program->machine || elf->word_size != program->word_size))
+        return "it is for another architecture than its process";
+    if (!mappings_find_bias(mappings, index, &load->bias, &load->is_whole))
+        return "it has no segment where one was mapped";
+    return NULL;
+}
+
+static struct load load_of(const GArray *mappings, size_t index, const struct elf_file *program)
 {
     const struct mapping *mapping = mapping_at(mappings, index);
     struct module_file *file = mapping->file;
     struct load load = {.file = file, .kind = file->kind, .birth = mapping->birth};
+    const char *misfit = load.kind == MODULE_ELF ? fit_elf(mappings, index, program, &load) : NULL;
 
-    if (load.kind == MODULE_ELF && !mappings_find_bias(mappings, index, &load.bias, &load.is_whole)) {
+    if (misfit)
         load.kind = MODULE_MISSING;
-        if (!file->problem)
-            file->problem =
-                g_strdup_printf("%s is another build: it has no segment where one was mapped", file->path);
-    }
+    if (misfit && !file->problem)
+        file->problem = g_strdup_printf("%s is another build: %s", file->path, misfit);
     /* Offsets in what is not ELF count from the start of the file. */
     if (load.kind == MODULE_MISSING || load.kind == MODULE_RAW)
         load.bias = mapping->first_start - mapping->first_file_offset;
@@ -51,7 +63,7 @@ static gboolean is_same_load(const void *left, const void *right)
     return first->file == second->file && first->kind == second->kind && first->bias == second->bias;
 }
 
-static GPtrArray *gather_loads(const GArray *mappings, uint64_t since)
+static GPtrArray *gather_loads(const GArray *mappings, const struct elf_file *program, uint64_t since)
 {
     GPtrArray *loads = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) latest = g_hash_table_new(hash_load, is_same_load);
@@ -60,7 +72,7 @@ static GPtrArray *gather_loads(const GArray *mappings, uint64_t since)
         if (!mapping_at(mappings, i)->is_executable || mapping_at(mappings, i)->birth < since)
             continue;
 
-        struct load found = load_of(mappings, i), *load = g_hash_table_lookup(latest, &found);
+        struct load found = load_of(mappings, i, program), *load = g_hash_table_lookup(latest, &found);
 
         if (!load || load->kind == MODULE_ANONYMOUS || load->mapping_count == MAX_SEGMENTS) {
             load = g_memdup2(&found, sizeof found);
@@ -137,9 +149,9 @@ static int latest_first(const void *left, const void *right)
     return ((*first)->birth < (*second)->birth) - ((*first)->birth > (*second)->birth);
 }
 
-GPtrArray *place_modules(const GArray *mappings, uint64_t since)
+GPtrArray *place_modules(const GArray *mappings, const struct elf_file *program, uint64_t since)
 {
-    g_autoptr(GPtrArray) loads = gather_loads(mappings, since);
+    g_autoptr(GPtrArray) loads = gather_loads(mappings, program, since);
     GPtrArray *placed = g_ptr_array_new();
 
     g_ptr_array_sort(loads, latest_first);

@@ -7,9 +7,9 @@
 
 /*
  * The modules of the mappings whose birth is `since` or later, sorted by address, for the caller to g_free().
- * The files of all executable mappings must have been looked for.
+ * The files of all executable mappings must have been looked for. `program` may be NULL.
  */
-GPtrArray *place_modules(const GArray *mappings, uint64_t since);
+GPtrArray *place_modules(const GArray *mappings, const struct elf_file *program, uint64_t since);
 
 /* In modules that are sorted by address, the index of the first that ends after an address. */
 size_t address_space_rank(const GPtrArray *modules, uint64_t address);

@@ -99,8 +99,9 @@ static void place(struct recording *recording, struct process *process, unsigned
     file_table_resolve(recording->files, process, word_size);
     /* A JIT compiler may add a module between any two samples, so the thousands before it are left alone. */
     if (!process->unplaced_since ||
-        !address_space_extend(&process->space, place_modules(process->mappings, process->unplaced_since)))
-        address_space_update(&process->space, place_modules(process->mappings, 0));
+        !address_space_extend(&process->space,
+                              place_modules(process->mappings, process->program, process->unplaced_since)))
+        address_space_update(&process->space, place_modules(process->mappings, process->program, 0));
     process->unplaced_since = recording->mapping_count;
     process->is_placed = true;
 }

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from driver.architectures import ARCHITECTURES
 from driver.command import unwindiff
 from perf.binaries import BIAS, Binary, library
 from perf.builder import EVENT, Recording
@@ -90,6 +91,15 @@ def test_this_machines_file_needs_a_build_id_to_stand_in_for_another_roots(plain
 def test_this_machines_files_do_not_serve_another_architecture(plain_library, tmp_path):
     path = Recording([plain_library.load(1), EVENT.sample(2)], machine="s390x").save(tmp_path)
     assert "64-bit code on s390x is not a supported architecture" in unwindiff("unwind", path).stderr
+
+
+def test_a_flat_symfs_does_not_give_a_process_a_library_of_another_architecture(plain_library, tmp_path):
+    narrow = library(tmp_path / "libc.so", arch=ARCHITECTURES["i386"])
+    records = [plain_library.load(1, 0x10000), narrow.load(2, name="/lib64/libc.so")]
+    place(plain_library.path, tmp_path / plain_library.path.name)
+    path = Recording([*records, EVENT.sample(3, BIAS + narrow.address("leaf"))]).save(tmp_path)
+    result = unwindiff("unwind", "--symfs", tmp_path, path)
+    assert "leaf" not in result.stdout and "for another architecture" in result.stderr
 
 
 def test_a_deleted_file_is_replaced_only_by_the_same_build(plain_library, tmp_path):
