@@ -8,7 +8,8 @@ DEMO_CAPTURES := $(ARCHITECTURES:%=$(DEMO)/%.capture)
 set-up:
 	@ci/install-packages
 
-demo: set-up
+demo:
+	@ci/install-packages --without-tests
 	@$(MAKE) demo-comparison
 
 $(ARCHITECTURES:%=$(DEMO)/demo-%): $(DEMO)/demo-%: ci/demo/demo.c

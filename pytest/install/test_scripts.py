@@ -59,6 +59,12 @@ def test_it_does_nothing_when_all_is_there(run, installer):
     assert (result.returncode, result.stderr) == (0, "") and "apt" not in calls
 
 
+def test_the_demo_needs_no_package_of_the_tests(run, installer, tmp_path):
+    (tmp_path / "ci" / "packages.txt").write_text("gcc-@TRIPLET@\nmake\n# Testing\nbrowser\n")
+    assert run(installer, "--without-tests")[1].endswith(" install make gcc-toy-1-gnu\n")
+    assert run(installer)[1].endswith(" install make browser gcc-toy-1-gnu\n")
+
+
 def test_it_can_be_turned_off(run, installer):
     result, calls = run(installer, UNWINDIFF_INSTALL="no")
     assert result.returncode == 0 and "missing: gcc-toy-1-gnu" in result.stderr and "apt" not in calls
