@@ -45,8 +45,7 @@ static void set_up_program(void *data)
     /* So that a recording repeats. A container may forbid this, and then only the addresses vary. */
     personality(ADDR_NO_RANDOMIZE);
     setrlimit(RLIMIT_CORE, &no_core);
-    if (*in_child)
-        (*in_child)();
+    (*in_child)();
 }
 
 bool engine_spawn(struct engine *engine, const char *const *argv, void (*in_child)(void), GError **error)

@@ -158,7 +158,6 @@ bool engine_call(struct engine *engine, uint64_t function, const uint64_t argume
 /* For the engines themselves. */
 void engine_init(struct engine *engine, const struct engine_operations *operations,
                  const struct engine_options *options);
-/* `in_child` may be NULL. */
 bool engine_spawn(struct engine *engine, const char *const *argv, void (*in_child)(void), GError **error);
 bool engine_open_memory(struct engine *engine, GError **error);
 void engine_take_auxiliary_vector(struct engine *engine, const void *bytes, size_t size);

@@ -14,7 +14,7 @@
 
 #define START_SECONDS 60
 #define FLAGS_SIZE 4
-#define RESERVED_ADDRESS_SPACE "512G"
+#define ARENA_SETTING "MALLOC_ARENA_MAX"
 
 static bool read_version(struct engine *engine, const char *emulator, GError **error)
 {
@@ -40,15 +40,20 @@ static char *library_path(const char *sysroot)
     return g_strdup_printf("LD_LIBRARY_PATH=%s%s%s/lib", own ? own : "", own && *own ? ":" : "", sysroot);
 }
 
+/* QEMU 10 puts a program among its own mappings, so another thread's malloc arena would move it at random. */
+static void limit_arenas(void)
+{
+    setenv(ARENA_SETTING, "1", false);
+}
+
 static bool spawn(struct engine *engine, const char *emulator, const char *socket_path, GError **error)
 {
     const struct program *program = engine->options.program;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
     g_strv_builder_add_many(words, emulator, "-g", socket_path, "-seed", "1", "-0", program->argv[0], NULL);
-    /* Later versions put a 64-bit program among their own mappings, whose order their threads race for. */
-    if (engine->arch->word_size == 8 && atoi(engine->version) >= 8)
-        g_strv_builder_add_many(words, "-R", RESERVED_ADDRESS_SPACE, NULL);
+    if (!g_getenv(ARENA_SETTING))
+        g_strv_builder_add_many(words, "-U", ARENA_SETTING, NULL);
     if (engine->cpu)
         g_strv_builder_add_many(words, "-cpu", engine->cpu, NULL);
     if (program->sysroot) {
@@ -64,7 +69,7 @@ static bool spawn(struct engine *engine, const char *emulator, const char *socke
 
     g_auto(GStrv) argv = g_strv_builder_end(words);
 
-    return engine_spawn(engine, (const char *const *)argv, NULL, error);
+    return engine_spawn(engine, (const char *const *)argv, limit_arenas, error);
 }
 
 static bool is_running(const struct engine *engine, GError **error)
