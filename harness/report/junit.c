@@ -103,12 +103,26 @@ static unsigned list_findings(GString *body, const json_t *holder, const char *k
     return count;
 }
 
+/* One target is built in many ways, and CI systems merge the cases that share a name. */
+static char *name_case(const json_t *run)
+{
+    GString *name = g_string_new(json_member_text(run, "target") ?: report_text(run, "input"));
+    const char *key;
+    json_t *value;
+
+    json_object_foreach (json_object_get(run, "labels"), key, value)
+        if (strcmp(key, "target") != 0 && json_is_string(value))
+            g_string_append_printf(name, " %s=%s", key, json_string_value(value));
+    return g_string_free(name, false);
+}
+
 /* What was excused or not judged is never counted as a pass. */
 static void add_run(GTree *suites, const json_t *run)
 {
     json_int_t correct = run_outcome_count(run, OUTCOME_CORRECT);
     json_int_t failed = report_failed_samples(run);
     g_autofree char *suite = g_strconcat(report_text(run, "arch"), ".", report_text(run, "unwinder"), NULL);
+    g_autofree char *name = name_case(run);
     g_autoptr(GString) summary = g_string_new(NULL);
     g_autoptr(GString) body = g_string_new(NULL);
     enum case_result result = CASE_SKIPPED;
@@ -126,8 +140,7 @@ static void add_run(GTree *suites, const json_t *run)
         g_string_append_printf(summary, "; %s", report_text(run, "advisory"));
     else if (correct + failed > 0)
         result = CASE_PASSED;
-    add_case(suites, suite, json_member_text(run, "target") ?: report_text(run, "input"), result,
-             summary->str, body->str);
+    add_case(suites, suite, name, result, summary->str, body->str);
 }
 
 static void add_cfi(GTree *suites, const json_t *entry)

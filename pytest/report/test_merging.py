@@ -89,6 +89,7 @@ def test_junit_has_a_case_for_each_run_and_passes_only_what_passed(tmp_path, che
         "problems": "error",
     }
     assert [root.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["6", "2", "1", "2"]
+    assert root.find(".//testcase[@classname='x86_64.clean']").get("name") == "app kind=basic"
     text = root.find(".//testcase[@classname='x86_64.second']/failure").text
     assert "in </script><b>\\x01\\uffff]]>&, app" in text and "unwindiff explain" in text
 

@@ -68,9 +68,20 @@ function preparePlace(place) {
   place.symbol = first.symbol ?? "?";
   place.module = first.module ?? "";
   place.arch = first.run.arch;
-  place.target = place.runs[0].target;
+  place.target = place.runs[0].title ?? place.runs[0].target;
   place.differs = distinct(place.runs.filter((run) => run.judged).map((run) => behaviour(place, run))).length > 1;
   place.words = [place.symbol, place.module, place.target, first.run.input].join("\n").toLowerCase();
+}
+
+// Where one target was built in several ways, a run's title adds the labels that tell those apart.
+function giveTitles(runs) {
+  for (const builds of groupBy(runs, (run) => `${run.arch} ${run.target}`).values()) {
+    const keys = [...new Set(builds.flatMap((run) => Object.keys(run.labels ?? {})))];
+    const varying = keys.filter((key) => distinct(builds.map((run) => run.labels?.[key])).length > 1);
+    const isAmbiguous = !varying.length && distinct(builds.map((run) => run.input)).length > 1;
+    for (const run of builds)
+      run.title = isAmbiguous ? run.input : [run.target, ...varying.flatMap((key) => run.labels?.[key] ?? [])].join(" ");
+  }
 }
 
 function prepare(results) {
@@ -78,6 +89,7 @@ function prepare(results) {
   const walks = (results.cfi ?? []).map((entry) => ({ ...entry, unwinder: "CFI alone" }));
   const holders = [...results.runs, ...walks];
   holders.forEach(prepareRun);
+  giveTitles(results.runs);
   for (const place of results.places) {
     place.runs = results.groups[place.group].map((index) => holders[index]);
     place.lines = results.listings[place.listing];
