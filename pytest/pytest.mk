@@ -3,7 +3,7 @@
 SUITE := $(BUILD)/share/unwindiff/suite
 SUITE_FILES := conftest.py pytest.ini $(wildcard arch/*/toolchain.conf arch/*/registers.def pytest/driver/*.py) \
 	$(wildcard pytest/conformance/*.py corpus/expectations/*.json) \
-	$(shell find targets $(wildcard corpus/captures) -type f ! -path '*/__pycache__/*')
+	$(shell find targets -type f ! -path '*/__pycache__/*')
 
 # What decides a capture's content. A change to anything else, such as an unwinder, records nothing again.
 RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb -type f ! -path '*/__pycache__/*' 2>/dev/null) \
@@ -12,10 +12,14 @@ RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb -type f ! -pa
 
 # A copy of the suite that runs without the checkout, once it is installed.
 $(SUITE)/recorder.sha256: $(SUITE_FILES) $(RECORDER_SOURCES) $(wildcard targets/*/ corpus/expectations/)
-	$(call quiet,COPY,$(SUITE)) mkdir -p $(SUITE) && rm -rf $(SUITE)/targets $(SUITE)/pytest $(SUITE)/corpus && \
+	$(call quiet,COPY,$(SUITE)) mkdir -p $(SUITE) && rm -rf $(SUITE)/targets $(SUITE)/pytest $(SUITE)/corpus/expectations && \
 	cp --parents $(SUITE_FILES) $(SUITE) && cat $(RECORDER_SOURCES) | sha256sum > $@
 
-all: $(SUITE)/recorder.sha256
+$(SUITE)/corpus/unpacked: $(wildcard corpus/*.tar.xz)
+	$(call quiet,UNPACK,$(@D)) rm -rf $(@D)/captures && mkdir -p $(@D)/captures && \
+	for archive in $^; do tar --extract --touch --file=$$archive --directory=$(@D) || exit; done && touch $@
+
+all: $(SUITE)/recorder.sha256 $(SUITE)/corpus/unpacked
 
 # Each remote worker gets the checkout and what was built, but records for itself.
 REMOTE_WORKERS = --dist load $(WORKERS:%=--tx %) --rsyncdir $(CURDIR) \
@@ -45,7 +49,7 @@ check: all
 	$(RUN_PYTEST) --results-name=corpus pytest/conformance/test_corpus.py
 
 corpus: all
-	$(call RUN_SUITE_MODULE,corpus)
+	$(call RUN_SUITE_MODULE,corpus) $(ARCH)
 
 RESULTS ?= $(BUILD)/results/conformance.json
 

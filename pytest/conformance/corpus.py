@@ -1,11 +1,13 @@
-"""The frozen captures in corpus/captures/. Run as a program, this records them afresh."""
+"""
+The frozen captures. Run as a program, this records them afresh for the architectures named, or for all.
+They are kept as one archive for each architecture, because a thousand small files would take ten times the room.
+"""
 
 import shutil
-import tempfile
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from conformance.builder import build, program_name
@@ -15,12 +17,12 @@ from conformance.claims import verify_claims
 from conformance.evidence import Evidence
 from conformance.targets import Directive, find_targets
 from driver.architectures import ARCHITECTURES
-from driver.command import REPOSITORY
+from driver.command import BUILD, REPOSITORY
 
-CAPTURES = REPOSITORY / "corpus" / "captures"
+# Where make unpacks them.
+CAPTURES = BUILD / "share" / "unwindiff" / "suite" / "corpus" / "captures"
 
-# A capture holds the path that its program ran from, so this one says nothing about who recorded it.
-_STAGE = Path("/tmp/corpus")
+_TAR = ["tar", "--create", "--xz", "--sort=name", "--owner=0", "--group=0", "--numeric-owner", "--mtime=@0"]
 
 
 def corpus_captures(folder: Path = CAPTURES) -> list[Path]:
@@ -43,34 +45,31 @@ def _compact(case: Case) -> Case:
     return replace(case, target=replace(case.target, directives=(flags, *case.target.directives)))
 
 
-def _freeze(case: Case, corpus: Path) -> None:
-    stage = _STAGE / case.architecture.name
-    capture = corpus / case.target.kind / f"{case.target.name}-{case.architecture}"
+def _freeze(case: Case, folder: Path, captures: Path) -> None:
+    capture = captures / case.target.kind / f"{case.target.name}-{case.architecture}"
     capture.parent.mkdir(parents=True, exist_ok=True)
-    build(case, stage)
-    run_recorder(case, stage, capture, [*record_options(case), "--gdb", "all", "--label", "frozen=true"])
-    verify_claims(Evidence(case, stage / program_name(case), capture))
-    shutil.rmtree(stage)
+    build(case, folder)
+    run_recorder(case, folder, capture, [*record_options(case), "--gdb", "all", "--label", "frozen=true"])
+    verify_claims(Evidence(case, folder / program_name(case), capture))
+    shutil.rmtree(folder)
     print(case, flush=True)
 
 
-def _freeze_architecture(architecture: str, corpus: Path) -> None:
-    for case in corpus_cases():
-        if case.architecture.name == architecture:
-            _freeze(_compact(case), corpus)
-
-
-def regenerate() -> None:
-    """The old corpus stays until the new one is whole."""
-    _STAGE.mkdir(mode=0o700)
-    with ExitStack() as cleanup:
-        cleanup.callback(shutil.rmtree, _STAGE)
-        fresh = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=CAPTURES.parent))) / "captures"
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(partial(_freeze_architecture, corpus=fresh), ARCHITECTURES))
-        shutil.rmtree(CAPTURES, ignore_errors=True)
-        fresh.rename(CAPTURES)
+def regenerate(architecture: str) -> None:
+    """The old archive stays until the new one is whole."""
+    cases = [case for case in corpus_cases() if case.architecture == ARCHITECTURES[architecture]]
+    # A capture holds the path that its program ran from, so this one says nothing about who recorded it.
+    stage = Path(f"/tmp/corpus-{architecture}")
+    stage.mkdir(mode=0o700)
+    try:
+        for case in cases:
+            _freeze(_compact(case), stage / "bin", stage / "captures")
+        subprocess.run([*_TAR, "--mode=u=rwX,go=rX", "--file=archive", "captures"], cwd=stage, check=True)
+        shutil.move(stage / "archive", REPOSITORY / "corpus" / f"{architecture}.tar.xz")
+    finally:
+        shutil.rmtree(stage)
 
 
 if __name__ == "__main__":
-    regenerate()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(regenerate, sys.argv[1:] or ARCHITECTURES))
