@@ -6,7 +6,8 @@ SUITE_FILES := conftest.py pytest.ini $(wildcard arch/*/toolchain.conf arch/*/re
 	$(shell find targets -type f ! -path '*/__pycache__/*')
 
 # What decides a capture's content. A change to anything else, such as an unwinder, records nothing again.
-RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb -type f ! -path '*/__pycache__/*' 2>/dev/null) \
+RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb harness/inprocess unwinders/in-process \
+	-type f ! -path '*/__pycache__/*') \
 	$(wildcard harness/cli/record.* harness/capture/* harness/perf/writer.* harness/perf/format.h) \
 	$(wildcard arch/*/registers.def arch/execution.* arch/*/execution.* arch/debugger.* arch/*/debugger.*))
 

@@ -46,6 +46,10 @@ def outcomes(answer: Json, backtrace: Json, callee_saved: frozenset[str]) -> set
     faults = set()
     if not all(_same_registers(ours, theirs, callee_saved) for ours, theirs in matching):
         faults.add("wrong-register")
+    unmatched = backtrace["frames"][len(matching) :]
+    if unmatched and unmatched[0]["kind"] == "return" and unmatched[0]["module"] is None:
+        # GDB itself has left the program's code, so it is no reference from here on.
+        return faults or {"unjudged"}
     if len(matching) < len(pairs):
         faults.add("wrong-frame")
     elif len(pairs) < len(backtrace["frames"]):
