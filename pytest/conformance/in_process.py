@@ -6,8 +6,8 @@ from dataclasses import replace
 from conformance.cases import Case, all_cases
 from conformance.targets import find_targets, holds
 
-# A question costs a fork for each unwinder, so `make conformance` asks only in these, under these conditions.
-_SELECTION = {"shared_library": "", "handler.siginfo": "", "libc_text": "x86_64"}
+# A question costs a fork for each unwinder, so `make conformance` asks only in these.
+_SELECTION = ("shared_library", "handler.siginfo")
 
 
 def _can_load_an_unwinder(case: Case) -> bool:
@@ -22,9 +22,6 @@ def in_process_cases(full: bool) -> list[Case]:
         if not full and target.name not in _SELECTION:
             continue
         for case in filter(_can_load_an_unwinder, all_cases(target)):
-            if full or holds(_SELECTION[target.name], case.tags):
-                engine = "ptrace" if case.architecture.name == platform.machine() else "qemu"
-                cases.setdefault(
-                    (target.kind, target.name, case.architecture.name), replace(case, engine=engine)
-                )
+            engine = "ptrace" if case.architecture.name == platform.machine() else "qemu"
+            cases.setdefault((target.kind, target.name, case.architecture.name), replace(case, engine=engine))
     return list(cases.values())
