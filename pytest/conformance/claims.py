@@ -11,6 +11,7 @@ from typing import Callable
 
 from conformance.evidence import Evidence
 from conformance.targets import SETTINGS, TargetError, holds
+from driver.command import check
 
 Claim = Callable[..., None]
 _CLAIMS: dict[str, Claim] = {}
@@ -99,6 +100,13 @@ def cause(evidence: Evidence, *causes: str) -> None:
 @claim
 def clean(evidence: Evidence) -> None:
     run = evidence.builtin
+    assert run["outcomes"].get("correct") == run["samples"] > 0, f"the outcomes are {run['outcomes']}"
+
+
+@claim
+def recovers(evidence: Evidence) -> None:
+    """A check excuses what an unwinder does without CFI, so only this holds the built-in one to its ways round."""
+    run = check("-u", "builtin", evidence.capture)["builtin"]
     assert run["outcomes"].get("correct") == run["samples"] > 0, f"the outcomes are {run['outcomes']}"
 
 

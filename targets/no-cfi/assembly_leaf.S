@@ -4,6 +4,7 @@
  * @variants frameless pushes
  * @stack leaf main
  * @lacks readelf --debug-dump=frames "(?s)( FDE .*){5}"
+ * @recovers
  */
 #include "assembly.inc"
 

@@ -8,6 +8,7 @@
  * @engines qemu ptrace
  * @record --all-stacks --stack-size 32768
  * @stack on_crash <signal> * call_null main
+ * @recovers[bare]
  */
 #include "../signal/parts/signals.h"
 

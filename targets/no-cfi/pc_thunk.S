@@ -5,6 +5,7 @@
  * @architectures i386
  * @stack __x86.get_pc_thunk.bx main
  * @stack popped_own_address __wrap_main
+ * @recovers
  */
 #include "assembly.inc"
 

@@ -11,6 +11,7 @@
  * @lacks[lazy] readelf --dynamic NOW
  * @enters-section .plt
  * @enters-module[lazy] ^ld-
+ * @recovers[now]
  */
 #include <unistd.h>
 

@@ -8,6 +8,7 @@
  * @emits[undefined] DW_CFA_undefined
  * @emits[repeating] DW_CFA_same_value
  * @stack main __wrap_main _start <end>
+ * @recovers
  */
 #include "assembly.inc"
 

@@ -4,6 +4,7 @@
  *
  * @record --all-stacks
  * @stack leaf on_other_stack main __wrap_main _start <end>
+ * @recovers
  */
 #include "assembly.inc"
 

@@ -8,6 +8,7 @@
  * @engines qemu ptrace
  * @record --all-stacks --stack-size 49152
  * @stack on_signal <signal> system_call send_signal main
+ * @recovers
  */
 #include "parts/signals.h"
 

@@ -14,6 +14,7 @@
  * @stack on_fault <signal> at_first_instruction load_with
  * @stack on_fault <signal> after_prologue load_with
  * @stack on_fault <signal> in_frameless_leaf load_with
+ * @recovers[bare]
  */
 #include <linux/mman.h>
 

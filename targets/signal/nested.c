@@ -8,6 +8,7 @@
  * @engines qemu ptrace
  * @record --all-stacks --stack-size 32768
  * @stack on_second <signal> ... on_first <signal> ... send_signal main
+ * @recovers[bare]
  */
 #include "parts/signals.h"
 

@@ -10,6 +10,7 @@
  * @stack count on_signal <signal> system_call send_signal main
  * @reaches[siginfo] restorer
  * @reaches[plain] plain_restorer
+ * @recovers
  */
 #include "parts/signals.h"
 
