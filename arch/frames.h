@@ -10,7 +10,7 @@
 
 /* One instruction. Its first eight bytes, read as a little-endian number and masked, equal `value`. */
 struct code_pattern {
-    unsigned size; /* 0 ends a list */
+    size_t size; /* 0 ends a list */
     uint64_t value;
     uint64_t mask;
     int pushed; /* in a shape: how far SP is below its value at the entry, before this instruction */
@@ -30,7 +30,7 @@ struct code_shape {
     enum shape_kind kind;
     struct code_pattern code[MAX_SHAPE_LENGTH + 1];
     /* SHAPE_SIGNAL: the interrupted registers lie a word each from this offset above the handler's CFA. */
-    unsigned context_offset;
+    size_t context_offset;
     /* Their names in that order, ending with NULL. Without a list they are in perf's order. */
     const char *const *context_order;
 };

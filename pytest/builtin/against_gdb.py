@@ -1,4 +1,4 @@
-"""Asks live GDB at every instruction of four glibc programs, and fails if the built-in unwinder does worse."""
+"""Asks live GDB at every instruction of four glibc programs, and fails if our unwinder does worse."""
 
 import sys
 import tempfile
@@ -21,15 +21,19 @@ def samples_of(finding: dict[str, Any]) -> set[int]:
     return {sample for part in bounds for sample in range(part[0], part[-1] + 1)}
 
 
-def compare(source: Path, architecture: Architecture, folder: Path) -> bool:
+def record(source: Path, architecture: Architecture, folder: Path) -> Path:
     program = architecture.compile(source, folder / source.stem, "-Wl,-z,lazy", "-lm")
     unwindiff("record", "--gdb", "all", "-o", folder / "capture", "--", program)
-    runs = check("-u", "builtin", "-u", "gdb", folder / "capture")
+    return folder / "capture"
+
+
+def compare(capture: Path, program: str) -> bool:
+    runs = check("-u", "builtin", "-u", "gdb", capture)
     cut = [finding for finding in runs["builtin"]["findings"] if finding["cause"] == "dump-limit"]
     past_dump = {sample for finding in cut for sample in samples_of(finding)}
     ours, gdbs = incorrect(runs["builtin"], past_dump), incorrect(runs["gdb"], past_dump)
     samples = runs["builtin"]["samples"] - len(past_dump)
-    print(f"{architecture.name:8} {source.stem:10} {samples:8} {ours:8} {gdbs:8}", flush=True)
+    print(f"{runs['gdb']['arch']:8} {program:10} {samples:8} {ours:8} {gdbs:8}", flush=True)
     return ours <= gdbs and not runs["gdb"]["outcomes"].get("unasked")
 
 
@@ -42,7 +46,7 @@ def main(names: list[str]) -> int:
     for source in sources:
         for name in architectures:
             with tempfile.TemporaryDirectory() as folder:
-                is_as_right &= compare(source, ARCHITECTURES[name], Path(folder))
+                is_as_right &= compare(record(source, ARCHITECTURES[name], Path(folder)), source.stem)
     return 0 if is_as_right else 1
 
 

@@ -86,7 +86,8 @@ class Process:
     ) -> None:
         """`words` lie from SP up, and `memory` elsewhere. A register that is None was not sampled."""
         values: dict[int, int | None] = {number: pattern(number) for number in range(self.machine.pc)}
-        values.update({self.machine.pc: pc, self.machine.sp: STACK, **(registers or {})})
+        values.update({self.machine.pc: pc, self.machine.sp: STACK})
+        values.update(registers or {})
         for number, value in values.items():
             if value is not None:
                 self.say("register", number, value)

@@ -205,3 +205,17 @@ def test_the_cfa_may_depend_on_the_vector_length(tmp_path):
         process.sample([], registers={30: CALLER}, extras=extras)
     short, long, unknown = process.answers()
     assert (short.caller()[1], long.caller()[1], unknown.stop) == (STACK + 16, STACK + 64, "unknown-register")
+
+
+def test_the_cfa_may_rest_on_a_register_that_a_callee_saved(tmp_path):
+    process = strict(tmp_path, b"\x0e\x10\x8c\x02\x50\x0c\x0c\x08\xcc")
+    answer = process.unwind([STACK + 24, PC + 32, 0, CALLER], registers={R12: STACK + 16})
+    assert (answer.frames[2].pc, answer.frames[2].sp, answer.stop) == (CALLER, STACK + 32, "root")
+
+
+def test_a_realigned_frame_has_its_cfa_saved_below_the_frame_pointer(tmp_path):
+    realigned = b"\x50\x0f" + block(b"\x76\x78\x06") + b"\x10\x06" + block(b"\x76\x00")
+    answer = strict(tmp_path, realigned).unwind(
+        [PC + 32, STACK + 40, 0x77, 0, CALLER], registers={RBP: STACK + 16}
+    )
+    assert (answer.frames[2].pc, answer.frames[2].sp, answer.registers[2][RBP]) == (CALLER, STACK + 40, 0x77)

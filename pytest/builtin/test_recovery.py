@@ -228,3 +228,9 @@ def test_a_direct_call_reaches_generated_code_only_through_a_tail_call(tmp_path,
     process = running(tmp_path, X86_64, f"call 1f; ret; 1: {callee}", b"")
     process.map(kind=ANONYMOUS, start=ELSEWHERE)
     assert process.unwind([0, PC + 5, CALLER], ELSEWHERE, registers={RBP: STACK}).stop == stop
+
+
+def test_a_circle_of_frame_records_ends(tmp_path):
+    process = running(tmp_path, AARCH64, "ret").map(kind=ANONYMOUS, start=ELSEWHERE)
+    answer = process.unwind([STACK, ELSEWHERE + 8], ELSEWHERE, registers={FP: STACK})
+    assert ([frame.sp for frame in answer.frames], answer.stop) == ([STACK, None], "jit")

@@ -9,7 +9,7 @@ from driver.architectures import ARCHITECTURES
 
 LOADERS = {"x86_64": "ld-linux-x86-64.so.2", "i386": "ld-linux.so.2", "aarch64": "ld-linux-aarch64.so.1"}
 
-# libdw's defaults for x86-64 list register 0 where they mean rbx, so it calls an unmentioned rbx undefined.
+# On x86-64, libdw 0.188 calls an rbx that a row does not mention undefined.
 # The psABI (section 3.2.1) has a function preserve it.
 LIBDW_FAULTS = {("rbx", "same", "undefined")}
 

@@ -13,7 +13,7 @@ static uint64_t read_number(struct cursor *cursor, uint8_t encoding, unsigned ad
     case DW_EH_PE_absptr:
         return cursor_unsigned(cursor, address_size);
     case DW_EH_PE_signed:
-        return cursor_signed(cursor, address_size);
+        return address_size == 4 ? (uint64_t)cursor_signed(cursor, 4) : cursor_u64(cursor);
     case DW_EH_PE_uleb128:
         return cursor_uleb128(cursor);
     case DW_EH_PE_udata2:

@@ -158,8 +158,10 @@ static void draft_from_fde(struct draft *draft, const struct fde *fde)
     if (!space->strict && fde->start == mapping->file->image.entry &&
         entry_starts_process(&draft->code, mapping)) {
         set_stop(draft, UNWINDIFF_STOP_ROOT, "");
-    } else if (!cfi_find_row(space->arch, fde, arch_word(space->arch, draft->address - mapping->bias), row,
-                             &fault)) {
+        return;
+    }
+    if (!cfi_find_row(space->arch, fde, arch_word(space->arch, draft->address - mapping->bias), row,
+                      &fault)) {
         set_malformed(draft, &fault);
     } else if ((row->columns & column_bit(row->return_column)) &&
                row->rules[row->return_column].kind == RULE_UNDEFINED) {
@@ -353,6 +355,7 @@ const struct plan *plan_compile(struct unwindiff_space *space, uint64_t pc, unsi
     draft.pc = pc;
     draft.plan = &header;
     draft.is_for_whole_row = false;
+    draft.row.is_signal_frame = false;
     look_at(&draft, pc);
 
     bool is_trampoline =

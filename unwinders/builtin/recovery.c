@@ -110,19 +110,26 @@ static bool step_by_frame_pointer(struct walk *walk, const struct frame_state *c
         registers_set(&caller->registers, space->roles.sp, record + 2 * word_size);
     else
         infer_sp(space, record + 2 * word_size, caller);
+    /* Without SP, only the order of the records shows that the chain does not run in a circle. */
+    if (!registers_has(&caller->registers, space->roles.sp) && saved + space->frames->record.offset <= record)
+        caller->registers.known = register_bit(space->roles.pc);
     return true;
 }
 
 /*
  * Compiled code reaches generated code through a pointer. So a direct call shows that a frame was skipped,
- * unless it goes to a function that ends in an indirect jump.
+ * unless it goes to a function that has no return, and so may end in a tail call.
  */
 static bool could_call_generated_code(struct walk *walk, const struct frame_state *caller)
 {
     const struct plan *plan = caller->plan;
 
-    return !plan->has_rules || !plan->call_target ||
-           space_plan(walk->space, plan->call_target, KEY_BY_CODE | KEY_INTERRUPTED)->is_doubtful;
+    if (!plan->has_rules || !plan->call_target)
+        return true;
+
+    const struct plan *callee = space_plan(walk->space, plan->call_target, KEY_BY_CODE | KEY_INTERRUPTED);
+
+    return !callee->has_rules || callee->is_doubtful;
 }
 
 /* Generated code cannot be read, so its prologue and epilogue are recognised by what they leave behind. */

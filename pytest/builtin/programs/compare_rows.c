@@ -19,6 +19,11 @@ struct comparison {
     size_t fde_count, row_count, rule_count;
 };
 
+static void set_text(char *text, const char *word)
+{
+    snprintf(text, TEXT_SIZE, "%s", word);
+}
+
 /* Both sides are written in libdw's form: a list of operations, or a word where there are none. */
 static void add_operation(char *text, unsigned atom, uint64_t first, uint64_t second)
 {
@@ -29,7 +34,7 @@ static void add_operation(char *text, unsigned atom, uint64_t first, uint64_t se
 
 static void describe_libdw(char *text, const Dwarf_Op *operations, size_t count)
 {
-    strcpy(text, count ? "" : operations ? "undefined" : "same");
+    set_text(text, count ? "" : operations ? "undefined" : "same");
     for (size_t i = 0; i < count; i++)
         add_operation(text, operations[i].atom, operations[i].number, operations[i].number2);
 }
@@ -37,7 +42,7 @@ static void describe_libdw(char *text, const Dwarf_Op *operations, size_t count)
 static uint64_t read_operand(struct cursor *code, uint8_t atom)
 {
     if (atom >= DW_OP_const1u && atom <= DW_OP_const8s) {
-        unsigned size = 1u << (atom - DW_OP_const1u) / 2;
+        unsigned size = atom >= DW_OP_const8u ? 8 : atom >= DW_OP_const4u ? 4 : atom >= DW_OP_const2u ? 2 : 1;
 
         return atom & 1 ? (uint64_t)cursor_signed(code, size) : cursor_unsigned(code, size);
     }
@@ -64,7 +69,7 @@ static void add_expression(char *text, const struct fde *fde, const struct rule 
 
 static void describe_rule(char *text, const struct fde *fde, const struct rule *rule)
 {
-    strcpy(text, rule->kind == RULE_UNDEFINED ? "undefined" : rule->kind == RULE_SAME_VALUE ? "same" : "");
+    set_text(text, rule->kind == RULE_UNDEFINED ? "undefined" : rule->kind == RULE_SAME_VALUE ? "same" : "");
     if (rule->kind == RULE_REGISTER)
         add_operation(text, DW_OP_regx, rule->base, 0);
     else if (!*text)
@@ -96,16 +101,16 @@ static void compare_registers(struct comparison *comparison, const struct fde *f
         if (dwarf_frame_register(frame, entry->dwarf, storage, &operations, &count) == 0)
             describe_libdw(theirs, operations, count);
         else
-            strcpy(theirs, "error");
+            set_text(theirs, "error");
         comparison->rule_count++;
         if (row->columns & column_bit(entry->dwarf))
             describe_rule(ours, fde, &row->rules[entry->dwarf]);
         else if (entry->role == ROLE_STACK_POINTER)
             describe_rule(ours, fde, &(struct rule){.kind = RULE_VAL_OFFSET});
         else if (register_bit(entry->dwarf) & arch_callee_saved(comparison->arch))
-            strcpy(ours, "same");
+            set_text(ours, "same");
         else /* the ABI gives a scratch register no default, so either will do */
-            strcpy(ours, strcmp(theirs, "same") == 0 ? "same" : "undefined");
+            set_text(ours, strcmp(theirs, "same") == 0 ? "same" : "undefined");
         expect_equal(address, entry->name, ours, theirs);
     }
 }
