@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from builtin.assembly import AARCH64, FUNCTION, I386, X86_64, Cfi, elf_file
+from builtin.assembly import AARCH64, FUNCTION, I386, X86_64, Cfi, elf_file, uleb
 from builtin.process import ANONYMOUS, BASE, CALLER, MISSING, PC, RAW, STACK, Process, pattern
 from driver.architectures import ARCHITECTURES
 
@@ -234,3 +234,13 @@ def test_a_circle_of_frame_records_ends(tmp_path):
     process = running(tmp_path, AARCH64, "ret").map(kind=ANONYMOUS, start=ELSEWHERE)
     answer = process.unwind([STACK, ELSEWHERE + 8], ELSEWHERE, registers={FP: STACK})
     assert ([frame.sp for frame in answer.frames], answer.stop) == ([STACK, None], "jit")
+
+
+@pytest.mark.parametrize("cfa, method", [(176, "cfi"), (184, "signal-frame")])
+def test_a_trampolines_cfi_is_used_only_if_it_fits_the_kernels_layout(tmp_path, cfa, method):
+    slots = {3: 6, 6: 7, 7: 2, 12: 13, 13: 12, 14: 11, 15: 10}
+    rules = b"\x0e" + uleb(cfa) + b"".join(bytes([0x80 | number, slot]) for number, slot in slots.items())
+    code = {FUNCTION: assemble(tmp_path, X86_64, "mov $15, %rax; syscall")}
+    file = elf_file(X86_64, Cfi(X86_64, rules, augmentation="zRS").assemble(), code=code)
+    answer = Process(tmp_path, X86_64).map(file).unwind([0] * 20 + [0x7777000, CALLER, 0])
+    assert answer.caller() == (CALLER, 0x7777000, method)

@@ -4,6 +4,7 @@
 #include "unwinders/builtin/epilogue.h"
 #include "unwinders/builtin/outermost.h"
 #include "unwinders/builtin/shortcut.h"
+#include "unwinders/builtin/signal_frame.h"
 
 /* How far before a pc the instructions that set up a frame pointer are looked for. */
 #define PROLOGUE_REACH 4096
@@ -45,25 +46,7 @@ static void set_method(struct draft *draft, enum unwindiff_method method)
 
 static void draft_signal_frame(struct draft *draft, const struct shape_match *match)
 {
-    const struct arch *arch = draft->space->arch;
-    const char *const *order = match->shape->context_order;
-    struct row *row = &draft->row;
-
-    *row = (struct row){
-        .cfa = {.kind = RULE_REGISTER, .base = draft->space->roles.sp, .offset = match->pushed},
-        .return_column = draft->space->roles.pc,
-        .is_signal_frame = true,
-    };
-    for (size_t i = 0; order ? order[i] != NULL : i < arch->register_count; i++) {
-        const struct arch_register *saved =
-            order ? arch_register_by_name(arch, order[i]) : &arch->registers[i];
-
-        if (saved) {
-            int64_t offset = match->shape->context_offset + (order ? i : saved->perf) * arch->word_size;
-
-            row_set_rule(row, saved->dwarf, (struct rule){.kind = RULE_OFFSET, .offset = offset});
-        }
-    }
+    signal_frame_row(draft->space, match, &draft->row);
     set_method(draft, UNWINDIFF_METHOD_SIGNAL_FRAME);
 }
 
@@ -224,12 +207,9 @@ static void draft_by_cfi(struct draft *draft)
         draft_from_file(draft);
 }
 
-/* Some kernels' vDSOs mark the trampoline as a signal frame, but give rules that skip the interrupted one. */
-static bool has_whole_signal_row(const struct draft *draft)
+static bool has_sound_signal_row(const struct draft *draft, const struct shape_match *trampoline)
 {
-    uint64_t needed = draft->space->roles.callee_saved;
-
-    return draft->plan->has_rules && draft->row.is_signal_frame && (draft->row.columns & needed) == needed;
+    return draft->plan->has_rules && signal_frame_agrees(draft->space, trampoline, &draft->row);
 }
 
 static void draft_interrupted(struct draft *draft)
@@ -237,8 +217,8 @@ static void draft_interrupted(struct draft *draft)
     struct shape_match match;
 
     draft_by_cfi(draft);
-    if (!draft->space->strict && !draft->is_for_whole_row && !has_whole_signal_row(draft) &&
-        code_match_shape(&draft->code, draft->pc, true, &match))
+    if (!draft->space->strict && !draft->is_for_whole_row &&
+        code_match_shape(&draft->code, draft->pc, true, &match) && !has_sound_signal_row(draft, &match))
         draft_signal_frame(draft, &match);
 }
 
@@ -255,7 +235,7 @@ static void draft_return(struct draft *draft, const struct shape_match *trampoli
     if (call && code_read_effect(&draft->code, draft->pc - call->size, &effect) && effect.displacement &&
         effect.flow == FLOW_CALL)
         plan->call_target = arch_word(draft->space->arch, draft->pc - call->size + effect.displacement);
-    if (!trampoline || has_whole_signal_row(draft))
+    if (!trampoline || has_sound_signal_row(draft, trampoline))
         return;
     /* Any row that was found belongs to whatever comes before the trampoline. */
 
