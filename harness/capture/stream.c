@@ -168,7 +168,7 @@ static bool decompress(struct stream_reader *reader, void *into, size_t size, bo
 
 static bool read_header(struct stream_reader *reader, GError **error)
 {
-    uint8_t bytes[HEADER_SIZE];
+    uint8_t bytes[HEADER_SIZE] = {0};
     struct cursor header = cursor_make(bytes, sizeof bytes, reader->path, "header");
 
     if (reader->has_header || reader->is_at_end)

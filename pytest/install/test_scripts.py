@@ -77,7 +77,7 @@ def test_a_failed_download_is_an_error_and_caches_nothing(run, installer, tmp_pa
     assert not list(tmp_path.glob(".cache/unwindiff/*/*"))
 
 
-@pytest.mark.parametrize("failing", [None, "lint", "test", "check", "conformance", "check-mutants"])
+@pytest.mark.parametrize("failing", [None, "lint", "test", "check", "conformance", "check-sanitizers"])
 def test_check_all_goes_on_to_the_reports_and_fails_if_any_stage_did(run, tmp_path, failing):
     build = tmp_path / "build"
     (build / "objects").mkdir(parents=True)
