@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "harness/system/message.h"
 
@@ -14,6 +15,16 @@ static volatile sig_atomic_t arrived;
 static void note_signal(int number)
 {
     arrived = number;
+}
+
+/* Inputs are mapped, and the kernel's only way to say that one has shrunk is SIGBUS. */
+static void give_up_on_mapped_file(int number)
+{
+    static const char text[] = "unwindiff: an input file was cut short while it was being read\n";
+
+    (void)number;
+    (void)!write(STDERR_FILENO, text, sizeof text - 1);
+    _exit(2);
 }
 
 void interrupt_install(void)
@@ -29,6 +40,7 @@ void interrupt_install(void)
             continue;
         sigaction(signals[i], &action, NULL);
     }
+    signal(SIGBUS, give_up_on_mapped_file);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 }

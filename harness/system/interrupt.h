@@ -8,7 +8,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Also turns SIGPIPE and SIGXFSZ into failed writes. */
+/* Also turns SIGPIPE and SIGXFSZ into failed writes, and SIGBUS into a message. */
 void interrupt_install(void);
 /* Fails once one of the signals has arrived. Every long loop and every retry after EINTR calls this. */
 bool interrupt_check(GError **error);

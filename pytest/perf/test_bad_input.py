@@ -139,3 +139,15 @@ def test_a_full_disk_is_an_error(tmp_path):
             [UNWINDIFF, "unwind", save(tmp_path, WHOLE)], stdout=full, stderr=subprocess.PIPE
         )
     assert result.returncode == 2 and b"No space left" in result.stderr
+
+
+def test_a_recording_that_shrinks_while_it_is_read_is_an_error(tmp_path):
+    path = tmp_path / "perf.data"
+    path.write_bytes(holding(*(EVENT.sample(10 + i, stack=bytes(64)) for i in range(20000))))
+    command = [UNWINDIFF, "unwind", "--format", "jsonl", path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as reader:
+        reader.stdout.readline()  # the full pipe now holds it up
+        path.write_bytes(b"")
+        _, errors = reader.communicate()
+    assert reader.returncode == 2
+    assert b"cut short" in errors
