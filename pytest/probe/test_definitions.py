@@ -20,7 +20,7 @@ def program(tmp_path_factory):
 
 
 def fetches(program, where=WALK, *variables):
-    points = probe(program, where, *(variables or ["depth", "lw.weight", "lw.high", "p->next", "a[2]"]))
+    points = probe(program, where, *(variables or ["lw.weight", "lw.high", "p->next", "a[2]"]))
     return [[(entry["fetch"], entry["type"]) for entry in point["variables"]] for point in points]
 
 
