@@ -16,6 +16,7 @@ LANDMARK(in_null_handler)
 LANDMARK(after_signals)
 LANDMARK(after_siglongjmp)
 LANDMARK(after_longjmp)
+LANDMARK(after_builtin_longjmp)
 LANDMARK(in_coroutine)
 LANDMARK(in_resumed_coroutine)
 LANDMARK(between_switches)
@@ -106,6 +107,25 @@ static FRAME void jump_back(void)
     STAY();
 }
 
+static FRAME void jump_to_caller(void **buffer)
+{
+    if (one)
+        __builtin_longjmp(buffer, 1);
+}
+
+/* On a machine with a link register, this jump looks like a tail call. */
+static FRAME void jump_from_callee(void)
+{
+    void *buffer[5];
+
+    if (!__builtin_setjmp(buffer)) {
+        jump_to_caller(buffer);
+        _exit(1);
+    }
+    after_builtin_longjmp();
+    STAY();
+}
+
 static FRAME void coroutine(void)
 {
     in_coroutine();
@@ -177,6 +197,7 @@ int main(void)
     send_signals();
     call_null();
     jump_back();
+    jump_from_callee();
     switch_contexts();
     jump_in_large_frame(one);
     run_anonymous_code();
