@@ -33,6 +33,7 @@ struct gdb_subject {
     GHashTable *refusals; /* from a struct module_file to why GDB cannot load it */
     const struct sample *sample;
     uint64_t refused_address; /* of the last read that could not be served */
+    uint64_t last_file_read;  /* or 0; GDB reads the files that it has loaded by itself */
     struct stack stack;
 };
 
@@ -69,9 +70,12 @@ static size_t read_memory(void *data, uint64_t address, void *into, size_t size)
     struct gdb_subject *self = data;
     size_t count = read_stack(&self->sample->snapshot, address, into, size);
 
-    if (!count)
-        count = read_file(self->sample->space, address, into, size);
-    if (!count)
+    if (count)
+        return count;
+    count = read_file(self->sample->space, address, into, size);
+    if (count)
+        self->last_file_read = address;
+    else
         self->refused_address = address;
     return count;
 }
@@ -155,7 +159,8 @@ static const struct module *first_unoffered_module(const struct gdb_subject *sel
         if (module)
             return module;
     }
-    return NULL;
+    /* GDB leaves out a last frame that it could make no sense of, but has looked at its code. */
+    return unoffered_module_at(self, session, self->last_file_read);
 }
 
 static void offer_module(struct session *session, const struct module *module)
@@ -222,16 +227,20 @@ static const struct stack *collect(struct subject *subject, const struct sample 
     const char *vector_length = arch_debugger(sample->arch)->vector_length;
     struct gdb_live_stop stop = {.registers = &sample->snapshot.registers, .pauth_mask = pauth_mask(sample)};
     struct session *session = session_for(self, sample, error);
-    const struct module *module = NULL;
 
     if (!session)
         return NULL;
     self->sample = sample;
     if (vector_length)
         snapshot_extra(&sample->snapshot, vector_length, &stop.vector_length);
+
+    const struct module *module =
+        unoffered_module_at(self, session, stop.registers->value[arch_pc(sample->arch)]);
+
     do {
         g_autoptr(GError) fault = NULL;
 
+        self->last_file_read = 0;
         if (module && g_hash_table_contains(self->refusals, module->file))
             return refuse(self, g_hash_table_lookup(self->refusals, module->file));
         if (module)
