@@ -63,7 +63,14 @@ static bool step_system_call(struct qemu *qemu, uint64_t next, GError **error)
     struct patch patch;
 
     if (!lay_system_call(qemu, &patch, error) || !qemu_move_to(qemu, engine->entry, error) ||
-        !qemu_resume_thread(qemu, 's', 0, error) || !qemu_remove_patch(qemu, &patch, error))
+        !qemu_resume_thread(qemu, 's', 0, error))
+        return false;
+
+    /* Where the stub runs no surplus instruction, the program's SIGTRAP comes in place of the next step. */
+    bool is_exact = qemu_is_stopped(qemu) && !qemu->overshoots && !engine->signal &&
+                    engine_pc(engine) - engine->entry == engine->execution->system_call.size;
+
+    if ((is_exact && !qemu_resume_thread(qemu, 's', 0, error)) || !qemu_remove_patch(qemu, &patch, error))
         return false;
     if (!qemu_is_stopped(qemu))
         return true;
@@ -72,8 +79,8 @@ static bool step_system_call(struct qemu *qemu, uint64_t next, GError **error)
 
     /* The stub reports a SIGTRAP of the program's like the end of a step, but before the surplus. */
     if (progress == patch.size)
-        qemu->overshoots = true;
-    else if (qemu->overshoots && !engine->signal)
+        qemu->overshoots = !is_exact;
+    else if ((qemu->overshoots || is_exact) && !engine->signal)
         engine->signal = SIGTRAP;
     return qemu_move_to(qemu, progress == 0 ? start : next, error) && qemu_load_extras(qemu, error);
 }

@@ -15,8 +15,10 @@ static void begin_context(struct shadow *shadow, bool enters_function)
     uint64_t pc = shadow_return_address_at_entry(shadow);
     uint64_t sp = engine_sp(engine) + shadow->pushed_by_call;
     bool may_return = pc != engine_pc(engine) && modules_have_code_at(shadow->modules, pc);
+    /* No suspended context has 0 in its link register. */
+    bool has_no_caller = shadow->link && pc == 0;
     bool is_new = !resume_points_find(shadow->resume_points, pc, sp) &&
-                  (enters_function || (may_return && shadow->has_seen_all));
+                  (enters_function || has_no_caller || (may_return && shadow->has_seen_all));
 
     shadow_begin_activation(shadow, NULL)->is_root = is_new;
     if (is_new && may_return)
@@ -79,8 +81,11 @@ static bool was_called(const struct activation *activation)
 static bool is_anchored(const struct shadow *shadow)
 {
     const struct activation *current = shadow->current;
-    uint64_t anchor =
-        shadow->frame_pointer ? shadow->engine->registers.value[shadow->frame_pointer->dwarf] : 0;
+
+    if (!shadow->frame_pointer)
+        return false;
+
+    uint64_t anchor = shadow->engine->registers.value[shadow->frame_pointer->dwarf];
     uint64_t end = was_called(current) ? current->frame.sp : UINT64_MAX;
 
     return engine_sp(shadow->engine) < current->home_sp && current->home_sp <= anchor && anchor <= end &&

@@ -18,7 +18,7 @@ typedef __typeof__(unwindiff_backtrace) backtrace_function;
 /* Once, before the program starts. */
 bool interruption_prepare(struct agent_exchange *exchange);
 /* In the copy, with all signals blocked: goes to the question's context, and takes a signal there. */
-_Noreturn void interruption_perform(backtrace_function *unwinder);
+_Noreturn void interruption_perform(backtrace_function *chosen);
 
 #pragma GCC visibility pop
 
