@@ -1,13 +1,17 @@
+#include <unistd.h>
+
 #include "harness/cli/check.h"
 #include "harness/cli/command.h"
 #include "harness/cli/record.h"
 
 /* The capture is kept, since the commands that explain the findings read it. */
-static char *default_capture(const char *program)
+static char *default_capture(const char *program, GError **error)
 {
     g_autofree char *name = g_path_get_basename(program);
 
-    return g_strconcat(name, ".capture", NULL);
+    if (access(".", W_OK) == 0)
+        return g_strconcat(name, ".capture", NULL);
+    return g_dir_make_tmp("unwindiff-XXXXXX.capture", error);
 }
 
 static int run_both(const struct command *command, int argc, char **argv, GError **error)
@@ -30,9 +34,8 @@ static int run_both(const struct command *command, int argc, char **argv, GError
         return STATUS_ERROR;
     if (argc == 0)
         return command_misused(command, "name a program to run", error);
-    if (!output)
-        output = default_capture(argv[0]);
-    if (!check_prepare(&checking, error) || !record_with_arguments(&recording, argv, output, error))
+    if (!check_prepare(&checking, error) || (!output && !(output = default_capture(argv[0], error))) ||
+        !record_with_arguments(&recording, argv, output, error))
         return STATUS_ERROR;
     return check_with_arguments(&checking, (const char *[]){output, NULL}, error);
 }
