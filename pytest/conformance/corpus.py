@@ -41,7 +41,9 @@ def corpus_cases() -> list[Case]:
 
 def _compact(case: Case) -> Case:
     """Debugging information and the padding between segments would be most of the corpus."""
-    flags = Directive("flags", "", ("-g0", "-Wl,-z,noseparate-code", "-Wl,-z,norelro"), __file__)
+    has_cfi_only_for_debuggers = "-fno-asynchronous-unwind-tables" in case.words("flags")
+    words = ("-g" if has_cfi_only_for_debuggers else "-g0", "-Wl,-z,noseparate-code", "-Wl,-z,norelro")
+    flags = Directive("flags", "", words, __file__)
     return replace(case, target=replace(case.target, directives=(flags, *case.target.directives)))
 
 
