@@ -4,6 +4,9 @@
 #ifndef OWN_START
 function _start
     .cfi_undefined DWARF_RETURN_ADDRESS
+#ifdef START_UP
+    START_UP
+#endif
     set_constant FRAME_POINTER, 0
     call_to __wrap_main
     exit_with_result
