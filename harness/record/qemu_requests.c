@@ -1,5 +1,8 @@
 /* Single requests to QEMU's stub: registers, resuming, breakpoints and patches. */
+#include <errno.h>
 #include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "harness/record/qemu.h"
 #include "harness/system/message.h"
@@ -65,8 +68,14 @@ static bool note_closed(struct qemu *qemu, GError **error)
     engine->is_lost = g_strcmp0(program, qemu->emulator) == 0;
     if (engine->is_lost)
         return fail(error, "the program closed the descriptor of QEMU's stub; use --engine ptrace");
-    engine->state = program ? ENGINE_REPLACED : ENGINE_KILLED;
-    engine->code = SIGKILL;
+
+    /* A program that exec has started may be over already. */
+    siginfo_t end = {0};
+
+    if (!program)
+        TEMP_FAILURE_RETRY(waitid(P_PID, engine->process, &end, WEXITED | WNOWAIT));
+    engine->state = end.si_code == CLD_KILLED ? ENGINE_KILLED : ENGINE_REPLACED;
+    engine->code = end.si_status;
     return true;
 }
 

@@ -109,8 +109,11 @@ def test_libraries_that_share_an_address_are_told_apart(machine, workshop, scene
 
 
 def test_stack_past_the_frame_limit_says_so(scenes, capture):
-    recording = Recording(FASTEST, capture, "--from", "leaf", "--", scenes, "recurse")
-    assert {(len(sample["frames"]), sample["stop"]) for sample in recording.truth} == {(4096, "frame-limit")}
+    recording = Recording(FASTEST, capture, "--every", 2000, "--", scenes, "recurse")
+    assert {(len(sample["frames"]) == 4096, sample["stop"]) for sample in recording.truth} == {
+        (False, "root"),
+        (True, "frame-limit"),
+    }
 
 
 def test_stripped_program_is_sampled_from_its_entry_point(capture):
