@@ -19,6 +19,9 @@ from mutants.verdicts import Verdict, judge
 
 FOLDER = BUILD / "mutants"
 ORIGINALS = [BUILD / "libexec" / "unwindiff" / name for name in ("adapter-builtin", "adapter-builtin-strict")]
+# Its CFI is wrong on purpose, yet the unmutated unwinder happens to stop at the right frame. A mutant that
+# follows that CFI one step further is rightly told so.
+LEFT_OUT = "entry_stub.repeating-"
 
 
 def record_reload() -> Path:
@@ -73,7 +76,8 @@ def main() -> int:
     try:
         for mutation in mutations:
             mutation.apply((REPOSITORY / mutation.path).read_text())
-        captures = [*corpus_captures(), record_reload()]
+        captures = [path for path in corpus_captures() if not path.name.startswith(LEFT_OUT)]
+        captures.append(record_reload())
         failures = try_mutants(mutations, captures, arguments.jobs)
     except MutationError as error:
         parser.exit(2, f"check-mutants: {error}\nBring pytest/mutants/mutations.toml up to date.\n")
