@@ -15,7 +15,7 @@ from conformance.captures import record_options, run_recorder
 from conformance.cases import Case, covering_cases
 from conformance.claims import verify_claims
 from conformance.evidence import Evidence
-from conformance.targets import Directive, find_targets
+from conformance.targets import TARGETS, Directive, find_targets
 from driver.architectures import ARCHITECTURES
 from driver.command import BUILD, REPOSITORY
 
@@ -42,7 +42,9 @@ def corpus_cases() -> list[Case]:
 def _compact(case: Case) -> Case:
     """Debugging information and the padding between segments would be most of the corpus."""
     has_cfi_only_for_debuggers = "-fno-asynchronous-unwind-tables" in case.words("flags")
-    words = ("-g" if has_cfi_only_for_debuggers else "-g0", "-Wl,-z,noseparate-code", "-Wl,-z,norelro")
+    # clang's assembler ignores -ffile-prefix-map.
+    debugging = f"-fdebug-prefix-map={TARGETS}=targets" if has_cfi_only_for_debuggers else "-g0"
+    words = (debugging, "-Wl,-z,noseparate-code", "-Wl,-z,norelro")
     flags = Directive("flags", "", words, __file__)
     return replace(case, target=replace(case.target, directives=(flags, *case.target.directives)))
 
