@@ -29,6 +29,8 @@ REMOTE_WORKERS = --dist load $(WORKERS:%=--tx %) --rsyncdir $(CURDIR) \
 RUN_PYTEST = UNWINDIFF_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(if $(WORKERS),$(REMOTE_WORKERS),-n $(JOBS)) \
 	$(if $(SHARD),--shard=$(SHARD)) $(if $(K),-k '$(K)') $(UNWINDER:%=--unwinder=%) $(EXPECT:%=--expect=%) \
 	$(PYTEST_FLAGS)
+# xdist finds a test on another host only by its absolute path on this one.
+SUITE_TESTS = $(CURDIR)/pytest/conformance
 IS_PARTIAL = $(SHARD)$(K)$(UNWINDER)$(PYTEST_FLAGS)
 RUN_SUITE_MODULE = UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m conformance.$(1)
 
@@ -36,18 +38,18 @@ RUN_SUITE_MODULE = UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m confo
 test-programs:
 
 test: all test-programs
-	$(RUN_PYTEST) $(if $(WORKERS),,--dist loadfile) -m 'not conformance and not corpus'
+	$(RUN_PYTEST) $(if $(WORKERS),,--dist loadfile) -m 'not conformance and not corpus' $(CURDIR)/pytest
 
 conformance: all
-	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) pytest/conformance/test_conformance.py
+	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) $(SUITE_TESTS)/test_conformance.py
 	$(if $(IS_PARTIAL)$(WORKERS),,@$(WRITE_CFI_COVERAGE))
 
 check-full: all
-	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) --full pytest/conformance/test_conformance.py
+	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) --full $(SUITE_TESTS)/test_conformance.py
 	$(if $(IS_PARTIAL)$(WORKERS),,@$(WRITE_CFI_COVERAGE))
 
 check: all
-	$(RUN_PYTEST) --results-name=corpus pytest/conformance/test_corpus.py
+	$(RUN_PYTEST) --results-name=corpus $(SUITE_TESTS)/test_corpus.py
 
 corpus: all
 	$(call RUN_SUITE_MODULE,corpus) $(ARCH)

@@ -14,7 +14,7 @@ from typing import Iterable, Iterator
 from conformance.builder import build, build_commands, compiler, expand, linker, program_name, run_step
 from conformance.cases import Case
 from conformance.evidence import Evidence
-from conformance.targets import SUPPORT, TargetError
+from conformance.targets import SUPPORT, TARGETS, TargetError
 from driver.command import BUILD, TIMEOUT_SECONDS, UNWINDIFF
 
 CACHE = BUILD / "cases"
@@ -29,7 +29,8 @@ _LIBRARIES = ("libc.so.6", "libgcc_s.so.1", "libstdc++.so.6")
 
 
 def _digest(parts: Iterable[object]) -> str:
-    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:16]
+    """Where the targets lie changes nothing, so copies of the suite can share a cache."""
+    return hashlib.sha256(repr(list(parts)).replace(str(TARGETS), "targets").encode()).hexdigest()[:16]
 
 
 def _file_digest(path: Path) -> str:
@@ -130,7 +131,7 @@ def _is_current(stamp: Path, key: str) -> bool:
 
 
 def record(case: Case, cache_folder: Path = CACHE, in_process: tuple[str, ...] = ()) -> Evidence:
-    """The case's program and capture, in CACHE/KIND/NAME/. A stamp is written last, so none outlives a failure."""
+    """The case's program and capture, in CACHE/KIND/NAME/. Stamps are written last, after success."""
     folder = cache_folder.resolve() / case.name
     capture = folder / ("in-process" if in_process else "capture")
     with _locked(folder):

@@ -30,7 +30,7 @@ class Case:
 
     @cached_property
     def name(self) -> str:
-        """KIND/TARGET-ARCH, then the choices that the target leaves open, and the engine if it is not QEMU."""
+        """KIND/TARGET-ARCH, then the choices that the target leaves open, and any engine but QEMU."""
         open_choices = [choice.name for choice in self.toolchain if len(self.candidates(choice.axis)) > 1]
         engine = [] if self.engine == "qemu" else [self.engine]
         parts = [self.target.name, self.architecture.name, *open_choices, *engine]

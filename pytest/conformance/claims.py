@@ -105,7 +105,7 @@ def clean(evidence: Evidence) -> None:
 
 @claim
 def recovers(evidence: Evidence) -> None:
-    """A check excuses what an unwinder does without CFI, so only this holds the built-in one to its ways round."""
+    """A check excuses what an unwinder does without CFI, so only this tests the built-in one there."""
     run = check("-u", "builtin", evidence.capture)["builtin"]
     assert run["outcomes"].get("correct") == run["samples"] > 0, f"the outcomes are {run['outcomes']}"
 

@@ -1,6 +1,6 @@
 """
 The frozen captures. Run as a program, this records them afresh for the architectures named, or for all.
-They are kept as one archive for each architecture, because a thousand small files would take ten times the room.
+Each architecture has one archive, because a thousand small files would take several times the room.
 """
 
 import shutil
@@ -15,7 +15,7 @@ from conformance.captures import record_options, run_recorder
 from conformance.cases import Case, covering_cases
 from conformance.claims import verify_claims
 from conformance.evidence import Evidence
-from conformance.targets import TARGETS, Directive, find_targets
+from conformance.targets import Directive, find_targets
 from driver.architectures import ARCHITECTURES
 from driver.command import BUILD, REPOSITORY
 
@@ -41,12 +41,16 @@ def corpus_cases() -> list[Case]:
 
 def _compact(case: Case) -> Case:
     """Debugging information and the padding between segments would be most of the corpus."""
-    has_cfi_only_for_debuggers = "-fno-asynchronous-unwind-tables" in case.words("flags")
-    # clang's assembler ignores -ffile-prefix-map.
-    debugging = f"-fdebug-prefix-map={TARGETS}=targets" if has_cfi_only_for_debuggers else "-g0"
-    words = (debugging, "-Wl,-z,noseparate-code", "-Wl,-z,norelro")
-    flags = Directive("flags", "", words, __file__)
-    return replace(case, target=replace(case.target, directives=(flags, *case.target.directives)))
+    words = ("-Wl,-z,noseparate-code", "-Wl,-z,norelro")
+    directives: list[tuple[str, tuple[str, ...]]]
+    if "-fno-asynchronous-unwind-tables" in case.words("flags"):
+        # Only -g gives this one its .debug_frame. The other sections name the sources' folder.
+        sections = ("--remove-section=.debug_*", "--remove-section=!.debug_frame")
+        directives = [("flags", words), ("step", ("{triplet}-objcopy", *sections, "{program}"))]
+    else:
+        directives = [("flags", ("-g0", *words))]
+    added = [Directive(name, "", arguments, __file__) for name, arguments in directives]
+    return replace(case, target=replace(case.target, directives=(*added, *case.target.directives)))
 
 
 def _freeze(case: Case, folder: Path, captures: Path) -> None:

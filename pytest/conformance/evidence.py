@@ -92,7 +92,7 @@ class Evidence:
         """The ELF address of a frame of the program's own; for a caller, an address within the call."""
         if not (frame["module"] or "").endswith(f"/{self.program.name}"):
             return None
-        return int(frame["offset"], 16) - (frame["kind"] == "return")
+        return int(frame["offset"], 16) - (1 if frame["kind"] == "return" else 0)
 
     def is_in(self, frame: Json, function: str) -> bool:
         """The function may be the program's or a library's."""

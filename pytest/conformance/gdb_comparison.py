@@ -1,6 +1,6 @@
 """
-Compares an unwinder's frames with GDB's backtraces. This shares nothing with the judge in harness/, and the suite
-asserts that the two agree: a fault in either shows as a difference.
+Compares an unwinder's frames with GDB's backtraces. This shares nothing with the judge in harness/, and the
+suite asserts that the two agree: a fault in either shows as a difference.
 """
 
 import re
@@ -34,8 +34,8 @@ def _same_registers(ours: Json, theirs: Json, callee_saved: frozenset[str]) -> b
 
 def outcomes(answer: Json, backtrace: Json, callee_saved: frozenset[str]) -> set[str]:
     """
-    Both are lines of `unwind --format jsonl --registers`. An answer can have a wrong register and then a wrong or
-    missing frame. Either outcome is then true of it, and the judge chooses by whose fault each is.
+    Both are lines of `unwind --format jsonl --registers`. An answer can have a wrong register and then a
+    wrong or missing frame. Both outcomes are true of it, and the judge chooses by whose fault each is.
     """
     if answer["stop"] in ("crash", "timeout", "unsupported", "unasked"):
         return {answer["stop"]}
@@ -72,7 +72,7 @@ def _sample_options(samples: list[int]) -> list[str]:
 
 
 def assert_judge_agrees(evidence: Evidence, unwinder: str) -> None:
-    """On each sample that GDB was asked about, `check --reference gdb` gives the outcome that we work out here."""
+    """On each sample that GDB was asked about, `check --reference gdb` gives the same outcome as we do."""
     backtraces = _backtraces(evidence.capture)
     assert backtraces, "GDB was asked about no sample"
     callee_saved = _callee_saved(evidence.case.architecture.name)

@@ -23,9 +23,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--shard", type=_shard, metavar="I/N", help="run the Ith of N parts")
     add("--unwinder", action="append", metavar="[NAME=]PATH", help="test this unwinder, not the usual ones")
     add("--expect", action="append", default=[], metavar="FILE", help="more expected failures")
-    add("--work", default=str(BUILD), metavar="DIR", help="where captures, results and reports go")
+    add("--work", metavar="DIR", help="where captures, results and reports go")
     add("--results-name", default="conformance", metavar="NAME", help="write WORK/results/NAME.json")
     add("--require-totals", action="store_true", help="fail if the run is smaller than the suite should be")
+
+
+def work_folder(config: pytest.Config) -> Path:
+    """The default is not the option's, which a worker on another host would get from this one."""
+    return Path(config.option.work or BUILD)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -33,7 +38,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "corpus: replays frozen captures; `make check` runs these")
     if not hasattr(config, "workerinput"):
         options = config.option
-        gatherer = Gatherer(Path(options.work), options.results_name, options.shard, options.require_totals)
+        gatherer = Gatherer(work_folder(config), options.results_name, options.shard, options.require_totals)
         config.pluginmanager.register(gatherer)
 
 
@@ -43,7 +48,6 @@ def _group(item: pytest.Item) -> str:
     return str(parameters["case"]) if item.get_closest_marker("conformance") else item.location[0]
 
 
-@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     groups: dict[str, list[pytest.Item]] = {}
     for item in items:

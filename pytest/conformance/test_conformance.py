@@ -2,7 +2,6 @@
 
 import json
 from functools import lru_cache
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +11,7 @@ from conformance.claims import verify_claims
 from conformance.gathering import ADDRESSES
 from conformance.gdb_comparison import assert_judge_agrees
 from conformance.in_process import in_process_cases
+from conformance.plugin import work_folder
 from conformance.unwinders import IN_PROCESS, UNWINDERS, name_of
 from conformance.verdicts import assert_check_passes
 
@@ -37,7 +37,7 @@ recorded = lru_cache(maxsize=1)(record)
 
 @pytest.fixture
 def cache_folder(request):
-    return Path(request.config.option.work) / "cases"
+    return work_folder(request.config) / "cases"
 
 
 def test_target(case, cache_folder, request):

@@ -34,5 +34,7 @@ def test_the_corpus_is_small_and_holds_only_our_own_programs():
     files = [path for path in CAPTURES.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 5_000_000
     modules = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
-    assert [path for path in modules if "/root/tmp/corpus-" not in str(path)] == []
+    assert [
+        path for path in modules if "/root/tmp/corpus-" not in str(path) and path.suffix != ".debug"
+    ] == []
     assert [path for path in modules if b"/targets/" in path.read_bytes()] == []

@@ -1,4 +1,4 @@
-"""Shards and remote workers give what one run gives. All of these run the copy of the suite that is installed."""
+"""Shards and remote workers give what one run gives. These run the copy of the suite that is installed."""
 
 import json
 import os
@@ -38,7 +38,7 @@ def run_suite(work, *options, status=0):
         "-k",
         SELECTION,
     ]
-    command += [*options, "pytest/conformance/test_conformance.py"]
+    command += [*options, str(SUITE / "pytest" / "conformance" / "test_conformance.py")]
     result = subprocess.run(
         command, cwd=SUITE, env=ENVIRONMENT, capture_output=True, text=True, timeout=TIMEOUT_SECONDS
     )
@@ -89,7 +89,8 @@ def test_two_shards_add_up_to_one_run(work, one_run, tmp_path):
     assert "shard" in alone.stderr
 
 
-def test_two_workers_behind_sockets_add_up_to_one_run(work, one_run, tmp_path):
+def test_two_workers_behind_sockets_add_up_to_one_run(one_run, tmp_path):
+    work = tmp_path / "work"
     with ExitStack() as stack:
         gateways = [stack.enter_context(socket_server(tmp_path / name)) for name in ("first", "second")]
         options = [f"--tx={gateway}" for gateway in gateways]

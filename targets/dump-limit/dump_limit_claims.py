@@ -7,8 +7,8 @@ from conformance.evidence import Evidence
 @claim
 def cut_at_stack_size(evidence: Evidence) -> None:
     """
-    The last step reads the return address into _start, which is the word below _start's SP. So the dump's limit
-    is to blame in exactly the samples whose root frame is further from SP than the dump is long.
+    The last step reads the return address into _start, which is the word below _start's SP. So the dump's
+    limit is to blame in exactly the samples whose root frame is further from SP than the dump is long.
     """
     options = evidence.case.words("record")
     limit = int(options[options.index("--stack-size") + 1])
