@@ -36,8 +36,9 @@ $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/fuzz_%): $(FUZZ_BUILD)/%: $(FUZZ_BUILD)/objects/p
 
 .PHONY: fuzz-seeds fuzz-builtin $(FUZZ_TARGETS:%=fuzz-builtin-%)
 fuzz-seeds: $(BUILTIN_TESTS)/fuzz_seeds
-	$(call quiet,GEN,$(FUZZ_BUILD)/inputs) mkdir -p $(FUZZ_BUILD)/inputs && \
-	find corpus -type f -exec $< $(FUZZ_BUILD)/inputs {} +
+	$(call quiet,GEN,$(FUZZ_BUILD)/inputs) mkdir -p $(FUZZ_BUILD)/inputs $(FUZZ_BUILD)/corpus && \
+	$(foreach archive,$(wildcard corpus/*.tar.xz),tar -xf $(archive) -C $(FUZZ_BUILD)/corpus &&) \
+	find $(FUZZ_BUILD)/corpus -type f -exec $< $(FUZZ_BUILD)/inputs {} +
 
 fuzz-builtin: $(FUZZ_TARGETS:%=fuzz-builtin-%)
 $(FUZZ_TARGETS:%=fuzz-builtin-%): fuzz-builtin-%: $(FUZZ_BUILD)/fuzz_% fuzz-seeds
