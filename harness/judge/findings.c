@@ -7,8 +7,6 @@
 
 struct finding {
     json_t *fields; /* those that the first sample settles */
-    const struct module_file *file;
-    uint64_t start, size;
     GArray *samples;
     GTree *addresses; /* twice an offset, plus one for a return address, to its count */
 };
@@ -17,7 +15,6 @@ struct findings {
     char *unwinder, *command;
     GPtrArray *list;
     GHashTable *by_key;
-    GHashTable *correct; /* struct module_file to a GTree of offsets */
 };
 
 static gint compare_numbers(gconstpointer left, gconstpointer right)
@@ -43,13 +40,11 @@ struct findings *findings_create(const char *unwinder, const char *command)
     findings->command = g_strdup(command);
     findings->list = g_ptr_array_new_with_free_func(finding_destroy);
     findings->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    findings->correct = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_tree_unref);
     return findings;
 }
 
 void findings_destroy(struct findings *findings)
 {
-    g_hash_table_unref(findings->correct);
     g_hash_table_unref(findings->by_key);
     g_ptr_array_unref(findings->list);
     g_free(findings->command);
@@ -69,13 +64,8 @@ static struct finding *finding_create(const struct findings *findings, const str
                                                                    setting->sample->index)
                                                  : NULL;
 
-    *finding = (struct finding){
-        .file = place->module ? place->module->file : NULL,
-        .start = place->start,
-        .size = place->size,
-        .samples = ranges_new(),
-        .addresses = g_tree_new(compare_numbers),
-    };
+    finding->samples = ranges_new();
+    finding->addresses = g_tree_new(compare_numbers);
     finding->fields =
         json_pack("{s:s#, s:s, s:s, s:o, s:o, s:o, s:o, s:I, s:o, s:o}", "id", hash, ID_DIGITS, "outcome",
                   outcome_name(verdict->outcome), "cause", cause_name(verdict->cause), "module",
@@ -126,45 +116,12 @@ void findings_add(struct findings *findings, const struct walk_setting *setting,
                   GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_tree_lookup(finding->addresses, address)) + 1));
 }
 
-void findings_add_correct(struct findings *findings, const struct sample *sample)
-{
-    uint64_t pc = sample->snapshot.registers.value[arch_pc(sample->arch)];
-    const struct module *module = address_space_find(sample->space, pc);
-
-    if (!module)
-        return;
-
-    GTree *offsets = g_hash_table_lookup(findings->correct, module->file);
-
-    if (!offsets) {
-        offsets = g_tree_new(compare_numbers);
-        g_hash_table_insert(findings->correct, module->file, offsets);
-    }
-    g_tree_insert(offsets, GSIZE_TO_POINTER(pc - module->layout.bias), NULL);
-}
-
 static gboolean add_address(gpointer key, gpointer count, gpointer array)
 {
     json_array_append_new(
         array, json_pack("{s:o, s:b, s:I}", "offset", json_address(GPOINTER_TO_SIZE(key) / 2), "return",
                          (int)(GPOINTER_TO_SIZE(key) % 2), "count", (json_int_t)GPOINTER_TO_SIZE(count)));
     return FALSE;
-}
-
-static json_t *correct_offsets_json(const struct findings *findings, const struct finding *finding)
-{
-    GTree *offsets = g_hash_table_lookup(findings->correct, finding->file);
-    GTreeNode *node = offsets ? g_tree_lower_bound(offsets, GSIZE_TO_POINTER(finding->start)) : NULL;
-    g_autoptr(GArray) ranges = ranges_new();
-
-    for (; node; node = g_tree_node_next(node)) {
-        uint64_t distance = GPOINTER_TO_SIZE(g_tree_node_key(node)) - finding->start;
-
-        if (distance >= finding->size)
-            break;
-        ranges_add(ranges, distance, distance);
-    }
-    return ranges_to_json(ranges);
 }
 
 static gint compare_counts(gconstpointer left, gconstpointer right)
@@ -185,11 +142,9 @@ json_t *findings_json(const struct findings *findings)
         json_t *addresses = json_array();
 
         g_tree_foreach(finding->addresses, add_address, addresses);
-        json_object_update_new(finding->fields,
-                               json_pack("{s:I, s:o, s:o, s:o}", "count",
-                                         (json_int_t)ranges_count(finding->samples), "ranges",
-                                         ranges_to_json(finding->samples), "addresses", addresses,
-                                         "correct_at", correct_offsets_json(findings, finding)));
+        json_object_update_new(
+            finding->fields, json_pack("{s:I, s:o, s:o}", "count", (json_int_t)ranges_count(finding->samples),
+                                       "ranges", ranges_to_json(finding->samples), "addresses", addresses));
         g_ptr_array_add(sorted, finding->fields);
     }
     g_ptr_array_sort(sorted, compare_counts);

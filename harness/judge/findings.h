@@ -12,8 +12,6 @@ void findings_destroy(struct findings *findings);
 
 void findings_add(struct findings *findings, const struct walk_setting *setting,
                   const struct verdict *verdict);
-/* Notes where a sample was correct, so that a report can tell "right here" from "never ran". */
-void findings_add_correct(struct findings *findings, const struct sample *sample);
 /* An array, most samples first. */
 json_t *findings_json(const struct findings *findings);
 

@@ -51,7 +51,6 @@ void tally_add(struct tally *tally, const struct walk_setting *setting, const st
     tally->registers_checked += verdict->registers_checked;
     if (verdict->outcome == OUTCOME_CORRECT) {
         ranges_add(tally->correct, setting->sample->index, setting->sample->index);
-        findings_add_correct(tally->findings, setting->sample);
     } else if (outcome_is_failure(verdict->outcome)) {
         tally->causes[verdict->cause]++;
         findings_add(tally->findings, setting, verdict);
