@@ -1,0 +1,3 @@
+#include "arch/debugger.h"
+
+const struct debugger debugger_riscv64 = {.architecture = "riscv:rv64"};
