@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from driver.architectures import ARCHITECTURES
-from driver.command import TIMEOUT_SECONDS, unwind, unwindiff
+from driver.command import TIMEOUT_SECONDS, UNWINDIFF, unwind
 from probe.subject import build, place, probe
 
 VARIABLES = {
@@ -29,6 +29,9 @@ BUILDS = [
     for compiler in ("gcc", "clang")
     for level in ("-O0", "-O2")
 ]
+# A compiler may place a pointer in a slot before it stores it there. The two runs agree on what that points at
+# only if their stacks hold the same leftovers, so both start from this environment.
+ENVIRONMENT = {"PATH": os.environ["PATH"]}
 
 
 @dataclass
@@ -48,7 +51,8 @@ def step_under_gdb(arch, program, folder):
     ]
     question, answer, socket = folder / "question.json", folder / "answer.json", folder / "stub"
     question.write_text(json.dumps({"variables": VARIABLES, "points": points}))
-    with subprocess.Popen([arch.qemu, "-g", "stub", program], cwd=folder) as qemu:
+    emulator = ["setarch", "--addr-no-randomize", arch.qemu, "-seed", "1", "-g", "stub", program]
+    with subprocess.Popen(emulator, cwd=folder, env=ENVIRONMENT) as qemu:
         try:
             while not socket.exists() and qemu.poll() is None:
                 time.sleep(0.01)
@@ -92,7 +96,7 @@ def compare_variable(ours, theirs, stack_shift, is_outer):
     """The two runs' stacks are `stack_shift` apart."""
     both_in_memory = "address" in ours and "address" in theirs
     if both_in_memory:
-        assert int(ours["address"], 16) - theirs["address"] in (0, stack_shift)
+        assert int(ours["address"], 16) - theirs["address"] in (0, stack_shift), (ours, theirs)
     if "value" not in ours or "value" not in theirs:
         # Only GDB has all of memory, and it takes a scratch register in an outer frame for unchanged.
         assert "value" not in ours and ("value" not in theirs or ours["status"] == "not-sampled"), (
@@ -125,7 +129,10 @@ def pair_with_steps(capture, steps):
 
 def test_values_and_addresses_equal_gdbs_in_every_frame(run):
     capture = run.program.with_name("capture")
-    unwindiff("record", "-o", capture, "--from", "region", "--all-stacks", "--gdb", "off", "--", run.program)
+    options = ["--from", "region", "--all-stacks", "--gdb", "off"]
+    subprocess.run(
+        [UNWINDIFF, "record", "-o", capture, *options, "--", run.program], env=ENVIRONMENT, check=True
+    )
     stack_shift, pairs = pair_with_steps(capture, run.steps)
     tally, in_outer_frames = Counter(), set()
     for function, names in VARIABLES.items():
