@@ -54,6 +54,11 @@ class Gatherer:
         for build_id, addresses in json.loads(properties.get(ADDRESSES, "{}")).items():
             self.addresses.setdefault(build_id, set()).update(addresses)
 
+    def _warnings(self) -> list[str]:
+        """That an entry matches nothing in one capture says little, so those warnings are left out."""
+        warnings = {warning for results in self.results.values() for warning in results["warnings"]}
+        return sorted(warning for warning in warnings if not warning.endswith("matches nothing"))
+
     def _merged(self) -> dict[str, Any]:
         runs = [run for test in sorted(self.results) for run in self.results[test]["runs"]]
         addresses = {build_id: sorted(self.addresses[build_id]) for build_id in sorted(self.addresses)}
@@ -62,7 +67,14 @@ class Gatherer:
             "passed": not self.problems and all(run["passed"] for run in runs),
             "problems": self.problems,
         }
-        return {"version": 1, **shard, **verdict, "runs": runs, "addresses": addresses}
+        return {
+            "version": 1,
+            **shard,
+            **verdict,
+            "warnings": self._warnings(),
+            "runs": runs,
+            "addresses": addresses,
+        }
 
     def _render_reports(self) -> list[str]:
         """Returns what went wrong."""
@@ -86,6 +98,8 @@ class Gatherer:
         partial.write_text(json.dumps(self._merged()))
         partial.replace(self.path)
         problems = misses + self._render_reports()
+        if warnings := self._warnings():
+            lines.append(f"{len(warnings)} warnings, such as unexpected passes, are listed in the results")
         self.summary = [*lines, f"results: {self.path}", f"report: {self.work / 'report.html'}"]
         self.summary += [f"FAILED: {problem}" for problem in problems]
         if problems and session.exitstatus == pytest.ExitCode.OK:
