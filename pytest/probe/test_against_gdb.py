@@ -29,8 +29,8 @@ BUILDS = [
     for compiler in ("gcc", "clang")
     for level in ("-O0", "-O2")
 ]
-# A compiler may place a pointer in a slot before it stores it there. The two runs agree on what that points at
-# only if their stacks hold the same leftovers, so both start from this environment.
+# A compiler may place a pointer in a slot before it stores it there. The two runs agree on what that points
+# at only if their stacks hold the same leftovers, so both start from this environment.
 ENVIRONMENT = {"PATH": os.environ["PATH"]}
 
 
