@@ -59,6 +59,7 @@ struct arch_toolchain {
     const char *triplet; /* the prefix of the compiler and of binutils */
     const char *debian;  /* Debian's name for the architecture */
     const char *qemu;    /* the user-mode emulator */
+    bool has_libunwind_package;
 };
 
 size_t arch_count(void);

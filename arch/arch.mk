@@ -11,7 +11,8 @@ arch_setting = $(shell sed -n 's/^$(2)=//p' arch/$(1)/toolchain.conf)
 $(ARCH_LIST): $(ARCHITECTURES:%=arch/%/toolchain.conf) arch
 	$(call quiet,GEN) mkdir -p $(@D) && \
 	for name in $(ARCHITECTURES); do \
-		( . arch/$$name/toolchain.conf; echo "ARCHITECTURE($$name, \"$$TRIPLET\", \"$$DEBIAN\", \"$$QEMU\")" ); \
+		( . arch/$$name/toolchain.conf; [ "$$LIBUNWIND" = none ] && packaged=false || packaged=true; \
+		  echo "ARCHITECTURE($$name, \"$$TRIPLET\", \"$$DEBIAN\", \"$$QEMU\", $$packaged)" ); \
 	done > $@
 
 $(call objects,$(ARCH_SOURCES)): OBJECT_FLAGS = -fPIC -fvisibility=hidden

@@ -2,7 +2,9 @@
 # because make looks for libraries and compilers as it reads its rules.
 
 DEMO := $(BUILD)/demo
-DEMO_CAPTURES := $(ARCHITECTURES:%=$(DEMO)/%.capture)
+# Those on which all three unwinders can be compared.
+DEMO_ARCHITECTURES := $(foreach name,$(ARCHITECTURES),$(if $(call arch_setting,$(name),LIBUNWIND),,$(name)))
+DEMO_CAPTURES := $(DEMO_ARCHITECTURES:%=$(DEMO)/%.capture)
 
 .PHONY: set-up demo demo-captures demo-comparison check-all bench bench-unwinders
 set-up:

@@ -110,7 +110,9 @@ static void examine_architecture(json_t *rows, const struct arch *arch)
 {
     const struct arch_toolchain *toolchain = arch_toolchain(arch);
     g_autofree char *libunwind =
-        g_strdup_printf("libunwind-dev:%s (run ci/install-packages, then make)", toolchain->debian);
+        toolchain->has_libunwind_package
+            ? g_strdup_printf("libunwind-dev:%s (run ci/install-packages, then make)", toolchain->debian)
+            : g_strdup("a build of your own, as there is no package (see `unwindiff adapter --help`)");
 
     examine_tool(rows, &(struct need){toolchain->qemu, "QEMU", "qemu-user", "recording", true});
     if (arch != arch_of_host())
