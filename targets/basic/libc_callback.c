@@ -1,9 +1,11 @@
 /*
  * The program calls libc, which calls the program: a stack that crosses between modules twice. It is built
  * with every pair of toolchain choices, and with their whole product in `make check-full`.
+ * musl's specs file names a dynamic linker even for a static program, and lld and mold would obey it.
  *
  * @vary all
  * @selection pairs
+ * @flags[musl static lld|mold] -Wl,--no-dynamic-linker
  * @stack weigh compare ... sort main
  */
 #include <stdlib.h>
