@@ -28,6 +28,7 @@ demo-captures: $(DEMO_CAPTURES:%=%/capture.json)
 # Status 1 says that an unwinder has findings, which is what the demo is there to show.
 demo-comparison: demo-captures
 	$(call quiet,CHECK,$(DEMO_CAPTURES)) $(UNWINDIFF) check --json $(DEMO)/results.json $(DEMO_CAPTURES); [ $$? -le 1 ]
+	@echo "A FAIL above is a fault of that unwinder, not of the demo. The commands run with $(BUILD)/bin on PATH."
 
 check-all: set-up
 	@MAKE='$(MAKE)' ci/check-all $(BUILD)
