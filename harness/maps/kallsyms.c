@@ -29,13 +29,6 @@ static void add_line(struct kallsyms *list, char *line)
     }
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    const struct function *first = left, *second = right;
-
-    return (first->address > second->address) - (first->address < second->address);
-}
-
 struct kallsyms *kallsyms_read(const char *path)
 {
     struct kallsyms *list = g_new0(struct kallsyms, 1);
@@ -71,16 +64,8 @@ static const char *name_of(const struct function *function)
 bool kallsyms_at(struct kallsyms *list, uint64_t address, struct symbol *symbol)
 {
     const struct function *functions = (const struct function *)list->functions->data;
-    size_t low = 0, high = list->functions->len;
+    size_t low = count_at_or_below(list->functions, address);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (functions[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
     if (low == 0 || address - functions[low - 1].address >= MAX_FUNCTION_SIZE)
         return false;
 

@@ -70,13 +70,6 @@ static struct entry *entry_at(const struct symbol_table *table, size_t index)
     return &g_array_index(table->entries, struct entry, index);
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    const struct range *first = left, *second = right;
-
-    return (first->start > second->start) - (first->start < second->start);
-}
-
 /* A label inside a function that has a size names nothing, and any other reaches to the next symbol. */
 static void settle_labels(struct symbol_table *table)
 {
@@ -117,7 +110,7 @@ static void build_index(struct symbol_table *table)
         if (!definition->is_data)
             g_array_append_val(table->ranges, range);
     }
-    sort_unless_sorted(table->ranges, compare_starts);
+    sort_unless_sorted(table->ranges, compare_addresses);
     settle_labels(table);
 }
 
@@ -172,16 +165,8 @@ static bool describe(struct symbol_table *table, struct entry *entry, struct sym
 static struct entry *find_at(const struct symbol_table *table, uint64_t address)
 {
     const struct range *ranges = (const struct range *)table->ranges->data, *best = NULL;
-    size_t low = 0, high = table->ranges->len;
+    size_t low = count_at_or_below(table->ranges, address);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (ranges[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
     for (size_t i = low; i > 0 && ranges[i - 1].reach > address && low - i < MAX_OVERLAPS_SEARCHED; i--)
         if (ranges[i - 1].end > address && (!best || is_better(table, &ranges[i - 1], best)))
             best = &ranges[i - 1];
