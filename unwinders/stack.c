@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define STOP_FRAME_LIMIT "frame-limit"
+
 static void copy_text(char *to, size_t size, const char *from)
 {
     size_t length = strnlen(from, size - 1);
@@ -27,7 +29,7 @@ void stack_reset(struct stack *stack, enum stack_status status)
 struct frame *stack_push(struct stack *stack, uint64_t pc, enum frame_kind kind, enum frame_method method)
 {
     if (stack->count == MAX_FRAMES) {
-        stack_stop(stack, "frame-limit", NULL);
+        stack_stop(stack, STOP_FRAME_LIMIT, NULL);
         return NULL;
     }
 
@@ -40,6 +42,16 @@ struct frame *stack_push(struct stack *stack, uint64_t pc, enum frame_kind kind,
     frame->method = method;
     frame->registers.known = 0;
     return frame;
+}
+
+void stack_copy(struct stack *into, const struct stack *from, size_t limit)
+{
+    size_t count = from->count < limit ? from->count : limit;
+
+    memcpy(into, from, offsetof(struct stack, frames) + count * sizeof from->frames[0]);
+    into->count = count;
+    if (count < from->count)
+        stack_stop(into, STOP_FRAME_LIMIT, NULL);
 }
 
 void stack_stop(struct stack *stack, const char *stop, const char *detail)

@@ -70,6 +70,8 @@ struct stack {
 void stack_reset(struct stack *stack, enum stack_status status);
 /* Appends a frame that knows only its pc. Returns NULL, with "frame-limit" as the stop, when full. */
 struct frame *stack_push(struct stack *stack, uint64_t pc, enum frame_kind kind, enum frame_method method);
+/* Keeps at most `limit` frames of `from`, with "frame-limit" as the stop if that drops any. */
+void stack_copy(struct stack *into, const struct stack *from, size_t limit);
 /* Both are cut to fit. `detail` may be NULL. */
 void stack_stop(struct stack *stack, const char *stop, const char *detail);
 bool stack_reached_root(const struct stack *stack);

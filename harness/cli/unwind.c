@@ -16,6 +16,7 @@ struct unwind_options {
     char **unwinders;
     char *symfs, *format;
     gboolean with_registers;
+    int max_stack;
     double least_percent;
     struct filter_options filters;
 };
@@ -27,7 +28,8 @@ struct unwinding {
     struct printer *printer;
     unsigned flags;
     bool prints_as_it_goes;
-    struct stack *unsupported;
+    size_t max_stack;
+    struct stack *unsupported, *shortened;
     GHashTable *complaints; /* those that the user has seen */
 };
 
@@ -58,6 +60,10 @@ static bool print_sample(struct unwinding *unwinding, const struct sample *sampl
         if (!stack)
             return false;
         complain_once(unwinding, sample, stack);
+    }
+    if (stack->count > unwinding->max_stack) {
+        stack_copy(unwinding->shortened, stack, unwinding->max_stack);
+        stack = unwinding->shortened;
     }
     printer_add(unwinding->printer, sample, stack);
     return true;
@@ -110,6 +116,8 @@ static bool open_parts(struct unwinding *unwinding, const char *path, const stru
         return fail(error, "--registers needs --format jsonl");
     if (!(options->least_percent >= 0 && options->least_percent <= 100))
         return fail(error, "--min-percent takes a number from 0 to 100");
+    if (options->max_stack < 1)
+        return fail(error, "--max-stack takes a number above 0");
     unwinding->filter = sample_filter_create(&options->filters, error);
     if (!unwinding->filter)
         return false;
@@ -126,10 +134,13 @@ static bool open_parts(struct unwinding *unwinding, const char *path, const stru
 static bool unwind_input(const char *path, const struct unwind_options *options, GError **error)
 {
     g_autofree struct stack *unsupported = g_new(struct stack, 1);
+    g_autofree struct stack *shortened = g_new(struct stack, 1);
     g_autoptr(GHashTable) complaints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct unwinding unwinding = {
         .flags = options->with_registers ? UNWIND_REGISTERS : 0,
+        .max_stack = options->max_stack,
         .unsupported = unsupported,
+        .shortened = shortened,
         .complaints = complaints,
     };
 
@@ -157,6 +168,8 @@ static int parse_and_unwind(const struct command *command, int argc, char **argv
          "The folder that has the recorded machine's files, by full path or flat", "DIR"},
         {"registers", 0, 0, G_OPTION_ARG_NONE, &options->with_registers,
          "Add each frame's recovered registers to jsonl", NULL},
+        {"max-stack", 0, 0, G_OPTION_ARG_INT, &options->max_stack, "Keep only the innermost N unwound frames",
+         "N"},
         {"min-percent", 0, 0, G_OPTION_ARG_DOUBLE, &options->least_percent,
          "Leave lighter branches out of the tree (default " G_STRINGIFY(DEFAULT_LEAST_PERCENT) ")",
          "PERCENT"},
@@ -181,7 +194,7 @@ static int parse_and_unwind(const struct command *command, int argc, char **argv
 
 static int run_unwind(const struct command *command, int argc, char **argv, GError **error)
 {
-    struct unwind_options options = {.least_percent = DEFAULT_LEAST_PERCENT};
+    struct unwind_options options = {.max_stack = MAX_FRAMES, .least_percent = DEFAULT_LEAST_PERCENT};
     int status = parse_and_unwind(command, argc, argv, &options, error);
 
     g_strfreev(options.unwinders);

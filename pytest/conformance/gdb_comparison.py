@@ -76,7 +76,10 @@ def assert_judge_agrees(evidence: Evidence, unwinder: str) -> None:
     backtraces = _backtraces(evidence.capture)
     assert backtraces, "GDB was asked about no sample"
     callee_saved = _callee_saved(evidence.case.architecture.name)
-    answers = stream_stacks(evidence.capture, unwinder, "--registers", *_sample_options(list(backtraces)))
+    # One frame past GDB's last settles the outcome, and an unwinder that has lost its way may give thousands.
+    depth = max(len(line["frames"]) for line in backtraces.values()) + 1
+    options = ["--registers", f"--max-stack={depth}", *_sample_options(list(backtraces))]
+    answers = stream_stacks(evidence.capture, unwinder, *options)
     ours = {line["sample"]: outcomes(line, backtraces[line["sample"]], callee_saved) for line in answers}
     assert ours.keys() == backtraces.keys()
 

@@ -125,6 +125,7 @@ def test_the_file_format_in_a_pipe_is_refused_with_advice():
         (["--samples", "9-3"], "--samples takes numbers"),
         (["--symfs", "/no/such/folder"], "/no/such/folder"),
         (["--registers"], "needs --format jsonl"),
+        (["--max-stack", "0"], "above 0"),
         (["--min-percent", "200"], "from 0 to 100"),
         (["-u", "builtin", "-u", "libdw"], "one unwinder"),
     ],

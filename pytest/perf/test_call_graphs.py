@@ -45,6 +45,13 @@ def test_folded_stacks_are_weighted_by_period(profile):
     ]
 
 
+def test_a_limit_on_depth_keeps_the_innermost_frames_and_says_so(profile):
+    whole, cut = unwind(profile), unwind(profile, "builtin", "--max-stack", 1)
+    assert [line["frames"] for line in cut] == [line["frames"][:1] for line in whole]
+    assert [line["stop"] for line in cut] == ["frame-limit"] * 3 + [whole[3]["stop"]]
+    assert "app;distant_leaf 296" in printed(profile, "folded", "--max-stack", 1)
+
+
 def test_the_tree_has_shares_with_and_without_children(profile):
     assert printed(profile, "tree").splitlines() == [
         "# Samples: 5 of event 'cpu-clock'",
