@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from conformance.corpus import CAPTURES
+from conformance.evidence import expand_ranges
 from driver.architectures import ARCHITECTURES
 from driver.command import REPOSITORY, check, unwind, unwindiff
 from perf.binaries import BIAS, library
@@ -55,6 +57,15 @@ def test_a_signal_gives_a_trampoline_and_then_an_interrupted_frame(record, unwin
 @each_architecture
 def test_libdw_does_not_claim_root_at_the_end_of_the_dump(record, arch):
     assert "root" not in {line["stop"] for line in unwind(record(arch, "leaf", 256), "libdw")}
+
+
+def test_a_frame_that_libdw_repeats_is_judged_but_not_listed_without_end():
+    capture = CAPTURES / "root" / "entry_stub.repeating-aarch64"
+    loops = {line["sample"]: line for line in unwind(capture, "libdw") if line["stop"] == "loop"}
+    assert loops and all(
+        fields(line, "pc", "sp")[-3:] == fields(line, "pc", "sp")[-1:] * 3 for line in loops.values()
+    )
+    assert loops.keys().isdisjoint(expand_ranges(check("-u", "libdw", capture)["libdw"]["correct_ranges"]))
 
 
 @each_architecture

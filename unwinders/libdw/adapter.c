@@ -7,6 +7,7 @@
 #include "unwinders/adapter.h"
 #include "unwinders/memory.h"
 
+#define MAX_REPEATS 2
 #define THREAD_ID 1
 /* From 0.192 on, this "register" is the authentication mask. Earlier versions take it for no registers. */
 #define PAUTH_MASK_REGISTER (-2)
@@ -165,6 +166,19 @@ static void finish(void *data)
     free(space);
 }
 
+/* libdw leaves it to its caller to notice. The repeats stay in the stack, so that they are judged. */
+static bool is_going_in_place(const struct stack *stack)
+{
+    const struct frame *last = &stack->frames[stack->count - 1];
+
+    if (stack->count <= MAX_REPEATS)
+        return false;
+    for (const struct frame *frame = last - MAX_REPEATS; frame < last; frame++)
+        if (!frame->has_sp || frame->pc != last->pc || frame->sp != last->sp)
+            return false;
+    return true;
+}
+
 static int take_frame(Dwfl_Frame *state, void *data)
 {
     struct space *space = data;
@@ -189,7 +203,10 @@ static int take_frame(Dwfl_Frame *state, void *data)
     for (uint64_t wanted = space->wanted_registers; wanted; wanted &= wanted - 1)
         if (dwfl_frame_reg(state, __builtin_ctzll(wanted), &value) == 0)
             registers_set(&frame->registers, __builtin_ctzll(wanted), value);
-    return DWARF_CB_OK;
+    if (!is_going_in_place(stack))
+        return DWARF_CB_OK;
+    stack_stop(stack, "loop", "libdw gives the same frame again and again");
+    return DWARF_CB_ABORT;
 }
 
 static Dwarf_Frame *row_at(Dwfl_Module *module, Dwarf_CFI *(*table_of)(Dwfl_Module *, Dwarf_Addr *),
