@@ -75,8 +75,8 @@ static struct loaded_module *add_module(struct modules *modules, const char *nam
     struct loaded_module *module = g_new(struct loaded_module, 1);
 
     *module = (struct loaded_module){.name = g_strdup(name), .start = start, .end = end};
+    module->serial = ++modules->changes;
     g_ptr_array_add(modules->loaded, module);
-    modules->changes++;
     return module;
 }
 
@@ -174,7 +174,6 @@ static void drop_unmapped(struct modules *modules)
             continue;
         g_ptr_array_remove_index(modules->loaded, i);
         modules->changes++;
-        modules->removals++;
     }
 }
 

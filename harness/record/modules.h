@@ -10,6 +10,7 @@ struct loaded_module {
     char *name;          /* the recorded path */
     uint64_t start, end, bias;
     uint64_t inode;
+    uint64_t serial; /* above 0, and never used again, even for the same file at the same address */
 };
 
 struct modules {
@@ -18,7 +19,6 @@ struct modules {
     struct spool *spool;
     GPtrArray *loaded;       /* of struct loaded_module */
     uint64_t changes;        /* counts the modules that came or went */
-    uint64_t removals;       /* counts those that went */
     GArray *mappings;        /* as at the last scan */
     GHashTable *of_emulator; /* the addresses of QEMU's own mappings */
     GHashTable *images;      /* by inode and path; NULL for a file that is not ELF */

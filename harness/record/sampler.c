@@ -82,20 +82,20 @@ static void take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
         add_range(sampler, snapshot, others[i] - engine->arch->red_zone, others[i] + size);
 }
 
-static void forget_visits_to_old_code(struct sampler *sampler)
-{
-    if (sampler->removals == sampler->tracee->modules.removals)
-        return;
-    sampler->removals = sampler->tracee->modules.removals;
-    g_hash_table_remove_all(sampler->gdb_visits);
-    g_hash_table_remove_all(sampler->in_process_visits);
-}
-
-static bool is_asked(enum record_asking asking, GHashTable *visits, uint64_t pc)
+/* Code that was loaded in place of other code has not been visited. */
+static bool is_asked(const struct sampler *sampler, enum record_asking asking, GHashTable *visits,
+                     uint64_t pc)
 {
     if (asking != ASK_FIRST_VISITS)
         return asking == ASK_ALL;
-    return !g_hash_table_contains(visits, &pc) && g_hash_table_add(visits, g_memdup2(&pc, sizeof pc));
+
+    const struct loaded_module *module = modules_find(&sampler->tracee->modules, pc);
+    gpointer serial = GSIZE_TO_POINTER(module ? module->serial : 0), visited;
+
+    if (g_hash_table_lookup_extended(visits, &pc, NULL, &visited) && visited == serial)
+        return false;
+    g_hash_table_insert(visits, g_memdup2(&pc, sizeof pc), serial);
+    return true;
 }
 
 bool sampler_take(struct sampler *sampler, GError **error)
@@ -110,14 +110,13 @@ bool sampler_take(struct sampler *sampler, GError **error)
     if (!spool_add_sample(sampler->spool, tid, &snapshot, sampler->truth, error))
         return false;
     sampler->count++;
-    forget_visits_to_old_code(sampler);
-    if (is_asked(sampler->options->gdb, sampler->gdb_visits, pc) &&
+    if (is_asked(sampler, sampler->options->gdb, sampler->gdb_visits, pc) &&
         !(tracee_ask_gdb(tracee, sampler->answer, error) &&
           spool_add_answer(sampler->spool, "gdb", sampler->answer, error)))
         return false;
     /* A signal that has just arrived would lose its siginfo if the thread ran anything else first. */
     if (!sampler->in_process || tracee->engine->signal ||
-        !is_asked(sampler->options->in_process_asking, sampler->in_process_visits, pc))
+        !is_asked(sampler, sampler->options->in_process_asking, sampler->in_process_visits, pc))
         return true;
     return in_process_ask(sampler->in_process, sampler->spool, sampler->answer, error);
 }

@@ -15,8 +15,7 @@ struct sampler {
     struct spool *spool;
     struct in_process *in_process; /* may be NULL */
     uint64_t count;
-    GHashTable *gdb_visits, *in_process_visits; /* the pcs asked about, since a module last went away */
-    uint64_t removals;                          /* the modules' count of those */
+    GHashTable *gdb_visits, *in_process_visits; /* each pc asked about, to the serial of its module */
     uint8_t *bytes;
     struct noted_stack *truth;
     struct stack *answer;
