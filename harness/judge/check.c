@@ -120,6 +120,8 @@ static json_t *input_fields(struct hearing *hearing)
                                json_text(json_member_text(labels, "kind")), "labels",
                                json_is_object(labels) ? json_deep_copy(labels) : json_object());
 
+    if (json_member_text(metadata, "qemu"))
+        json_object_set(fields, "qemu", json_object_get(metadata, "qemu"));
     if (hearing->options->symfs)
         json_object_set_new(fields, "symfs", json_text(hearing->options->symfs));
     return fields;

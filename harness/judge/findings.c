@@ -1,5 +1,6 @@
 #include "harness/judge/findings.h"
 
+#include "harness/judge/circumstances.h"
 #include "harness/results/ranges.h"
 #include "harness/results/results.h"
 
@@ -9,6 +10,8 @@ struct finding {
     json_t *fields; /* those that the first sample settles */
     GArray *samples;
     GTree *addresses; /* twice an offset, plus one for a return address, to its count */
+    bool
+        has_circumstances[1 << CIRCUMSTANCE_COUNT]; /* for each set of them, whether a sample had just that */
 };
 
 struct findings {
@@ -56,7 +59,7 @@ static struct finding *finding_create(const struct findings *findings, const str
                                       const struct verdict *verdict, const struct place *place,
                                       const char *identity)
 {
-    struct finding *finding = g_new(struct finding, 1);
+    struct finding *finding = g_new0(struct finding, 1);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
     g_autofree char *function = place_function(place);
     const struct module_layout *layout = place->module ? &place->module->layout : NULL;
@@ -111,6 +114,7 @@ void findings_add(struct findings *findings, const struct walk_setting *setting,
     add_to_list(finding->fields, "registers", verdict->involved ? verdict->involved->name : "none");
     if (verdict->cause == CAUSE_GUESS || (outcome_is_fatal(verdict->outcome) && verdict->reason))
         add_to_list(finding->fields, "excuses", cause_name(verdict->reason));
+    finding->has_circumstances[circumstances_of(setting, verdict)] = true;
     ranges_add(finding->samples, setting->sample->index, setting->sample->index);
     g_tree_insert(finding->addresses, address,
                   GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_tree_lookup(finding->addresses, address)) + 1));
@@ -122,6 +126,24 @@ static gboolean add_address(gpointer key, gpointer count, gpointer array)
         array, json_pack("{s:o, s:b, s:I}", "offset", json_address(GPOINTER_TO_SIZE(key) / 2), "return",
                          (int)(GPOINTER_TO_SIZE(key) % 2), "count", (json_int_t)GPOINTER_TO_SIZE(count)));
     return FALSE;
+}
+
+static json_t *circumstances_json(const struct finding *finding)
+{
+    json_t *sets = json_array();
+
+    for (unsigned set = 0; set < G_N_ELEMENTS(finding->has_circumstances); set++) {
+        if (!finding->has_circumstances[set])
+            continue;
+
+        json_t *names = json_array();
+
+        for (enum circumstance each = 0; each < CIRCUMSTANCE_COUNT; each++)
+            if (set & CIRCUMSTANCE_BIT(each))
+                json_array_append_new(names, json_string(circumstance_name(each)));
+        json_array_append_new(sets, names);
+    }
+    return sets;
 }
 
 static gint compare_counts(gconstpointer left, gconstpointer right)
@@ -145,6 +167,7 @@ json_t *findings_json(const struct findings *findings)
         json_object_update_new(
             finding->fields, json_pack("{s:I, s:o, s:o}", "count", (json_int_t)ranges_count(finding->samples),
                                        "ranges", ranges_to_json(finding->samples), "addresses", addresses));
+        json_object_set_new(finding->fields, "circumstances", circumstances_json(finding));
         g_ptr_array_add(sorted, finding->fields);
     }
     g_ptr_array_sort(sorted, compare_counts);

@@ -1,5 +1,6 @@
 #include "harness/judge/panel.h"
 
+#include "harness/judge/circumstances.h"
 #include "harness/system/message.h"
 
 static void seat_destroy(gpointer data)
@@ -7,6 +8,7 @@ static void seat_destroy(gpointer data)
     struct seat *seat = data;
 
     subject_close(seat->subject);
+    sightings_destroy(seat->sightings);
     g_free(seat->kept);
     g_free(seat->spec);
     g_free(seat);
@@ -23,6 +25,7 @@ static bool add_seat(struct panel *panel, const char *spec, GError **error)
 
     seat->spec = g_strdup(spec);
     seat->subject = subject;
+    seat->sightings = sightings_create();
     g_ptr_array_add(panel->seats, seat);
     for (guint i = 0; i + 1 < panel->seats->len; i++)
         if (strcmp(((struct seat *)panel->seats->pdata[i])->subject->name, subject->name) == 0)
@@ -107,6 +110,7 @@ struct walk_setting panel_setting(struct panel *panel, const struct seat *seat)
 {
     return (struct walk_setting){
         .rows = panel->rows,
+        .sightings = seat ? seat->sightings : NULL,
         .sample = panel->sample,
         .reference = panel->reference,
         .reference_is_true = panel->reference_is_true,
@@ -122,6 +126,9 @@ static bool ask_seats(struct panel *panel, bool should_ask, GError **error)
     for (guint i = 0; i < panel->seats->len; i++) {
         struct seat *seat = panel->seats->pdata[i];
 
+        /* Only now, or a wrong answer could bring about its own circumstances. */
+        if (seat->answer)
+            sightings_add(seat->sightings, seat->answer);
         seat->answer = panel->unasked;
         seat->traits = subject_describe(seat->subject, panel->sample->arch, error);
         if (!seat->traits ||
@@ -188,8 +195,7 @@ static bool judge_fast_path(struct panel *panel, struct seat *seat, GError **err
 
     if (!seat->kept)
         seat->kept = g_new(struct stack, 1);
-    memcpy(seat->kept, seat->answer,
-           offsetof(struct stack, frames) + seat->answer->count * sizeof(struct frame));
+    stack_copy(seat->kept, seat->answer, MAX_FRAMES);
     if (!(seat->answer = subject_unwind(seat->subject, panel->sample, 0, error)))
         return false;
     judge_seat(panel, seat);
@@ -224,6 +230,7 @@ bool panel_judge(struct panel *panel, const struct sample *sample, GError **erro
         bool can_differ = seat->traits->description.has_fast_path && seat->answer->status == STACK_ANSWERED &&
                           panel->reference->status == STACK_ANSWERED;
 
+        sightings_add(seat->sightings, panel->reference);
         judge_seat(panel, seat);
         if (can_differ && !judge_fast_path(panel, seat, error))
             return false;

@@ -31,6 +31,7 @@ struct panel_options {
 struct seat {
     char *spec;
     struct subject *subject;
+    struct sightings *sightings;
     /* For the last sample. */
     const struct subject_traits *traits;
     const struct stack *answer;

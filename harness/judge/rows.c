@@ -189,6 +189,32 @@ const struct row *rows_find(struct rows *rows, const struct arch *arch, const st
     return row;
 }
 
+static bool rules_are_equal(const struct rule *one, const struct rule *other)
+{
+    if (one->kind != other->kind || one->source != other->source || one->count != other->count)
+        return false;
+    for (size_t i = 0; i < one->count; i++) {
+        const Dwarf_Op *left = &one->operations[i], *right = &other->operations[i];
+
+        if (left->atom != right->atom || left->number != right->number || left->number2 != right->number2)
+            return false;
+    }
+    return true;
+}
+
+bool rows_are_equal(const struct row *one, const struct row *other)
+{
+    if (!one || !other)
+        return one == other;
+    for (size_t i = 0; i < MAX_REGISTERS; i++)
+        if (!rules_are_equal(&one->registers[i], &other->registers[i]))
+            return false;
+    return one->is_signal_frame == other->is_signal_frame &&
+           one->return_address_column == other->return_address_column &&
+           rules_are_equal(&one->cfa, &other->cfa) &&
+           rules_are_equal(&one->return_address, &other->return_address);
+}
+
 const struct arch_register *row_cfa_base(const struct row *row, const struct arch *arch)
 {
     for (size_t i = 0; row && i < row->cfa.count; i++) {

@@ -41,6 +41,9 @@ void rows_destroy(struct rows *rows);
 const struct row *rows_find(struct rows *rows, const struct arch *arch, const struct module *module,
                             uint64_t address);
 
+/* Either may be NULL, for no row. */
+bool rows_are_equal(const struct row *one, const struct row *other);
+
 /* The first register that the CFA reads. NULL if there is none, or no row. */
 const struct arch_register *row_cfa_base(const struct row *row, const struct arch *arch);
 

@@ -19,6 +19,7 @@ struct slot {
 
 struct walk_setting {
     struct rows *rows;
+    const struct sightings *sightings; /* may be NULL */
     const struct sample *sample;
     const struct stack *reference;
     bool reference_is_true; /* otherwise it is an opinion, and proves no CFI wrong */

@@ -43,14 +43,16 @@ static bool is_known_word(const char *key, const char *word)
         return outcome_is_failure(outcome) || outcome == OUTCOME_UNSUPPORTED;
     if (strcmp(key, "cause") == 0 || strcmp(key, "excuse") == 0)
         return cause_by_name(word) != CAUSE_COUNT;
+    if (strcmp(key, "circumstance") == 0)
+        return circumstance_by_name(word) != CIRCUMSTANCE_COUNT;
     return strcmp(key, "arch") != 0 || arch_by_name(word);
 }
 
 static bool check_member(const char *key, json_t *value, GError **error)
 {
-    static const char *const pattern_keys[] = {"unwinder", "arch",   "target", "kind",   "input",
-                                               "outcome",  "cause",  "module", "symbol", "id",
-                                               "register", "excuse", NULL};
+    static const char *const pattern_keys[] = {"unwinder", "arch",   "target",       "kind",   "input",
+                                               "outcome",  "cause",  "module",       "symbol", "id",
+                                               "register", "excuse", "circumstance", "qemu",   NULL};
     const char *label;
     json_t *patterns;
 
@@ -188,7 +190,7 @@ bool expectation_applies(const struct expectation *expectation, const json_t *ru
         if (!patterns_match(patterns, json_member_text(json_object_get(run, "labels"), label)))
             return false;
     return expectation_covers_unwinder(expectation, run) && key_matches(expectation, run, "target") &&
-           key_matches(expectation, run, "kind") &&
+           key_matches(expectation, run, "kind") && key_matches(expectation, run, "qemu") &&
            patterns_match(json_object_get(expectation->entry, "input"), input);
 }
 
@@ -203,6 +205,29 @@ static bool all_match(const json_t *patterns, const json_t *words)
     return !patterns || json_array_size(words);
 }
 
+static bool any_matches(const json_t *patterns, const json_t *words)
+{
+    size_t index;
+    json_t *word;
+
+    json_array_foreach (words, index, word)
+        if (patterns_match(patterns, json_string_value(word)))
+            return true;
+    return false;
+}
+
+/* One sample that fails in other circumstances shows another fault, which must not hide in the finding. */
+static bool every_sample_has(const json_t *patterns, const json_t *sets)
+{
+    size_t index;
+    json_t *set;
+
+    json_array_foreach (sets, index, set)
+        if (patterns && !any_matches(patterns, set))
+            return false;
+    return !patterns || json_array_size(sets);
+}
+
 bool expectation_matches(const struct expectation *expectation, const json_t *finding)
 {
     for (const char *const *key = (const char *[]){"outcome", "cause", "module", "symbol", "id", NULL}; *key;
@@ -211,7 +236,9 @@ bool expectation_matches(const struct expectation *expectation, const json_t *fi
             return false;
     return all_match(json_object_get(expectation->entry, "register"),
                      json_object_get(finding, "registers")) &&
-           all_match(json_object_get(expectation->entry, "excuse"), json_object_get(finding, "excuses"));
+           all_match(json_object_get(expectation->entry, "excuse"), json_object_get(finding, "excuses")) &&
+           every_sample_has(json_object_get(expectation->entry, "circumstance"),
+                            json_object_get(finding, "circumstances"));
 }
 
 bool expectation_allows_unsupported(const struct expectation *expectation)

@@ -29,6 +29,14 @@ static const char *const cause_names[CAUSE_COUNT] = {
     [CAUSE_UNKNOWN] = "unknown",
 };
 
+static const char *const circumstance_names[CIRCUMSTANCE_COUNT] = {
+    [CIRCUMSTANCE_ROW_BOUNDARY] = "row-boundary",
+    [CIRCUMSTANCE_MET_BOTH_WAYS] = "met-both-ways",
+    [CIRCUMSTANCE_UNCOVERED_FRAME] = "uncovered-frame",
+    [CIRCUMSTANCE_SIGNING] = "signing",
+    [CIRCUMSTANCE_MINUS_ONE] = "minus-one",
+};
+
 const char *outcome_name(enum outcome outcome)
 {
     return outcome_names[outcome];
@@ -37,6 +45,11 @@ const char *outcome_name(enum outcome outcome)
 const char *cause_name(enum cause cause)
 {
     return cause_names[cause];
+}
+
+const char *circumstance_name(enum circumstance circumstance)
+{
+    return circumstance_names[circumstance];
 }
 
 static unsigned find_name(const char *const *names, unsigned first, unsigned count, const char *name)
@@ -56,4 +69,9 @@ enum outcome outcome_by_name(const char *name)
 enum cause cause_by_name(const char *name)
 {
     return find_name(cause_names, CAUSE_UNWINDER, CAUSE_COUNT, name);
+}
+
+enum circumstance circumstance_by_name(const char *name)
+{
+    return find_name(circumstance_names, 0, CIRCUMSTANCE_COUNT, name);
 }

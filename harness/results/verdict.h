@@ -33,6 +33,16 @@ enum cause {
     CAUSE_COUNT,
 };
 
+enum circumstance {
+    CIRCUMSTANCE_ROW_BOUNDARY,
+    CIRCUMSTANCE_MET_BOTH_WAYS,
+    CIRCUMSTANCE_UNCOVERED_FRAME,
+    CIRCUMSTANCE_SIGNING,
+    CIRCUMSTANCE_MINUS_ONE,
+    CIRCUMSTANCE_COUNT,
+};
+
+#define CIRCUMSTANCE_BIT(circumstance) (1u << (circumstance))
 #define CAUSE_BIT(cause) (1u << (cause))
 /* Those that fail a check against execution, whatever the options. */
 #define UNWINDER_CAUSES (CAUSE_BIT(CAUSE_UNWINDER) | CAUSE_BIT(CAUSE_GUESS) | CAUSE_BIT(CAUSE_UNKNOWN))
@@ -44,9 +54,11 @@ enum cause {
 
 const char *outcome_name(enum outcome outcome);
 const char *cause_name(enum cause cause);
-/* OUTCOME_COUNT and CAUSE_COUNT for NULL or an unknown name. */
+const char *circumstance_name(enum circumstance circumstance);
+/* Each returns its enum's count for NULL or an unknown name. */
 enum outcome outcome_by_name(const char *name);
 enum cause cause_by_name(const char *name);
+enum circumstance circumstance_by_name(const char *name);
 
 static inline bool outcome_is_failure(enum outcome outcome)
 {

@@ -1,4 +1,4 @@
-"""Adapters that answer with the true stacks of cases.S, but for the edits that a test makes."""
+"""Adapters that answer with the true stacks of a program, but for the edits that a test makes."""
 
 import copy
 import json
@@ -34,10 +34,10 @@ def _true_answer(line: dict[str, Any]) -> Answer:
 
 
 class Cases:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, source: str = "cases.S") -> None:
         arch = ARCHITECTURES["x86_64"]
         self.folder = folder
-        self.program = arch.compile(HERE / "cases.S", folder / "cases", "-nostdlib", "-static")
+        self.program = arch.compile(HERE / source, folder / "cases", "-nostdlib", "-static")
         self.capture = self.record("capture", "--gdb", "all")
         self.truth = [_true_answer(line) for line in unwind(self.capture, "execution", "--registers")]
         symbols = subprocess.check_output([arch.tool("nm"), self.program], text=True).splitlines()

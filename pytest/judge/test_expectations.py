@@ -42,6 +42,8 @@ def expecting(tmp_path):
         ({"outcome": "wrong-frame"}, 1),
         ({"arch": "i386"}, 1),
         ({"register": "rbx"}, 1),
+        ({"qemu": "*.*"}, 0),
+        ({"qemu": "1.*"}, 1),
         ({"excuse": "dump-limit"}, 1),
         ({"labels": {"libc": "*"}}, 1),
     ],
