@@ -109,6 +109,15 @@ def test_libgcc_crashes_in_glibc_bignum_assembly_whose_cfi_is_wrong(machine, wor
     assert crashes or platform.libc_ver()[1] != "2.36"
 
 
+@pytest.mark.parametrize("machine", NATIVE[:1], ids=str)
+def test_being_loaded_late_does_not_make_an_unwinder_call_malloc(machine, workshop, capture):
+    """libunwind's thread-local cache would be allocated by the first question, in the middle of malloc."""
+    program = workshop.build(machine.architecture, "allocating.c", "-Wl,-z,now")
+    recording = Recording(machine, capture, *asking("libunwind-fast"), "--from", "allocate", "--", program)
+    assert recording.inside("malloc")
+    assert not {"crash", "timeout"} & set(outcomes(check("-u", "libunwind-fast", capture)["libunwind-fast"]))
+
+
 def test_bad_input_names_its_cause(workshop, scenes, tmp_path, capture):
     foreign = next(each for each in ARCHITECTURES.values() if each != HOST)
     good = faulty(workshop, HOST, "NONE")
