@@ -41,6 +41,12 @@ def handler_capture(arch, build, record):
     return record(build(arch, "frames.c", "-g"), "--from", "handler", "--stack-size", 32768)
 
 
+@pytest.fixture(scope="session")
+def callback_capture(arch, build, record):
+    """The same calls, under a callback from libc and no signal."""
+    return record(build(arch, "frames.c", "-g"), "--from", "compare_quietly")
+
+
 @pytest.fixture
 def faulty_gdb(tmp_path):
     """The environment for a real GDB in which some Python runs before each command, as `command`."""

@@ -36,11 +36,17 @@ FRAME int compare(const void *left, const void *right)
     return raise(SIGUSR1) + (left > right);
 }
 
+FRAME int compare_quietly(const void *left, const void *right)
+{
+    return tail_caller(left > right) & 1;
+}
+
 int main(void)
 {
     int values[] = {2, 1};
 
     signal(SIGUSR1, handler);
     qsort(values, 2, sizeof *values, compare);
+    qsort(values, 2, sizeof *values, compare_quietly);
     return 0;
 }

@@ -1,5 +1,6 @@
 """GDB's backtraces of a live program, held against execution and against the program's source."""
 
+import json
 import os
 import shutil
 
@@ -17,18 +18,29 @@ def test_frames_are_physical_and_cross_a_signal(handler_capture):
 
     assert names(sample)[:3] == ["leaf", "holds_inlined", "handler"]
     kinds = [frame["kind"] for frame in sample["frames"]]
-    assert kinds[:6] == ["interrupted", "return", "return", "trampoline", "interrupted", "return"]
+    assert kinds[:5] == ["interrupted", "return", "return", "trampoline", "interrupted"]
+    assert set(kinds[5:]) <= {"return"}
 
 
-def test_every_frame_and_register_is_as_execution_has_it(handler_capture):
-    run = check("-u", "gdb", handler_capture)["gdb"]
+def test_every_frame_and_register_is_as_execution_has_it(callback_capture):
+    run = check("-u", "gdb", callback_capture)["gdb"]
 
     assert run["outcomes"] == {"correct": run["samples"]}
     assert run["registers_checked"] > run["samples"] > 15
 
 
-def test_the_backtrace_goes_past_main_to_the_entry_point(handler_capture):
-    samples = unwind(handler_capture, "gdb")
+def test_so_they_are_past_a_signal_unless_the_trampoline_has_wrong_cfi(handler_capture):
+    run = check("-u", "gdb", handler_capture)["gdb"]
+    is_qemu_10 = json.loads((handler_capture / "capture.json").read_text())["qemu"].startswith("10.")
+    # That vDSO takes eip from the slot of cs: see docs/findings.md.
+    known = {("[vdso]", "bad-cfi")} if is_qemu_10 and run["arch"] == "i386" else set()
+
+    assert {(finding["module"], finding["cause"]) for finding in run["findings"]} <= known
+    assert run["outcomes"].get("correct", 0) + run["causes"].get("bad-cfi", 0) == run["samples"] > 15
+
+
+def test_the_backtrace_goes_past_main_to_the_entry_point(callback_capture):
+    samples = unwind(callback_capture, "gdb")
 
     assert {(sample["stop"], names(sample)[-1]) for sample in samples} == {("root", "_start")}
 
