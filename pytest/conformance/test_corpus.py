@@ -17,6 +17,7 @@ def pytest_generate_tests(metafunc):
 
 def test_replay(architecture, unwinder, request):
     captures = [capture for capture in corpus_captures() if capture.name.endswith(f"-{architecture}")]
-    if not captures:
-        pytest.skip(f"the corpus has nothing for {architecture} yet: `make corpus` records it")
+    assert (
+        captures
+    ), f"the corpus has nothing for {architecture}: `make corpus ARCH={architecture}` records it"
     assert_check_passes(request, unwinder, *captures)

@@ -154,8 +154,13 @@ def test_the_package_works_and_names_what_it_needs(home, version):
     assert_run_works(home / "root" / "usr" / "bin" / "unwindiff", home, "aarch64")
 
 
-@pytest.mark.skipif(not (REPOSITORY / ".git").exists(), reason="this is a copy of the archive already")
-def test_the_archive_has_the_sources_and_no_products(version):
+def test_the_archive_has_the_sources_and_no_products(version, tmp_path, monkeypatch):
+    # A repository of its own, since these sources may themselves have come from the archive.
+    monkeypatch.setenv("GIT_DIR", str(tmp_path))
+    monkeypatch.setenv("GIT_WORK_TREE", str(REPOSITORY))
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=no"]
+    for command in (["init"], ["add", "--all"], ["commit", "--no-verify", "--message=all"]):
+        subprocess.run([*git, *command], cwd=REPOSITORY, check=True, capture_output=True)
     make("dist")
     with tarfile.open(BUILD / f"unwindiff-{version}.tar.gz") as archive:
         names = {name.removeprefix(f"unwindiff-{version}/") for name in archive.getnames()}
