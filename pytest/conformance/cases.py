@@ -61,7 +61,9 @@ class Case:
         return MATRIX[axis][:1]
 
     def is_possible(self) -> bool:
-        if any(holds(" ".join(line), self.tags) for line in self.lines("unless")):
+        exclusions = [" ".join(line) for line in self.lines("unless")]
+        exclusions += [choice.settings["unless"] for choice in self.toolchain if "unless" in choice.settings]
+        if any(holds(condition, self.tags) for condition in exclusions):
             return False
         if self.engine == "ptrace" and not runs_natively(self.architecture):
             return False

@@ -7,7 +7,7 @@ from conformance.cases import Case, all_cases
 from conformance.targets import find_targets, holds
 
 # A question costs a fork for each unwinder, so `make conformance` asks only in these.
-_SELECTION = ("shared_library", "handler.siginfo")
+_SELECTION = ("shared_library", "handler.siginfo", "bignum")
 
 
 def _can_load_an_unwinder(case: Case) -> bool:

@@ -1,5 +1,8 @@
 """The target format, the selection and the claims. A claim that cannot fail would be worth nothing."""
 
+import platform
+from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -7,6 +10,7 @@ import pytest
 from conformance.captures import build_key, record
 from conformance.cases import all_cases, covering_cases
 from conformance.claims import verify_claims
+from conformance.evidence import stream_stacks
 from conformance.targets import TARGETS, TargetError, holds, read_targets
 
 PROGRAM = """
@@ -55,6 +59,7 @@ def test_a_file_saved_with_a_byte_order_mark_and_crlf_reads_the_same(tmp_path):
         (["@clean", "@toolchain tcc"], "unknown word 'tcc'"),
         (['@shows readelf "-l'], "example.c:3: No closing quotation"),
         (["@clean", "@architectures i386", "@toolchain musl"], "no combination"),
+        (["@clean", "@architectures i386", "@toolchain lld static-pie"], "no combination"),
     ],
 )
 def test_a_malformed_header_is_refused(tmp_path, directives, message):
@@ -81,6 +86,17 @@ def test_a_change_to_an_included_file_builds_again(tmp_path):
     before = build_key(only_case(source), tmp_path)
     header.write_text("int more;")
     assert build_key(only_case(source), tmp_path) != before
+
+
+def test_gdb_is_asked_again_only_in_code_that_was_replaced(tmp_path):
+    (target,) = read_targets(TARGETS / "layout" / "reload.c")
+    case = next(case for case in all_cases(target) if case.architecture.name == platform.machine())
+    evidence = record(replace(case, engine="ptrace"), tmp_path)
+    visited = {(frame["module"], frame["pc"]) for frame in evidence.innermost_frames}
+    lines = stream_stacks(evidence.capture, "gdb", "--max-stack=1")
+    asked = Counter((frame["module"], frame["pc"]) for line in lines for frame in line["frames"])
+    assert len({pc for _, pc in visited}) < len(visited)
+    assert visited <= asked.keys() and set(asked.values()) == {1}
 
 
 def test_each_false_claim_is_named_and_no_true_one(tmp_path):

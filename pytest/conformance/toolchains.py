@@ -6,7 +6,7 @@ from pathlib import Path
 
 from conformance.targets import TARGETS, TargetError
 
-_KEYS = {"c", "c++", "flags", "linker", "when"}
+_KEYS = {"c", "c++", "flags", "linker", "unless", "when"}
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 /*
  * Converting long numbers runs glibc's bignum assembly, some of which pushes registers under an empty FDE.
  * That depends on glibc's version, so no claim asks for a fault.
+ * The static build has the symbols that show where it went, and the dynamic one takes in-process unwinders.
  *
- * @toolchain static
- * @reaches __mpn_mul_1 __mpn_lshift __mpn_submul_1
+ * @toolchain static pie
+ * @unless pie !x86_64
+ * @stack ... parse main
+ * @reaches[static] __mpn_mul_1 __mpn_lshift __mpn_submul_1
  */
 #include <stdlib.h>
 

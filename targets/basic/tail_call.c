@@ -14,16 +14,20 @@ FRAME static long increment(long value)
     return opaque(value) + 1;
 }
 
-FRAME static long destination(long value)
+/* On i386, clang makes no tail call that would pass an argument on the stack. */
+static volatile long argument;
+
+FRAME static long destination(void)
 {
-    return opaque(increment(value)) + 1;
+    return opaque(increment(argument)) + 1;
 }
 
-static long (*volatile pointer)(long) = destination;
+static long (*volatile pointer)(void) = destination;
 
 FRAME static long indirect(long value)
 {
-    return pointer(value + 1);
+    argument = value + 1;
+    return pointer();
 }
 
 FRAME static long frameless(long value)

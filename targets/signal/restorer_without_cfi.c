@@ -12,27 +12,4 @@
  * @reaches[plain] plain_restorer
  * @recovers
  */
-#include "parts/signals.h"
-
-static volatile long received;
-
-FRAME static long count(void)
-{
-    return ++received;
-}
-
-FRAME static void on_signal(int number)
-{
-    opaque(HOLDING_PATTERNS(count()) + number);
-}
-
-int main(void)
-{
-#ifdef VARIANT_SIGINFO
-    install_handler(SIGUSR1, on_signal, SA_SIGINFO);
-#else
-    install_handler(SIGUSR1, on_signal, 0);
-#endif
-    send_signal(SIGUSR1);
-    return received != 1;
-}
+#include "handler.c" /* NOLINT(bugprone-suspicious-include): the same program, on another runtime */
