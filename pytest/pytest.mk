@@ -6,7 +6,7 @@ SUITE_FILES := conftest.py pytest.ini $(wildcard arch/*/toolchain.conf arch/*/re
 	$(shell find targets -type f ! -path '*/__pycache__/*')
 
 # What decides a capture's content. A change to anything else, such as an unwinder, records nothing again.
-RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb harness/inprocess unwinders/in-process \
+RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb harness/inprocess \
 	-type f ! -path '*/__pycache__/*') \
 	$(wildcard harness/cli/record.* harness/capture/* harness/perf/writer.* harness/perf/format.h) \
 	$(wildcard arch/*/registers.def arch/execution.* arch/*/execution.* arch/debugger.* arch/*/debugger.*))
@@ -23,10 +23,10 @@ $(SUITE)/corpus/unpacked: $(wildcard corpus/*.tar.xz)
 all: $(SUITE)/recorder.sha256 $(SUITE)/corpus/unpacked
 
 # Each remote worker gets the checkout and what was built, but records for itself.
-REMOTE_WORKERS = --dist load $(WORKERS:%=--tx %) --rsyncdir $(CURDIR) \
+REMOTE_WORKERS = $(WORKERS:%=--tx %) --rsyncdir $(CURDIR) \
 	$(patsubst %,--rsyncignore $(abspath $(BUILD))/%,cases objects lint mypy results)
 
-RUN_PYTEST = UNWINDIFF_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(if $(WORKERS),$(REMOTE_WORKERS),-n $(JOBS)) \
+RUN_PYTEST = UNWINDIFF_BUILD=$(BUILD) $(PYTHON) -m pytest -q --dist loadgroup $(if $(WORKERS),$(REMOTE_WORKERS),-n $(JOBS)) \
 	$(if $(SHARD),--shard=$(SHARD)) $(if $(K),-k '$(K)') $(UNWINDER:%=--unwinder=%) $(EXPECT:%=--expect=%) \
 	$(PYTEST_FLAGS)
 # xdist finds a test on another host only by its absolute path on this one.

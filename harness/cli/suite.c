@@ -27,6 +27,7 @@ static void add_choices(GStrvBuilder *words, const struct suite_options *options
     add_option(words, "--work=", work);
     add_option(words, "--override-ini=cache_dir=", cache);
     add_option(words, "--numprocesses=", options->jobs ? options->jobs : "auto");
+    add_option(words, "--dist=", "loadgroup");
     add_option(words, "--shard=", options->shard);
     for (char **unwinder = options->unwinders; unwinder && *unwinder; unwinder++)
         add_option(words, "--unwinder=", *unwinder);

@@ -21,6 +21,7 @@ CACHE = BUILD / "cases"
 
 # make writes it from the recorder's sources. The unwindiff binary will not do: an unwinder is linked into it.
 _RECORDER_HASH = BUILD / "share" / "unwindiff" / "suite" / "recorder.sha256"
+_IN_PROCESS = BUILD / "libexec" / "unwindiff" / "in-process"
 
 # The environment lies on the guest's stack and steers libc, so a user's own would change the samples.
 _GUEST_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC0"}
@@ -91,10 +92,16 @@ def _tool_settings(case: Case) -> dict[str, str]:
     return {name: value for name in found if (value := os.environ.get(name) or found[name])}
 
 
+def _count_in_process(options: list[str]) -> int:
+    return sum(option.startswith("--in-process") for option in options)
+
+
 def capture_key(case: Case, options: list[str]) -> str:
     settings = _tool_settings(case)
     qemu = os.path.join(settings.get("UNWINDIFF_QEMU", ""), case.architecture.qemu)
     tools = [_identity(qemu), _identity(settings.get("UNWINDIFF_GDB", ""))]
+    if _count_in_process(options):
+        tools += [_identity(str(path)) for path in sorted(_IN_PROCESS.glob(f"{case.architecture}/*"))]
     return _digest([_RECORDER_HASH.read_text(), options, tools])
 
 
@@ -109,7 +116,7 @@ def run_recorder(case: Case, folder: Path, capture: Path, options: list[str]) ->
         capture_output=True,
         text=True,
         errors="replace",
-        timeout=TIMEOUT_SECONDS,
+        timeout=TIMEOUT_SECONDS * (1 + _count_in_process(options)),
     )
     if result.returncode:
         raise TargetError(f"cd {folder} && {' '.join(command)}\n{result.stdout}{result.stderr}")

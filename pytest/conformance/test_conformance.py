@@ -20,13 +20,18 @@ pytestmark = pytest.mark.conformance
 cases = lru_cache(find_cases)
 
 
+def on_one_worker(chosen):
+    """A second worker that got one of a case's tests would sit idle until the first had recorded it."""
+    return [pytest.param(case, id=str(case), marks=pytest.mark.xdist_group(str(case))) for case in chosen]
+
+
 def pytest_generate_tests(metafunc):
     options = metafunc.config.option
     if metafunc.function is test_in_process:
-        metafunc.parametrize("case", in_process_cases(options.full), ids=str)
+        metafunc.parametrize("case", on_one_worker(in_process_cases(options.full)))
         metafunc.parametrize("unwinder", IN_PROCESS)
         return
-    metafunc.parametrize("case", cases(options.full), ids=str)
+    metafunc.parametrize("case", on_one_worker(cases(options.full)))
     if "unwinder" in metafunc.fixturenames:
         metafunc.parametrize("unwinder", options.unwinder or [*UNWINDERS, "gdb"], ids=name_of)
 
