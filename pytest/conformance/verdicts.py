@@ -11,12 +11,16 @@ from conformance.gathering import RESULTS
 from driver.command import REPOSITORY, unwindiff
 
 EXPECTATIONS = REPOSITORY / "corpus" / "expectations"
+# Its entries hold for whatever a toolchain brings. On frozen captures they would be too many, or too wide.
+_FOR_FRESH_RECORDINGS = EXPECTATIONS / "any-toolchain.json"
 
 _EXPLAINED_FINDINGS = 3
 
 
-def _expectation_options(config: pytest.Config) -> list[str]:
-    files = [*sorted(EXPECTATIONS.glob("*.json")), *config.option.expect]
+def _expectation_options(request: pytest.FixtureRequest) -> list[str]:
+    files = [*sorted(EXPECTATIONS.glob("*.json")), *request.config.option.expect]
+    if request.node.get_closest_marker("corpus"):
+        files.remove(_FOR_FRESH_RECORDINGS)
     return ["--allow-new-versions", *(f"--expect={path}" for path in files)]
 
 
@@ -32,6 +36,7 @@ def _describe_failure(results: Json) -> str:
     for run, finding in failing:
         what = f"{finding['outcome']} ({finding['cause']}) in {finding['module']}:{finding['symbol']}"
         lines.append(f"{run['unwinder']} on {run['target']}, {run['arch']}: {finding['count']} {what}")
+        lines.append(f"    circumstances: {json.dumps(finding['circumstances'])}")
     for run, finding in failing[:_EXPLAINED_FINDINGS]:
         lines += ["", explain(run["input"], finding["first_sample"], run["unwinder_spec"])]
     return "\n".join(lines)
@@ -39,7 +44,7 @@ def _describe_failure(results: Json) -> str:
 
 def assert_check_passes(request: pytest.FixtureRequest, unwinder: str, *arguments: Path | str) -> Json:
     """Execution is the reference. The results reach the run's results file whether or not they pass."""
-    options = ["--json", "-", "-u", unwinder, *_expectation_options(request.config)]
+    options = ["--json", "-", "-u", unwinder, *_expectation_options(request)]
     result = unwindiff("check", *options, *arguments, status=None)
     if result.returncode not in (0, 1):
         pytest.fail(f"unwindiff check exited with {result.returncode}:\n{result.stderr}", pytrace=False)
