@@ -118,6 +118,14 @@ def test_being_loaded_late_does_not_make_an_unwinder_call_malloc(machine, worksh
     assert not {"crash", "timeout"} & set(outcomes(check("-u", "libunwind-fast", capture)["libunwind-fast"]))
 
 
+@pytest.mark.parametrize("machine", EMULATED, ids=str)
+def test_loading_them_all_harms_neither_libgcc_nor_exceptions(machine, workshop, capture):
+    program = workshop.build(machine.architecture, "throw.cc")
+    recording = Recording(machine, capture, *asking(*SUPPLIED), "--from", "in_destructor", "--", program)
+    assert outcomes(check("-u", "libgcc", capture)["libgcc"]) == {"correct": len(recording.truth)}
+    assert recording.metadata["exit_status"] == 0
+
+
 def test_bad_input_names_its_cause(workshop, scenes, tmp_path, capture):
     foreign = next(each for each in ARCHITECTURES.values() if each != HOST)
     good = faulty(workshop, HOST, "NONE")

@@ -14,6 +14,25 @@ int unw_init_local(void *cursor, void *context);
 int unw_step(void *cursor);
 int unw_get_reg(void *cursor, int number, uintptr_t *value);
 
+/*
+ * The start-up code of Debian's build registers its frames with libgcc, if the program has that loaded.
+ * libgcc then crashes on them at its next look-up, even in the program's own exceptions. It finds these
+ * first.
+ */
+void __register_frame_info(const void *frames, void *object);
+void *__deregister_frame_info(const void *frames);
+
+void __register_frame_info(const void *frames, void *object)
+{
+    (void)frames, (void)object;
+}
+
+void *__deregister_frame_info(const void *frames)
+{
+    (void)frames;
+    return NULL;
+}
+
 size_t unwindiff_backtrace(uintptr_t *pcs, uintptr_t *sps, size_t capacity, void *context)
 {
     static _Alignas(16) uint64_t registers[OPAQUE_WORDS], cursor[OPAQUE_WORDS];
