@@ -57,10 +57,10 @@ class Evidence:
     def symbols(self) -> dict[str, range]:
         """The ELF addresses of each symbol of the program, as it was linked. A label's range is empty."""
         symbols = {}
-        for line in self.tool("nm", "--defined-only", "--portability", LINKED).splitlines():
-            name, _, address, *size = line.split()
-            start = int(address, 16)
-            symbols[name] = range(start, start + (int(size[0], 16) if size else 0))
+        listing = self.tool("nm", "--defined-only", "--portability", LINKED)
+        # GCC's link-time optimiser leaves symbols without a name.
+        for name, address, size in re.findall(r"^(\S+) \S (\w+) ?(\w*)$", listing, re.MULTILINE):
+            symbols[name] = range(int(address, 16), int(address, 16) + int(size or "0", 16))
         return symbols
 
     @cached_property

@@ -15,23 +15,24 @@ FRAME static long work(long value)
     return opaque(value);
 }
 
-FRAME static long first_exit(long value)
+/* On i386, clang makes no tail call that would pass an argument on the stack. */
+FRAME static long first_exit(void)
 {
-    return opaque(value) + 10;
+    return opaque(10);
 }
 
-FRAME static long second_exit(long value)
+FRAME static long second_exit(void)
 {
-    return opaque(value) + 20;
+    return opaque(21);
 }
 
 FRAME static long three_exits(long way)
 {
     long result = HOLDING_PATTERNS(work(way));
     if (result == 0)
-        return first_exit(way);
+        return first_exit();
     if (HOLDING_PATTERNS(work(result)) == 1)
-        return second_exit(way);
+        return second_exit();
     return opaque(work(way)) + 30;
 }
 

@@ -24,20 +24,22 @@ FRAME static long destination(void)
 
 static long (*volatile pointer)(void) = destination;
 
-FRAME static long indirect(long value)
+FRAME static long indirect(void)
 {
-    argument = value + 1;
+    argument++;
     return pointer();
 }
 
-FRAME static long frameless(long value)
+FRAME static long frameless(void)
 {
-    return indirect(value + 1);
+    argument++;
+    return indirect();
 }
 
 FRAME static long framed(long value)
 {
-    return frameless(HOLDING_PATTERNS(increment(value)));
+    argument = HOLDING_PATTERNS(increment(value));
+    return frameless();
 }
 
 int main(void)
