@@ -97,6 +97,7 @@ static bool judge_samples(struct hearing *hearing, GError **error)
             if (!panel_judge(hearing->panel, sample, error))
                 return false;
             count_verdicts(hearing);
+            panel_remember_answers(hearing->panel);
             hearing->judged++;
         }
         for (guint i = 0; i < hearing->completeness->len; i++)

@@ -10,8 +10,8 @@ struct finding {
     json_t *fields; /* those that the first sample settles */
     GArray *samples;
     GTree *addresses; /* twice an offset, plus one for a return address, to its count */
-    bool
-        has_circumstances[1 << CIRCUMSTANCE_COUNT]; /* for each set of them, whether a sample had just that */
+    /* For each set of them, whether a sample had just that set. */
+    bool has_circumstances[1 << CIRCUMSTANCE_COUNT];
 };
 
 struct findings {

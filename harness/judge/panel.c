@@ -126,9 +126,6 @@ static bool ask_seats(struct panel *panel, bool should_ask, GError **error)
     for (guint i = 0; i < panel->seats->len; i++) {
         struct seat *seat = panel->seats->pdata[i];
 
-        /* Only now, or a wrong answer could bring about its own circumstances. */
-        if (seat->answer)
-            sightings_add(seat->sightings, seat->answer);
         seat->answer = panel->unasked;
         seat->traits = subject_describe(seat->subject, panel->sample->arch, error);
         if (!seat->traits ||
@@ -239,6 +236,15 @@ bool panel_judge(struct panel *panel, const struct sample *sample, GError **erro
         return true;
     g_propagate_error(error, g_steal_pointer(&panel->witness_error));
     return false;
+}
+
+void panel_remember_answers(struct panel *panel)
+{
+    for (guint i = 0; i < panel->seats->len; i++) {
+        struct seat *seat = panel->seats->pdata[i];
+
+        sightings_add(seat->sightings, seat->answer);
+    }
 }
 
 bool panel_rehearse(struct panel *panel, const struct sample *sample, GError **error)

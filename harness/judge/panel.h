@@ -64,6 +64,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(panel_t, panel_close)
 
 /* The sample must have an architecture. */
 bool panel_judge(struct panel *panel, const struct sample *sample, GError **error);
+/* For after the sample's findings are made, or a wrong answer could bring about its own circumstances. */
+void panel_remember_answers(struct panel *panel);
 /* Puts a sample to the adapters as panel_judge() would, only so that their caches hold the same. */
 bool panel_rehearse(struct panel *panel, const struct sample *sample, GError **error);
 /* The setting of the walk behind a seat's verdict; with a NULL seat, of a walk that no unwinder helps. */

@@ -8,12 +8,14 @@ from typing import Any
 
 HELLO, UNWIND = 1, 5
 HAS_SP = 1
+INTERRUPTED, RETURN = 0, 1
 
 
-def encode_frame(frame: dict[str, Any]) -> bytes:
+def encode_frame(depth: int, frame: dict[str, Any]) -> bytes:
     registers = sorted((int(number), value) for number, value in frame["registers"].items())
     known = sum(1 << number for number, _ in registers)
-    head = struct.pack("<QQBBBQ", frame["pc"], frame.get("sp", 0), 0, 0, HAS_SP * ("sp" in frame), known)
+    kind = RETURN if depth else INTERRUPTED
+    head = struct.pack("<QQBBBQ", frame["pc"], frame.get("sp", 0), kind, 0, HAS_SP * ("sp" in frame), known)
     return head + b"".join(struct.pack("<Q", value) for _, value in registers)
 
 
@@ -29,7 +31,8 @@ def main() -> None:
         elif kind == UNWIND:
             answer = next(answers)
             body = request[4:8] + struct.pack("<QI", 0, len(answer["frames"]))
-            body += b"".join(map(encode_frame, answer["frames"])) + f"{answer['stop']}\0\0".encode()
+            body += b"".join(encode_frame(depth, frame) for depth, frame in enumerate(answer["frames"]))
+            body += f"{answer['stop']}\0\0".encode()
         else:
             continue
         sys.stdout.buffer.write(struct.pack("<II", kind, len(body)) + body)

@@ -36,6 +36,19 @@ def test_a_finding_has_the_circumstances_of_the_frames_up_to_its_fault(program, 
     assert finding["circumstances"] == [circumstances]
 
 
+def test_a_pc_is_met_in_an_earlier_wrong_answer_too_but_not_in_the_same_one(program):
+    def return_to_after_push(answer):
+        answer["frames"][1]["pc"] = program.labels["after_push"]
+
+    def circumstances(**edits):
+        findings = check("-u", program.editing(**edits), program.capture)["scripted"]["findings"]
+        return next(each["circumstances"] for each in findings if each["symbol"] == "before")
+
+    assert circumstances(after_push=return_to_after_push) == [["row-boundary"]]
+    earlier = circumstances(after=return_to_after_push, after_push=cut(1))
+    assert earlier == [["row-boundary", "met-both-ways"]]
+
+
 @pytest.mark.parametrize(
     "labels, circumstance, status",
     [
