@@ -95,6 +95,7 @@ static bool prepare_options(struct check_arguments *arguments, GError **error)
     options->panel.unwinders = arguments->unwinders;
     options->symfs = arguments->symfs;
     options->only = arguments->only;
+    options->strict_cfi = arguments->strict_cfi;
     options->measure_completeness = arguments->min_complete;
     return true;
 }

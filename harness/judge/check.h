@@ -14,6 +14,7 @@ struct check_options {
     char **only;               /* MODULE[:FUNCTION], ending with NULL; or NULL */
     const GArray *samples;     /* results/ranges.h: judge these alone; or NULL */
     bool measure_completeness; /* even where the input has true stacks */
+    bool strict_cfi;
 };
 
 /* `paths` ends with NULL. */

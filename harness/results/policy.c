@@ -1,5 +1,7 @@
 #include "harness/results/policy.h"
 
+#include "harness/results/cfi_policy.h"
+
 struct ruling {
     const struct policy *policy;
     json_t *results;
@@ -147,24 +149,6 @@ static void check_entry_was_needed(const struct ruling *ruling, const struct exp
                (long long)count, (long long)expectation->matched_samples);
 }
 
-static bool rule_on_cfi(const struct ruling *ruling)
-{
-    size_t index, inner;
-    json_t *entry, *finding;
-    bool passed = true;
-
-    json_array_foreach (json_object_get(ruling->results, "cfi"), index, entry) {
-        json_array_foreach (json_object_get(entry, "findings"), inner, finding) {
-            bool fails = cause_is_in(finding_cause(finding), chosen_causes(ruling->policy)) &&
-                         !json_object_get(ruling->results, "baseline");
-
-            json_object_set_new(finding, "fails", json_boolean(fails));
-            passed &= !fails;
-        }
-    }
-    return passed;
-}
-
 static void check_completeness(const struct ruling *ruling)
 {
     size_t index;
@@ -198,7 +182,7 @@ bool policy_apply(const struct policy *policy, json_t *results)
     json_object_set_new(results, "problems", json_array());
     json_object_set_new(results, "warnings", json_array());
 
-    bool passed = rule_on_cfi(&ruling);
+    bool passed = cfi_policy_apply(results, chosen_causes(policy));
 
     json_array_foreach (json_object_get(results, "runs"), index, run)
         passed &= rule_on_run(&ruling, run);

@@ -1,15 +1,12 @@
 #include "harness/results/terminal.h"
 
+#include "harness/results/terminal_parts.h"
+
 #define LISTED_FAILING 10
 #define LISTED_OTHERS 3
 #define LISTED_THREADS 5
 
-#define RED "31"
-#define GREEN "32"
-#define BOLD "1"
-
-/* Prints a line. Whatever is in it stays text. `style` may be NULL. */
-static G_GNUC_PRINTF(2, 3) void line(const char *style, const char *format, ...)
+void line(const char *style, const char *format, ...)
 {
     va_list arguments;
 
@@ -23,11 +20,6 @@ static G_GNUC_PRINTF(2, 3) void line(const char *style, const char *format, ...)
         printf("\033[%sm%s\033[0m\n", style, safe);
     else
         puts(safe);
-}
-
-static const char *text_of(const json_t *object, const char *key)
-{
-    return json_member_text(object, key) ?: "";
 }
 
 static double share_of(const json_t *object, const char *key)
@@ -108,7 +100,7 @@ static void print_finding(const json_t *finding)
 }
 
 /* Those that fail come first. */
-static void print_findings(const json_t *findings, bool all)
+void print_findings(const json_t *findings, bool all)
 {
     long long left_out = 0;
     size_t index;
@@ -252,54 +244,6 @@ static void print_advice(const json_t *entries)
     }
 }
 
-static void print_never_ran(const json_t *function)
-{
-    const json_t *instructions = json_object_get(function, "instructions");
-    size_t index;
-    json_t *instruction;
-
-    if (json_array_size(instructions))
-        line(NULL, "  never ran, so not checked, in %s:", text_of(function, "symbol"));
-    else
-        line(NULL, "  every instruction of %s ran", text_of(function, "symbol"));
-    json_array_foreach (instructions, index, instruction)
-        line(NULL, "    %s  %s", text_of(instruction, "offset"), text_of(instruction, "text"));
-}
-
-static void print_cfi(const json_t *entry, bool all_findings)
-{
-    const json_t *findings = json_object_get(entry, "findings");
-    size_t index;
-    json_t *function;
-
-    if (!json_is_true(json_object_get(entry, "checked")))
-        return;
-    line(BOLD, "CFI of %s: %s on %lld samples (%lld had no frame there)", text_of(entry, "only"),
-         json_array_size(findings) ? "faults found" : "no fault found",
-         (long long)member_count(entry, "samples"), (long long)member_count(entry, "left_out"));
-    print_findings(findings, all_findings);
-    json_array_foreach (json_object_get(entry, "never_ran"), index, function)
-        print_never_ran(function);
-    putchar('\n');
-}
-
-static void print_changes(const json_t *changes, const char *title, const char *style)
-{
-    size_t index;
-    json_t *change;
-
-    line(BOLD, "%s: %s", title, json_array_size(changes) ? "" : "nothing");
-    json_array_foreach (changes, index, change) {
-        line(style, "  %7lld  %-14s  %-14s  %s in %s  [%s]", (long long)member_count(change, "count"),
-             text_of(change, "outcome"), text_of(change, "cause"),
-             json_member_text(change, "symbol") ?: "no verdict",
-             json_member_text(change, "module") ?: "any module", text_of(change, "id"));
-        line(NULL, "%11s%s on %s (%s), samples %.60s%s", "", text_of(change, "unwinder"),
-             text_of(change, "input"), text_of(change, "arch"), text_of(change, "ranges"),
-             strlen(text_of(change, "ranges")) > 60 ? "..." : "");
-    }
-}
-
 void results_print_failures(const json_t *results)
 {
     size_t index, inner;
@@ -313,24 +257,6 @@ void results_print_failures(const json_t *results)
             if (json_is_true(json_object_get(finding, "fails")))
                 print_finding(finding);
     }
-}
-
-void results_print_conclusion(const json_t *results)
-{
-    const json_t *baseline = json_object_get(results, "baseline");
-    bool passed = json_is_true(json_object_get(results, "passed"));
-    size_t index;
-    json_t *remark;
-
-    if (baseline) {
-        print_changes(json_object_get(baseline, "broken"), "Newly broken", RED);
-        print_changes(json_object_get(baseline, "fixed"), "Newly fixed", GREEN);
-    }
-    json_array_foreach (json_object_get(results, "warnings"), index, remark)
-        line(NULL, "warning: %s", json_string_value(remark) ?: "");
-    json_array_foreach (json_object_get(results, "problems"), index, remark)
-        line(RED, "FAIL: %s", json_string_value(remark) ?: "");
-    line(passed ? GREEN : RED, passed ? "The check passes." : "The check fails.");
 }
 
 void results_print(const json_t *results, bool all_findings)

@@ -1,0 +1,10 @@
+/* Decides whether the check of the CFI itself passes. */
+#ifndef UNWINDIFF_HARNESS_RESULTS_CFI_POLICY_H
+#define UNWINDIFF_HARNESS_RESULTS_CFI_POLICY_H
+
+#include "harness/results/results.h"
+
+/* Marks each finding under "cfi" with whether it fails. `failing_causes` is a set of CAUSE_BIT()s. */
+bool cfi_policy_apply(json_t *results, unsigned failing_causes);
+
+#endif

@@ -1,0 +1,38 @@
+#include "harness/results/terminal.h"
+
+#include "harness/results/terminal_parts.h"
+
+static void print_changes(const json_t *changes, const char *title, const char *style)
+{
+    size_t index;
+    json_t *change;
+
+    line(BOLD, "%s: %s", title, json_array_size(changes) ? "" : "nothing");
+    json_array_foreach (changes, index, change) {
+        line(style, "  %7lld  %-14s  %-14s  %s in %s  [%s]", (long long)member_count(change, "count"),
+             text_of(change, "outcome"), text_of(change, "cause"),
+             json_member_text(change, "symbol") ?: "no verdict",
+             json_member_text(change, "module") ?: "any module", text_of(change, "id"));
+        line(NULL, "%11s%s on %s (%s), samples %.60s%s", "", text_of(change, "unwinder"),
+             text_of(change, "input"), text_of(change, "arch"), text_of(change, "ranges"),
+             strlen(text_of(change, "ranges")) > 60 ? "..." : "");
+    }
+}
+
+void results_print_conclusion(const json_t *results)
+{
+    const json_t *baseline = json_object_get(results, "baseline");
+    bool passed = json_is_true(json_object_get(results, "passed"));
+    size_t index;
+    json_t *remark;
+
+    if (baseline) {
+        print_changes(json_object_get(baseline, "broken"), "Newly broken", RED);
+        print_changes(json_object_get(baseline, "fixed"), "Newly fixed", GREEN);
+    }
+    json_array_foreach (json_object_get(results, "warnings"), index, remark)
+        line(NULL, "warning: %s", json_string_value(remark) ?: "");
+    json_array_foreach (json_object_get(results, "problems"), index, remark)
+        line(RED, "FAIL: %s", json_string_value(remark) ?: "");
+    line(passed ? GREEN : RED, passed ? "The check passes." : "The check fails.");
+}
