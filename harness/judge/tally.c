@@ -1,6 +1,7 @@
 #include "harness/judge/tally.h"
 
 #include "harness/judge/findings.h"
+#include "harness/judge/right_values.h"
 #include "harness/results/ranges.h"
 #include "harness/system/text.h"
 
@@ -10,6 +11,7 @@ struct tally {
     json_int_t frames_checked, stack_pointers_checked, registers_checked;
     json_int_t leaning_on_gdb;
     GArray *correct;
+    GTree *right_values;
     struct findings *findings;
 };
 
@@ -25,6 +27,7 @@ struct tally *tally_create(const struct panel *panel, const struct seat *seat, c
                   "emulated", seat->traits->emulated, "requested", panel->options.unwinders != NULL,
                   "reference", panel->reference_is_true ? "execution" : "gdb");
     tally->correct = ranges_new();
+    tally->right_values = right_values_table_new();
     tally->findings = findings_create(seat->subject->name, command);
     return tally;
 }
@@ -33,6 +36,7 @@ void tally_destroy(struct tally *tally)
 {
     findings_destroy(tally->findings);
     g_array_unref(tally->correct);
+    g_tree_unref(tally->right_values);
     json_decref(tally->fields);
     g_free(tally);
 }
@@ -49,6 +53,7 @@ void tally_add(struct tally *tally, const struct walk_setting *setting, const st
     tally->frames_checked += verdict->frames_checked;
     tally->stack_pointers_checked += verdict->stack_pointers_checked;
     tally->registers_checked += verdict->registers_checked;
+    right_values_table_add(tally->right_values, setting->sample->index, right_values_count(setting, verdict));
     if (verdict->outcome == OUTCOME_CORRECT) {
         ranges_add(tally->correct, setting->sample->index, setting->sample->index);
     } else if (outcome_is_failure(verdict->outcome)) {
@@ -77,5 +82,6 @@ json_t *tally_json(const struct tally *tally)
                   "causes", causes, "correct_ranges", ranges_to_json(tally->correct), "frames_checked",
                   tally->frames_checked, "stack_pointers_checked", tally->stack_pointers_checked,
                   "registers_checked", tally->registers_checked, "findings", findings_json(tally->findings)));
+    json_object_set_new(run, "right_values", right_values_table_to_json(tally->right_values));
     return run;
 }
