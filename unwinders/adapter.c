@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "unwinders/runner.h"
+#include "unwinders/shortage.h"
 
 struct adapter {
     FILE *requests;
@@ -29,7 +30,7 @@ static bool complain(const char *complaint)
 static bool take_standard_streams(struct adapter *adapter)
 {
     if (isatty(STDIN_FILENO))
-        return complain("this is an adapter; give its path to `unwindiff check -u`");
+        return complain(ADAPTER_MARK);
     adapter->requests = fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "r");
     adapter->replies = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
     if (!adapter->requests || !adapter->replies || dup2(STDERR_FILENO, STDOUT_FILENO) < 0 ||
@@ -119,6 +120,8 @@ static bool serve(struct adapter *adapter)
         char fault[256];
 
         obey(adapter, header.type, &body);
+        if (shortage_found())
+            return false;
         if (!cursor_ok(&body))
             return complain(cursor_describe(&body, fault, sizeof fault));
         if (outbox->size && fwrite(outbox->bytes, outbox->size, 1, adapter->replies) != 1)
@@ -133,6 +136,7 @@ int adapter_main(const struct unwinder_operations *operations)
     static struct adapter adapter;
 
     adapter.runner.operations = operations;
+    shortage_watch(SHORTAGE_EXIT_STATUS);
 
     bool served = take_standard_streams(&adapter) && serve(&adapter);
 

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <jansson.h>
 #include <libelf.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -6,6 +7,7 @@
 #include "harness/cli/command.h"
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
+#include "unwinders/shortage.h"
 
 /* The linker gathers every COMMAND() between these. */
 extern const struct command *const __start_unwindiff_commands[] __attribute__((weak));
@@ -77,11 +79,15 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
     elf_version(EV_CURRENT);
     interrupt_install();
+    shortage_watch(STATUS_ERROR);
+    /* Jansson would leave out of the results whatever it cannot allocate. */
+    json_set_alloc_funcs(g_malloc, g_free);
     /* libdw, GDB and perf would otherwise fetch debug files over the network. */
     g_unsetenv("DEBUGINFOD_URLS");
 
     int status = dispatch(argc, argv, &error);
 
+    shortage_note();
     progress_clear();
     if ((fflush(stdout) != 0 || ferror(stdout)) && !error) {
         /* A reader that has seen enough, such as head, is not worth a message. */

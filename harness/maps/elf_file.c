@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "harness/system/message.h"
+#include "unwinders/shortage.h"
 
 #define MAX_MINI_DEBUG_SIZE (128 << 20)
 
@@ -27,6 +28,7 @@ GBytes *map_regular_file(const char *path, GError **error)
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
 
     if (descriptor < 0) {
+        shortage_note();
         set_errno_error(error, "cannot open %s", path);
         return NULL;
     }
@@ -34,6 +36,8 @@ GBytes *map_regular_file(const char *path, GError **error)
     /* Privately writable: libelf changes the section headers of an image when it decompresses a section. */
     g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(descriptor, TRUE, error);
 
+    if (!mapped)
+        shortage_note();
     close(descriptor);
     return mapped ? g_mapped_file_get_bytes(mapped) : NULL;
 }

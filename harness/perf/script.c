@@ -119,7 +119,8 @@ static enum script_result finish(struct perf_script *script, GError **error)
 {
     int status = child_finish(&script->child, EXIT_GRACE_MS);
 
-    if (status == 0 || WIFSIGNALED(status))
+    /* No fault of perf's own ends in SIGKILL, which is how the kernel deals with a lack of memory. */
+    if (status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL))
         return status ? SCRIPT_CRASHED : SCRIPT_END;
 
     g_autofree char *ending = child_describe_status(status);

@@ -1,5 +1,6 @@
 #include "harness/subjects/adapter.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "harness/subjects/adapter_in_process.h"
@@ -7,12 +8,15 @@
 #include "harness/subjects/adapter_spaces.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
+#include "unwinders/shortage.h"
 
 extern const struct unwinder_operations builtin_unwinder;
 
 #define DEFAULT_TIMEOUT_MS 5000
 #define MAX_TIMEOUT_MS (24 * 60 * 60 * 1000)
 #define EXIT_GRACE_MS 2000
+/* What an adapter may have open besides its modules. */
+#define OTHER_DESCRIPTORS 16
 
 /*
  * Past these, each failure is followed by a pause, four times as long as the one before, in which samples
@@ -27,7 +31,8 @@ struct port {
     struct subject_traits traits; /* its name is NULL until the port is described */
     struct adapter_process process;
     struct space_table spaces;
-    bool is_asked; /* a reply is due */
+    bool is_asked;      /* a reply is due */
+    bool has_met_limit; /* its last failure was, or may have been, the machine's */
     uint32_t serial;
     unsigned timeouts;
     unsigned crashes_in_a_row;
@@ -44,16 +49,38 @@ struct adapter_subject {
     struct stack stack;
 };
 
+/* Reaps an adapter that has closed a pipe, and says how it ended. */
+static char *stop_after_death(struct port *port)
+{
+    uint64_t limit = port->process.descriptor_limit, modules = space_table_module_count(&port->spaces);
+    gint64 kill_time = g_get_monotonic_time() + EXIT_GRACE_MS * G_TIME_SPAN_MILLISECOND;
+    int status = adapter_process_stop(&port->process, EXIT_GRACE_MS);
+    g_autofree char *ending = child_describe_status(status);
+
+    port->spaces = (struct space_table){0};
+    port->has_met_limit = true;
+    if (WIFEXITED(status) && WEXITSTATUS(status) == SHORTAGE_EXIT_STATUS)
+        return g_strdup("ran out of file descriptors or memory");
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && g_get_monotonic_time() < kill_time)
+        return g_strconcat(ending, ", as by a kernel that is out of memory", NULL);
+    if (modules + OTHER_DESCRIPTORS > limit)
+        return g_strdup_printf("%s, with %" PRIu64 " modules and a limit of %" PRIu64
+                               " file descriptors; raise it with ulimit -n",
+                               ending, modules, limit);
+    port->has_met_limit = false;
+    return g_steal_pointer(&ending);
+}
+
 /* Stops an adapter that gave no good reply, and says what it did. `body` is read only after a reply. */
 static char *stop_after_failure(struct port *port, enum exchange result, const struct cursor *body,
                                 unsigned timeout_ms)
 {
     const char *fault = result == EXCHANGE_REPLIED ? body->fault : NULL;
-    int status = adapter_process_stop(&port->process, result == EXCHANGE_ENDED ? EXIT_GRACE_MS : 0);
 
-    port->spaces = (struct space_table){0};
     if (result == EXCHANGE_ENDED)
-        return child_describe_status(status);
+        return stop_after_death(port);
+    adapter_process_stop(&port->process, 0);
+    port->spaces = (struct space_table){0};
     if (result == EXCHANGE_TIMED_OUT)
         return g_strdup_printf("gave no reply in %u ms", timeout_ms);
     if (fault)
@@ -207,11 +234,17 @@ static bool receive(struct adapter_subject *self, struct port *port, const struc
     if (result == EXCHANGE_FAILED)
         return false;
     port->is_asked = false;
+    if (adapter_process_is_out_of_descriptors(&port->process))
+        return fail(error,
+                    "%s cannot be judged at sample %" PRIu64 ": the adapter ran out of file descriptors; "
+                    "raise the limit with ulimit -n",
+                    self->subject.name, sample->index);
     if (result == EXCHANGE_REPLIED)
         protocol_get_stack(&body, port->serial, &self->stack);
     if (result != EXCHANGE_REPLIED || !cursor_ok(&body)) {
         note_failure(self, port, sample, result, &body);
-        return true;
+        return !port->has_met_limit || fail(error, "%s cannot be judged at sample %" PRIu64 ": %s",
+                                            self->subject.name, sample->index, self->stack.detail);
     }
     port->crashes_in_a_row = 0;
     for (size_t i = 0; i < self->stack.count; i++)

@@ -1,7 +1,9 @@
 #include "harness/subjects/adapter_in_process.h"
 
 #include "harness/subjects/adapter_spaces.h"
+#include "harness/system/message.h"
 #include "unwinders/runner.h"
+#include "unwinders/shortage.h"
 
 struct port {
     struct runner runner; /* its architecture is NULL until the port is described */
@@ -46,7 +48,7 @@ static const struct subject_traits *describe(struct subject *subject, const stru
 }
 
 static const struct stack *collect(struct subject *subject, const struct sample *sample, unsigned flags,
-                                   GError **error G_GNUC_UNUSED)
+                                   GError **error)
 {
     struct in_process_subject *self = (struct in_process_subject *)subject;
     struct port *port = port_for(self, sample->arch);
@@ -71,6 +73,10 @@ static const struct stack *collect(struct subject *subject, const struct sample 
         runner_add_module(&port->runner, update.slot, &module->layout);
     }
     runner_unwind(&port->runner, update.slot, &sample->snapshot, flags, &self->stack);
+    if (shortage_found()) {
+        set_error(error, "cannot unwind sample %" PRIu64, sample->index);
+        return NULL;
+    }
     return &self->stack;
 }
 

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib-unix.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
@@ -65,6 +67,23 @@ static void set_limits(void *unused G_GNUC_UNUSED)
     }
 }
 
+static uint64_t descriptor_limit_of(pid_t pid)
+{
+    struct rlimit files;
+
+    return prlimit(pid, RLIMIT_NOFILE, NULL, &files) == 0 ? files.rlim_cur : UINT64_MAX;
+}
+
+/* The kernel gives out the lowest free descriptor, so the highest is open only once all have been. */
+bool adapter_process_is_out_of_descriptors(const struct adapter_process *process)
+{
+    char path[64];
+    struct stat status;
+
+    snprintf(path, sizeof path, "/proc/%d/fd/%" PRIu64, process->child.pid, process->descriptor_limit - 1);
+    return lstat(path, &status) == 0;
+}
+
 bool adapter_process_start(struct adapter_process *process, const char *path, GError **error)
 {
     const struct child_options options = {
@@ -78,6 +97,7 @@ bool adapter_process_start(struct adapter_process *process, const char *path, GE
     g_ptr_array_add(words, NULL);
     if (!child_start(&process->child, (const char *const *)words->pdata, &options, error))
         return false;
+    process->descriptor_limit = descriptor_limit_of(process->child.pid);
     process->emulated = foreign != NULL;
     process->reply = g_byte_array_new();
     return g_unix_set_fd_nonblocking(process->child.input, true, error);

@@ -9,6 +9,7 @@
 struct adapter_process {
     struct child child;
     bool emulated;
+    uint64_t descriptor_limit;
     struct outbox outbox;
     size_t sent; /* bytes of the outbox */
     GByteArray *reply;
@@ -32,6 +33,7 @@ void adapter_process_offer(struct adapter_process *process);
  */
 enum exchange adapter_process_exchange(struct adapter_process *process, enum message_type type,
                                        unsigned timeout_ms, struct cursor *body, GError **error);
+bool adapter_process_is_out_of_descriptors(const struct adapter_process *process);
 /* As child_finish(). */
 int adapter_process_stop(struct adapter_process *process, int grace_ms);
 

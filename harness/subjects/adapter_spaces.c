@@ -40,3 +40,12 @@ struct space_update space_table_update(struct space_table *table, const struct a
     table->latest = update.slot;
     return update;
 }
+
+uint64_t space_table_module_count(const struct space_table *table)
+{
+    uint64_t count = 0;
+
+    for (uint32_t i = 0; i < PROTOCOL_MAX_SPACES; i++)
+        count += table->slots[i].module_count;
+    return count;
+}

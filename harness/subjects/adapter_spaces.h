@@ -30,5 +30,7 @@ struct space_update {
 
 /* The caller must carry the update out. */
 struct space_update space_table_update(struct space_table *table, const struct address_space *space);
+/* In all the spaces that the unwinder holds. */
+uint64_t space_table_module_count(const struct space_table *table);
 
 #endif

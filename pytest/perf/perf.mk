@@ -4,7 +4,8 @@ PERF_TESTS := $(BUILD)/tests/perf
 PERF_READER_SOURCES := $(wildcard harness/perf/*.c harness/maps/*.c harness/system/*.c)
 PERF_TEST_PROGRAMS := $(PERF_TESTS)/dump_samples $(PERF_TESTS)/round_trip
 PERF_FUZZERS := $(PERF_TESTS)/fuzz_reader $(PERF_TESTS)/fuzz_module
-PERF_FUZZ_SOURCES := $(PERF_READER_SOURCES) arch/arch.c $(wildcard arch/*/arch.c) unwinders/snapshot.c
+PERF_FUZZ_SOURCES := $(PERF_READER_SOURCES) arch/arch.c $(wildcard arch/*/arch.c) unwinders/snapshot.c \
+	unwinders/shortage.c
 PERF_FUZZ_FLAGS := -std=gnu11 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 600
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "unwinders/adapter.h"
 #include "unwinders/memory.h"
@@ -24,6 +25,23 @@ struct space {
     struct stack *stack;
     uint64_t wanted_registers;
 };
+
+/* dwfl_report_elf() would hold a descriptor for each module, and a process may have more than the limit. */
+static int open_main_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+                          char **found, Elf **elf)
+{
+    const struct mapped_module *mapped = *user_data;
+    int descriptor = open(mapped->layout.path, O_RDONLY | O_CLOEXEC);
+
+    (void)module, (void)name, (void)base;
+    if (descriptor < 0)
+        return -1;
+    *found = strdup(mapped->layout.path);
+    *elf = elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
+    elf_cntl(*elf, ELF_C_FDREAD);
+    close(descriptor);
+    return -1;
+}
 
 /* The harness has already searched for debug files, and libdw's own search could reach the network. */
 static int open_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
@@ -85,7 +103,8 @@ static bool set_initial_registers(Dwfl_Thread *thread, void *data)
 
 static void begin_session(struct space *space)
 {
-    static const Dwfl_Callbacks file_callbacks = {.find_debuginfo = open_debug_file};
+    static const Dwfl_Callbacks file_callbacks = {.find_elf = open_main_file,
+                                                  .find_debuginfo = open_debug_file};
     static const Dwfl_Thread_Callbacks thread_callbacks = {.next_thread = next_thread,
                                                            .get_thread = get_thread,
                                                            .memory_read = read_word,
@@ -128,17 +147,37 @@ static void *prepare(const struct arch *arch)
     return space;
 }
 
+/* libdw takes the bias from a module's start, which for it is the first segment's, aligned down. */
+static bool find_extent(const struct mapped_module *mapped, Dwarf_Addr *start, Dwarf_Addr *end)
+{
+    Elf *elf = elf_memory((char *)mapped->image, mapped->image_size);
+    GElf_Phdr header;
+    bool is_found = false;
+
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        if (header.p_type != PT_LOAD)
+            continue;
+        if (!is_found)
+            *start = mapped->layout.bias + (header.p_vaddr & -header.p_align);
+        *end = mapped->layout.bias + header.p_vaddr + header.p_memsz;
+        is_found = true;
+    }
+    elf_end(elf);
+    return is_found;
+}
+
 static void add_module(void *data, const struct module_layout *layout)
 {
     struct space *space = data;
     struct mapped_module *mapped = memory_add_module(&space->memory, layout);
+    Dwarf_Addr start = 0, end = 0;
     void **user_data;
 
-    if (layout->kind != MODULE_ELF)
+    if (layout->kind != MODULE_ELF || !find_extent(mapped, &start, &end))
         return;
     dwfl_report_begin_add(space->dwfl);
 
-    Dwfl_Module *module = dwfl_report_elf(space->dwfl, layout->name, layout->path, -1, layout->bias, true);
+    Dwfl_Module *module = dwfl_report_module(space->dwfl, layout->name, start, end);
 
     if (module) {
         dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
