@@ -1,9 +1,9 @@
 #include "harness/system/text.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "harness/system/message.h"
+#include "harness/system/path.h"
 
 char *printable(const char *text)
 {
@@ -21,11 +21,46 @@ char *printable(const char *text)
     return g_string_free(result, FALSE);
 }
 
+static bool can_be_shown(const char *text)
+{
+    if (!g_utf8_validate(text, -1, NULL))
+        return false;
+    for (; *text; text = g_utf8_next_char(text))
+        if (!g_unichar_isprint(g_utf8_get_char(text)))
+            return false;
+    return true;
+}
+
+/*
+ * Through printf, because dash lacks $'…'. That form is left for final newlines, which a command
+ * substitution drops.
+ */
+static char *spell_out(const char *text)
+{
+    GString *word = g_string_new("\"$(printf '");
+
+    for (; text[strspn(text, "\n")]; text++) {
+        if (*text == '\n')
+            g_string_append(word, "\\n");
+        else if (g_ascii_isalnum(*text) || strchr("/._ ", *text) ||
+                 (*text == '-' && word->str[word->len - 1] != '\''))
+            g_string_append_c(word, *text);
+        else
+            g_string_append_printf(word, "\\%03o", (unsigned char)*text);
+    }
+    g_string_append(word, "')\"");
+    for (; *text; text++)
+        g_string_append(word, "$'\\n'");
+    return g_string_free(word, FALSE);
+}
+
 char *shell_word(const char *text)
 {
     size_t plain = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=./:,@%");
 
-    return plain && !text[plain] ? g_strdup(text) : g_shell_quote(text);
+    if (plain && !text[plain])
+        return g_strdup(text);
+    return can_be_shown(text) ? g_shell_quote(text) : spell_out(text);
 }
 
 json_t *json_text(const char *text)
@@ -65,10 +100,10 @@ json_t *json_read(const char *path, GError **error)
     return value;
 }
 
-/* For what must not be replaced by a rename: a device, a pipe, or a link such as /dev/stdout. */
-static bool write_in_place(const char *path, const char *text, GError **error)
+/* It appends, because /dev/stderr or /dev/fd/3 may stand for a log that has other text already. */
+static bool write_to_stream(const char *path, const char *text, GError **error)
 {
-    FILE *file = fopen(path, "we");
+    FILE *file = fopen(path, "ae");
 
     if (!file)
         return fail_errno(error, "cannot write %s", path);
@@ -80,13 +115,16 @@ static bool write_in_place(const char *path, const char *text, GError **error)
 
 bool text_write(const char *path, const char *text, GError **error)
 {
-    struct stat status;
+    bool is_stream = path_is_stream(path);
 
-    if (strcmp(path, "-") == 0)
+    if (strcmp(path, "-") == 0 || (is_stream && path_is_same_file(path, "/dev/stdout")))
         return fputs(text, stdout) >= 0 || fail_errno(error, "cannot write to standard output");
-    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return write_in_place(path, text, error);
-    return g_file_set_contents(path, text, -1, error);
+    if (is_stream)
+        return write_to_stream(path, text, error);
+
+    g_autofree char *place = path_resolve(path);
+
+    return g_file_set_contents(place, text, -1, error);
 }
 
 bool json_write(const char *path, const json_t *value, GError **error)

@@ -11,7 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 /* Valid UTF-8 with each control character spelled out as \xNN. The caller frees it. */
 char *printable(const char *text);
-/* One word for a shell, quoted only if it must be. The caller frees it. */
+/* One word for a shell, in printable characters, and quoted only if it must be. The caller frees it. */
 char *shell_word(const char *text);
 
 /* A JSON string from any bytes; JSON null for NULL. */
@@ -22,7 +22,7 @@ json_t *json_address(uint64_t address);
 const char *json_member_text(const json_t *object, const char *key);
 /* Reads a file, with or without a byte order mark. The error names the line. */
 json_t *json_read(const char *path, GError **error);
-/* Replaces the file as a whole or not at all. "-" is stdout. */
+/* These replace the file, or a link's target, as a whole or not at all. "-" is stdout. */
 bool json_write(const char *path, const json_t *value, GError **error);
 bool text_write(const char *path, const char *text, GError **error);
 
