@@ -1,26 +1,18 @@
 #include "harness/capture/destination.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
+#include "harness/capture/contents.h"
 #include "harness/capture/layout.h"
 #include "harness/system/folder.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
 
-static bool has_capture_metadata(const char *path)
-{
-    g_autofree char *metadata_path = g_build_filename(path, CAPTURE_METADATA, NULL);
-    g_autoptr(json_t) metadata = json_read(metadata_path, NULL);
-
-    return g_strcmp0(json_member_text(metadata, "format"), CAPTURE_FORMAT) == 0;
-}
+const struct output_kind capture_output = {.check_folder = capture_check_destination, .parts = capture_parts};
 
 bool capture_check_destination(const char *path, GError **error)
 {
-    static const char *const parts[] = {CAPTURE_METADATA, CAPTURE_PERF_DATA, CAPTURE_ROOT, CAPTURE_TRUTH,
-                                        CAPTURE_MEMORY,   CAPTURE_ANSWERS,   NULL};
     struct stat status;
 
     if (!*path)
@@ -31,26 +23,17 @@ bool capture_check_destination(const char *path, GError **error)
         return fail(error, "%s exists and is not a capture; choose another name", path);
 
     g_autoptr(GDir) folder = g_dir_open(path, 0, error);
-    bool is_capture = has_capture_metadata(path);
 
-    if (!folder)
-        return false;
-    for (const char *name; (name = g_dir_read_name(folder));) {
-        if (!is_capture)
-            return fail(error, "%s is a folder that is not a capture; choose another name", path);
-        if (!g_strv_contains(parts, name))
-            return fail(error,
-                        "%s holds %s, which is not a part of a capture; move it, or choose another name",
-                        path, name);
-    }
-    return true;
-}
+    if (!folder || !g_dir_read_name(folder))
+        return folder;
 
-char *destination_resolve(const char *path)
-{
-    char resolved[PATH_MAX];
+    g_autofree char *metadata_path = g_build_filename(path, CAPTURE_METADATA, NULL);
+    g_autoptr(json_t) metadata =
+        g_file_test(metadata_path, G_FILE_TEST_IS_REGULAR) ? json_read(metadata_path, NULL) : NULL;
 
-    return realpath(path, resolved) ? g_strdup(resolved) : g_canonicalize_filename(path, NULL);
+    if (g_strcmp0(json_member_text(metadata, "format"), CAPTURE_FORMAT) != 0)
+        return fail(error, "%s is a folder that is not a capture; choose another name", path);
+    return contents_check_own(path, metadata, error);
 }
 
 char *destination_stage(const char *destination, GError **error)

@@ -2,13 +2,12 @@
 #ifndef UNWINDIFF_HARNESS_CAPTURE_DESTINATION_H
 #define UNWINDIFF_HARNESS_CAPTURE_DESTINATION_H
 
-#include <glib.h>
-#include <stdbool.h>
+#include "harness/system/guard.h"
+
+extern const struct output_kind capture_output;
 
 /* Fails unless `path` is absent, an empty folder or a capture, which are all that a writer replaces. */
 bool capture_check_destination(const char *path, GError **error);
-/* The absolute path that a capture called `path` will have: a link there is followed. The caller frees it. */
-char *destination_resolve(const char *path);
 /* Makes an empty folder beside a resolved destination. The caller frees the path. */
 char *destination_stage(const char *destination, GError **error);
 /* Gives the staged folder the destination's name, and removes the capture that had it. */

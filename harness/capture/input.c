@@ -1,10 +1,14 @@
 #include "harness/capture/input.h"
 
+#include "harness/capture/agreement.h"
+#include "harness/capture/checksums.h"
+#include "harness/capture/contents.h"
 #include "harness/capture/layout.h"
 #include "harness/capture/records.h"
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
+#include "unwinders/shortage.h"
 
 struct stack_source {
     struct stream_reader *stream;
@@ -110,6 +114,14 @@ static bool open_streams(struct input *input, GError **error)
     return true;
 }
 
+static bool open_capture(struct input *input, GError **error)
+{
+    return contents_check_regular(input->path, error) && read_metadata(input, error) &&
+           (!checksums_exist(input->metadata) ||
+            checksums_verify(input->path, input->metadata, !input->symfs, error)) &&
+           open_streams(input, error);
+}
+
 static bool open_parts(struct input *input, GError **error)
 {
     struct recording_options options = {0};
@@ -117,7 +129,7 @@ static bool open_parts(struct input *input, GError **error)
     if (input->symfs && !g_file_test(input->symfs, G_FILE_TEST_IS_DIR))
         return fail(error, "--symfs %s is not a folder", input->symfs);
     if (g_file_test(input->path, G_FILE_TEST_IS_DIR)) {
-        if (!read_metadata(input, error) || !open_streams(input, error))
+        if (!open_capture(input, error))
             return false;
         input->perf_data = g_build_filename(input->path, CAPTURE_PERF_DATA, NULL);
         if (!input->symfs)
@@ -131,7 +143,7 @@ static bool open_parts(struct input *input, GError **error)
     return input->recording;
 }
 
-struct input *input_open(const char *path, const char *symfs, GError **error)
+static struct input *open_input(const char *path, const char *symfs, GError **error)
 {
     struct input *input = g_new0(struct input, 1);
 
@@ -145,6 +157,16 @@ struct input *input_open(const char *path, const char *symfs, GError **error)
     if (!open_parts(input, error))
         g_clear_pointer(&input, input_close);
     return input;
+}
+
+struct input *input_open(const char *path, const char *symfs, GError **error)
+{
+    g_autoptr(input_t) input = open_input(path, symfs, error);
+
+    if (!input || !input->metadata || checksums_exist(input->metadata))
+        return g_steal_pointer(&input);
+    /* In a pass of its own, since a command may stop at one sample, or print as it goes. */
+    return agreement_check(input, !symfs, error) ? open_input(path, symfs, error) : NULL;
 }
 
 void input_close(struct input *input)
@@ -213,17 +235,36 @@ static bool finish_side_files(struct input *input, GError **error)
            (!input->truth || stream_reader_finish(input->truth->stream, error));
 }
 
+/* perf does not record the mask, so it is inferred here, and every unwinder and the judge get the same. */
+static void add_authentication_mask(struct sample *sample)
+{
+    struct snapshot *snapshot = &sample->snapshot;
+    uint64_t mask;
+
+    if (!sample->arch || !sample->arch->signs_return_addresses ||
+        snapshot_extra(snapshot, EXTRA_PAUTH_MASK, &mask) || snapshot->extra_count == MAX_EXTRA_VALUES)
+        return;
+    mask = address_space_unused_bits(sample->space, snapshot->registers.value[arch_sp(sample->arch)]);
+    snapshot->extras[snapshot->extra_count++] = (struct extra_value){EXTRA_PAUTH_MASK, mask};
+}
+
 bool input_next(struct input *input, const struct sample **sample, GError **error)
 {
     struct sample *next;
 
+    shortage_note();
     if (!interrupt_check(error) || !recording_next(input->recording, &next, error))
         return false;
+    /* A file that could not be opened or mapped would pass for a missing one, or for one without CFI. */
+    if (shortage_found())
+        return fail(error, "cannot go on with %s", input->path);
     *sample = next;
     input->sample_count += next != NULL;
-    if (!input->metadata)
-        return true;
-    return next ? read_side_files(input, next, error) : finish_side_files(input, error);
+    if (input->metadata && !(next ? read_side_files(input, next, error) : finish_side_files(input, error)))
+        return false;
+    if (next)
+        add_authentication_mask(next);
+    return true;
 }
 
 bool input_advance_to(struct input *input, uint64_t index, const struct sample **sample, GError **error)

@@ -8,14 +8,17 @@
 
 struct input;
 
-/* `symfs` may be NULL. A capture's own root/ is its default. */
+/* `symfs` may be NULL. A capture's own root/ is its default. Fails for a capture that is damaged. */
 struct input *input_open(const char *path, const char *symfs, GError **error);
 void input_close(struct input *input);
 
 typedef struct input input_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(input_t, input_close)
 
-/* Sets `*sample` to NULL at the end. Fails on Ctrl-C, and if a capture's parts do not belong together. */
+/*
+ * Sets `*sample` to NULL at the end. Fails on Ctrl-C, and once descriptors or memory have run out.
+ * Where the architecture signs return addresses, every sample has an EXTRA_PAUTH_MASK.
+ */
 bool input_next(struct input *input, const struct sample **sample, GError **error);
 /* Reads on to the sample with this index, and fails if there is none. */
 bool input_advance_to(struct input *input, uint64_t index, const struct sample **sample, GError **error);

@@ -24,7 +24,17 @@ static inline bool is_stored_unwinder_name(const char *name)
 
 static inline char *capture_answers_path(const char *folder, const char *name)
 {
-    return g_strdup_printf("%s/" CAPTURE_ANSWERS "/%s.zst", folder, name);
+    g_autofree char *file = g_strconcat(name, ".zst", NULL);
+
+    return g_build_filename(folder, CAPTURE_ANSWERS, file, NULL);
+}
+
+/* No ".." in a recorded path can lead out of root/. */
+static inline char *capture_root_path(const char *folder, const char *recorded_path)
+{
+    g_autofree char *canonical = g_canonicalize_filename(recorded_path, "/");
+
+    return g_build_filename(folder, CAPTURE_ROOT, canonical, NULL);
 }
 
 #endif

@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include "harness/capture/checksums.h"
 #include "harness/capture/layout.h"
 #include "harness/capture/records.h"
 #include "harness/system/folder.h"
 #include "harness/system/message.h"
+#include "harness/system/path.h"
 #include "harness/system/text.h"
 
 struct stack_stream {
@@ -88,7 +90,7 @@ struct capture_writer *capture_writer_create(const char *path, const struct perf
 
     struct capture_writer *writer = g_new0(struct capture_writer, 1);
 
-    writer->destination = destination_resolve(path);
+    writer->destination = path_resolve(path);
     writer->metadata = json_pack("{s:s, s:i, s:s, s:s, s:i, s:[]}", "format", CAPTURE_FORMAT, "version",
                                  CAPTURE_VERSION, "unwindiff", UNWINDIFF_VERSION, "arch", options->arch->name,
                                  "stack_size", (int)options->stack_size, "unwinders");
@@ -109,18 +111,10 @@ const char *capture_writer_root(const struct capture_writer *writer)
     return writer->root;
 }
 
-/* No ".." in a recorded path can lead out of root/. */
-static char *path_in_root(const struct capture_writer *writer, const char *recorded_path)
-{
-    g_autofree char *canonical = g_canonicalize_filename(recorded_path, "/");
-
-    return g_build_filename(writer->root, canonical, NULL);
-}
-
 bool capture_writer_add_bytes(struct capture_writer *writer, const char *recorded_path, const void *bytes,
                               size_t size, GError **error)
 {
-    g_autofree char *path = path_in_root(writer, recorded_path);
+    g_autofree char *path = capture_root_path(writer->staged, recorded_path);
 
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return true;
@@ -131,8 +125,8 @@ bool capture_writer_add_bytes(struct capture_writer *writer, const char *recorde
 bool capture_writer_add_file(struct capture_writer *writer, const char *recorded_path, const char *host_path,
                              GError **error)
 {
-    g_autofree char *path = path_in_root(writer, recorded_path);
-    g_autofree char *source = destination_resolve(host_path);
+    g_autofree char *path = capture_root_path(writer->staged, recorded_path);
+    g_autofree char *source = path_resolve(host_path);
 
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return true;
@@ -224,7 +218,8 @@ bool capture_writer_finish(struct capture_writer *writer, GError **error)
             return false;
     json_object_set_new(writer->metadata, "samples", json_integer(writer->sample_count));
     json_object_set_new(writer->metadata, "has_truth", json_boolean(writer->truth));
-    if (!json_write(metadata_path, writer->metadata, error) ||
+    if (!checksums_add(writer->staged, writer->metadata, error) ||
+        !json_write(metadata_path, writer->metadata, error) ||
         !destination_commit(writer->destination, writer->staged, error))
         return false;
     g_clear_pointer(&writer->staged, g_free);

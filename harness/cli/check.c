@@ -1,8 +1,7 @@
 #include "harness/cli/check.h"
 
-#include <unistd.h>
-
 #include "harness/cli/command.h"
+#include "harness/cli/outputs.h"
 #include "harness/results/baseline.h"
 #include "harness/results/terminal.h"
 #include "harness/system/message.h"
@@ -138,13 +137,18 @@ static bool prepare_policy(struct check_arguments *arguments, GError **error)
 
 bool check_prepare(struct check_arguments *arguments, GError **error)
 {
-    g_autofree char *json_folder = g_path_get_dirname(arguments->json ?: ".");
-
     if (!prepare_options(arguments, error) || !prepare_policy(arguments, error))
         return false;
-    if (access(json_folder, X_OK) != 0)
-        return fail_errno(error, "cannot write %s", arguments->json);
     return !arguments->baseline || (arguments->old_results = results_read(arguments->baseline, error));
+}
+
+void check_add_to_guard(const struct check_arguments *arguments, struct guard *guard)
+{
+    guard_add_unwinders(guard, arguments->unwinders);
+    guard_add_inputs(guard, arguments->expect);
+    /* The baseline is no input here: it is read first, so a run may replace the results of the last one. */
+    guard_add_input(guard, arguments->symfs);
+    guard_add_output(guard, arguments->json, &results_output);
 }
 
 int check_with_arguments(const struct check_arguments *arguments, const char *const *inputs, GError **error)
@@ -173,6 +177,7 @@ int check_with_arguments(const struct check_arguments *arguments, const char *co
 static int run_check(const struct command *command, int argc, char **argv, GError **error)
 {
     g_auto(check_arguments_t) arguments = {0};
+    g_auto(guard_t) guard = {0};
     g_autofree GOptionEntry *panel = panel_option_entries(&arguments);
     g_autofree GOptionEntry *policy = policy_option_entries(&arguments);
     g_autofree GOptionEntry *rest = check_option_entries(&arguments);
@@ -181,7 +186,9 @@ static int run_check(const struct command *command, int argc, char **argv, GErro
         return STATUS_ERROR;
     if (argc == 0)
         return command_misused(command, "name a capture or a perf.data file", error);
-    if (!check_prepare(&arguments, error))
+    guard_add_inputs(&guard, argv);
+    check_add_to_guard(&arguments, &guard);
+    if (!guard_check(&guard, error) || !check_prepare(&arguments, error))
         return STATUS_ERROR;
     return check_with_arguments(&arguments, (const char *const *)argv, error);
 }

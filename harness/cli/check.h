@@ -4,6 +4,7 @@
 
 #include "harness/judge/check.h"
 #include "harness/results/policy.h"
+#include "harness/system/guard.h"
 
 /* As the user gave them. Start from all zeroes: `g_auto(check_arguments_t) arguments = {0};` */
 struct check_arguments {
@@ -36,6 +37,8 @@ GOptionEntry *check_option_entries(struct check_arguments *arguments);
 
 /* Checks the arguments and reads the files that they name, before any long work. */
 bool check_prepare(struct check_arguments *arguments, GError **error);
+/* Tells the guard of the files that the options name. */
+void check_add_to_guard(const struct check_arguments *arguments, struct guard *guard);
 /* Judges the inputs, which end with NULL, and shows the results. Returns the exit status. */
 int check_with_arguments(const struct check_arguments *arguments, const char *const *inputs, GError **error);
 

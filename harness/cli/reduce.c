@@ -1,4 +1,5 @@
 #include "harness/reduce/reduce.h"
+#include "harness/capture/destination.h"
 #include "harness/cli/check.h"
 #include "harness/cli/command.h"
 #include "harness/results/ranges.h"
@@ -18,6 +19,7 @@ static bool reduce_with(struct reduce_options *options, const char *sample_text,
 static int run_reduce(const struct command *command, int argc, char **argv, GError **error)
 {
     g_auto(check_arguments_t) arguments = {0};
+    g_auto(guard_t) guard = {0};
     g_autofree char *finding = NULL;
     g_autofree char *output = NULL;
     g_autofree char *sample = NULL;
@@ -40,7 +42,10 @@ static int run_reduce(const struct command *command, int argc, char **argv, GErr
         return command_misused(command, "give one capture or perf.data file", error);
     if (!finding || !*finding || !output || !*output)
         return command_misused(command, "both --finding ID and -o DIR are needed", error);
-    if (!check_prepare(&arguments, error))
+    guard_add_inputs(&guard, argv);
+    check_add_to_guard(&arguments, &guard);
+    guard_add_output(&guard, output, &capture_output);
+    if (!guard_check(&guard, error) || !check_prepare(&arguments, error))
         return STATUS_ERROR;
 
     struct reduce_options options = {

@@ -2,6 +2,10 @@
 
 #include "harness/maps/placement.h"
 
+/* Where return addresses are signed, Linux gives a process between 36 and 52 bits of address. */
+#define LEAST_ADDRESS_BITS ((UINT64_C(1) << 36) - 1)
+#define MOST_ADDRESS_BITS ((UINT64_C(1) << 52) - 1)
+
 void address_space_init(struct address_space *space, uint64_t id)
 {
     *space = (struct address_space){
@@ -48,6 +52,15 @@ const struct module *address_space_find(const struct address_space *space, uint6
     if (module)
         module->file->was_needed = true;
     return module;
+}
+
+uint64_t address_space_unused_bits(const struct address_space *space, uint64_t stack_pointer)
+{
+    const GPtrArray *modules = space->modules_by_address;
+    const struct module *highest = modules->len ? modules->pdata[modules->len - 1] : NULL;
+    uint64_t used = LEAST_ADDRESS_BITS | stack_pointer | (highest ? highest->layout.end - 1 : 0);
+
+    return ~(UINT64_MAX >> __builtin_clzll(used & MOST_ADDRESS_BITS));
 }
 
 bool address_space_is_vacant(const struct address_space *space, uint64_t start, uint64_t end)

@@ -17,5 +17,7 @@ struct address_space {
  * and end leave that part out, though its segments do not.
  */
 const struct module *address_space_find(const struct address_space *space, uint64_t address);
+/* The bits above those of every module's addresses and of the stack pointer. */
+uint64_t address_space_unused_bits(const struct address_space *space, uint64_t stack_pointer);
 
 #endif

@@ -212,6 +212,23 @@ static bool may_have_changed(const struct file_table *table, const struct module
            table->recorded_at && stat(file->path, &status) == 0 && status.st_mtime > table->recorded_at;
 }
 
+bool file_table_check_present(const struct file_table *table, GError **error)
+{
+    for (size_t i = 0; i < table->files->len; i++) {
+        const struct module_file *file = table->files->pdata[i];
+
+        if (!file->problem)
+            continue;
+
+        g_autoptr(GPtrArray) paths = search_paths(&table->search, file->name, "");
+
+        if (paths->len && g_file_test(paths->pdata[0], G_FILE_TEST_EXISTS))
+            return fail(error, "the capture is damaged: its %s is not the file that was recorded: %s",
+                        file->name, file->problem);
+    }
+    return true;
+}
+
 void file_table_warn(const struct file_table *table)
 {
     g_autoptr(GString) missing = g_string_new(NULL);

@@ -19,6 +19,8 @@ struct module_file *file_table_get(struct file_table *table, const struct perf_r
 /* Looks for the files of a process's code, and sets its `program`. `word_size` is from a sample's ABI word.
  */
 void file_table_resolve(struct file_table *table, struct process *process, unsigned word_size);
+/* As recording_check_present_files(). */
+bool file_table_check_present(const struct file_table *table, GError **error);
 void file_table_warn(const struct file_table *table);
 
 #endif

@@ -289,6 +289,11 @@ bool recording_kernel_symbol(struct recording *recording, uint64_t address, stru
                             address, symbol);
 }
 
+bool recording_check_present_files(const struct recording *recording, GError **error)
+{
+    return file_table_check_present(recording->files, error);
+}
+
 void recording_warn_of_missing_files(const struct recording *recording)
 {
     file_table_warn(recording->files);

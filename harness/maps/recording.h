@@ -28,6 +28,8 @@ void recording_visit_skipped(struct recording *recording, skipped_sample_visitor
 bool recording_kernel_symbol(struct recording *recording, uint64_t address, struct symbol *symbol);
 /* Lists the missing files that address_space_find() has led to, once each, with message(). */
 void recording_warn_of_missing_files(const struct recording *recording);
+/* For a capture: fails if a file that was looked for is in its place, but is damaged or another build. */
+bool recording_check_present_files(const struct recording *recording, GError **error);
 void recording_close(struct recording *recording);
 
 #endif

@@ -1,6 +1,5 @@
 #include "harness/reduce/reduce.h"
 
-#include "harness/capture/destination.h"
 #include "harness/reduce/choice.h"
 #include "harness/reduce/shrink.h"
 #include "harness/reduce/symptom.h"
@@ -19,12 +18,16 @@ struct reduction {
     unsigned trial_count;
 };
 
-static bool shows_finding(const struct reduction *reduction, const char *capture, GError **error)
+static bool shows_finding(const struct reduction *reduction, const struct specimen *specimen,
+                          enum file_placement placement, GError **error)
 {
     const struct reduce_options *options = reduction->options;
     struct symptom symptom;
 
-    return symptom_replay(capture, reduction->spec, options->check.panel.reference, &symptom, error) &&
+    folder_remove(reduction->trial_path);
+    return specimen_write(specimen, reduction->trial_path, placement, error) &&
+           symptom_replay(reduction->trial_path, reduction->spec, options->check.panel.reference, &symptom,
+                          error) &&
            symptom_is_same(&reduction->original, &symptom, options->keeps_all_frames);
 }
 
@@ -36,8 +39,7 @@ static bool try_specimen(void *data, const struct specimen *specimen, GError **e
     if (progress_due())
         progress_show("reducing: trial %u, %" PRIu64 " bytes of stack", reduction->trial_count,
                       specimen->snapshot.ranges[0].size);
-    return specimen_write(specimen, reduction->trial_path, FILES_LINKED, error) &&
-           shows_finding(reduction, reduction->trial_path, error);
+    return shows_finding(reduction, specimen, FILES_LINKED, error);
 }
 
 /* The program's arguments stay behind, like its other data. Nor is the result part of a frozen corpus yet. */
@@ -83,8 +85,7 @@ static bool shrink_and_write(struct reduction *reduction, struct specimen *speci
     if (!shrink_specimen(specimen, try_specimen, reduction, clearing_trials, error))
         return false;
     /* What is about to be written is tried first, with real copies, so that no capture is left that fails. */
-    if (!specimen_write(specimen, reduction->trial_path, FILES_COPIED, error) ||
-        !shows_finding(reduction, reduction->trial_path, error))
+    if (!shows_finding(reduction, specimen, FILES_COPIED, error))
         return fail_to_replay(reduction, error);
     return specimen_write(specimen, reduction->options->output, FILES_COPIED, error);
 }
@@ -171,25 +172,33 @@ static bool reduce_sample(struct reduction *reduction, GError **error)
     return is_written;
 }
 
-static bool check_paths(const struct reduce_options *options, GError **error)
+static bool check_input(const char *path, GError **error)
 {
-    g_autofree char *input = destination_resolve(options->input);
-    g_autofree char *output = destination_resolve(options->output);
-    bool is_stream = g_file_test(input, G_FILE_TEST_EXISTS) &&
-                     !g_file_test(input, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR);
+    bool is_stream = g_file_test(path, G_FILE_TEST_EXISTS) &&
+                     !g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR);
 
-    if (strcmp(options->input, "-") == 0 || is_stream)
+    if (strcmp(path, "-") == 0 || is_stream)
         return fail(error, "reduce reads its input twice, so it needs a file and not a pipe");
-    if (g_str_has_prefix(input, output) && strchr("/", input[strlen(output)]))
-        return fail(error, "-o %s would replace the input; choose another folder", options->output);
-    return capture_check_destination(options->output, error);
+    return true;
+}
+
+/* Results are UTF-8, and an adapter's path need not be. */
+static const char *spec_as_given(const struct reduce_options *options, const char *in_results)
+{
+    for (char *const *spec = options->check.panel.unwinders; spec && *spec; spec++) {
+        g_autofree char *valid = g_utf8_make_valid(*spec, -1);
+
+        if (strcmp(valid, in_results) == 0)
+            return *spec;
+    }
+    return in_results;
 }
 
 bool reduce_finding(const struct reduce_options *options, GError **error)
 {
     const char *const paths[] = {options->input, NULL};
     g_autoptr(json_t) results =
-        check_paths(options, error) ? check_inputs(&options->check, paths, error) : NULL;
+        check_input(options->input, error) ? check_inputs(&options->check, paths, error) : NULL;
     struct reduction reduction = {.options = options};
 
     if (!results || !choose_finding(results, options->finding, &reduction.choice, error))
@@ -199,7 +208,7 @@ bool reduce_finding(const struct reduce_options *options, GError **error)
 
     if (!scratch)
         return false;
-    reduction.spec = json_member_text(reduction.choice.run, "unwinder_spec");
+    reduction.spec = spec_as_given(options, json_member_text(reduction.choice.run, "unwinder_spec"));
     reduction.trial_path = g_build_filename(scratch, "trial", NULL);
 
     bool is_written = reduce_sample(&reduction, error);

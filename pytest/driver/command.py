@@ -45,6 +45,13 @@ def unwind(source: Path, unwinder: object = "builtin", *options: object) -> list
     return [json.loads(line) for line in output.splitlines()]
 
 
+def unseal(capture: Path) -> None:
+    """Drops a capture's checksums, so that a test can edit it. It is then as release 0.1.0 wrote it."""
+    metadata = json.loads((capture / "capture.json").read_text())
+    del metadata["checksums"]
+    (capture / "capture.json").write_text(json.dumps(metadata))
+
+
 def check(*arguments: object, status: int | None = None) -> dict[str, dict[str, Any]]:
     """The runs of `check` on one input of one architecture, by unwinder. An error always fails."""
     result = unwindiff("check", "--json", "-", *arguments, status=status)
