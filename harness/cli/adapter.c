@@ -1,9 +1,69 @@
+#include <elf.h>
+
 #include "arch/arch.h"
 #include "harness/cli/command.h"
 #include "harness/cli/delegate.h"
 #include "harness/system/child.h"
+#include "harness/system/folder.h"
+#include "harness/system/guard.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
+#include "unwinders/adapter.h"
+
+/* The headers and libraries that build-adapter copies beside an adapter. */
+static bool check_copies(const char *path, GError **error)
+{
+    static const char pattern[] = "^(libunwind[-\\w]*\\.h|(libelf|gelf|elfutils/libdw(fl)?)\\.h|"
+                                  "lib(unwind[-\\w]*|dw|elf)\\.so[.\\d]*)$";
+
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+
+    g_autoptr(GPtrArray) names = folder_list_files(path, error);
+
+    for (guint i = 0; names && i < names->len; i++)
+        if (!g_regex_match_simple(pattern, names->pdata[i], G_REGEX_RAW, 0))
+            return fail(error,
+                        "%s holds %s, which is not a part of an adapter; move it, or choose another name",
+                        path, (const char *)names->pdata[i]);
+    return names;
+}
+
+static void add_outputs(struct guard *guard, const char *folder, const char *arch_name)
+{
+    static const struct output_kind program = {.name = "an adapter", .start = ELFMAG, .mark = ADAPTER_MARK};
+    static const struct output_kind copies = {.check_folder = check_copies};
+    g_autofree char *path = g_build_filename(folder, arch_name, NULL);
+    g_autofree char *libraries = g_strconcat(path, ".libraries", NULL);
+    g_autofree char *headers = g_strconcat(path, ".include", NULL);
+
+    guard_add_output(guard, path, &program);
+    guard_add_output(guard, libraries, &copies);
+    guard_add_output(guard, headers, &copies);
+}
+
+/* Only the script knows which architectures it will build for. */
+static bool check_outputs(const char *script, const char *folder, const char *wanted_arch, char **operands,
+                          GError **error)
+{
+    if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+        return true;
+
+    g_autofree char *listing = program_output(
+        (const char *[]){script, "--list", wanted_arch, operands[0], operands[1], NULL}, error);
+    g_auto(GStrv) arch_names = listing ? g_strsplit(g_strchomp(listing), "\n", -1) : NULL;
+
+    /* A guard for each, because one architecture's name may be a link to another's adapter. */
+    for (char **name = arch_names; name && *name; name++) {
+        g_auto(guard_t) guard = {0};
+
+        guard_add_inputs(&guard, operands + 1);
+        add_outputs(&guard, folder, *name);
+        if (!guard_check(&guard, error))
+            return false;
+    }
+    return listing;
+}
 
 static int run_adapter(const struct command *command, int argc, char **argv, GError **error)
 {
@@ -39,7 +99,8 @@ static int run_adapter(const struct command *command, int argc, char **argv, GEr
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
     g_strv_builder_add_many(words, script, folder, arch ? arch->name : "", NULL);
-    if (delegate(words, argv, error) != 0)
+    if (!check_outputs(script, folder, arch ? arch->name : "", argv, error) ||
+        delegate(words, argv, error) != 0)
         return STATUS_ERROR;
     message("built; test it with `unwindiff check -u NAME=%s INPUT`", quoted);
     return STATUS_AS_EXPECTED;

@@ -1,5 +1,6 @@
 #include "harness/cli/command.h"
 #include "harness/subjects/subject.h"
+#include "harness/system/guard.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
 
@@ -262,6 +263,18 @@ static bool bench(const char *path, const struct bench_options *options, GError 
     return !options->json || json_write(options->json, results, error);
 }
 
+static bool check_output(const char *path, const struct bench_options *options, GError **error)
+{
+    static const struct output_kind figures = {
+        .name = "the figures of `bench`", .list = "runs", .member = "input"};
+    g_auto(guard_t) guard = {0};
+
+    guard_add_input(&guard, path);
+    guard_add_unwinders(&guard, options->unwinders);
+    guard_add_output(&guard, options->json, &figures);
+    return guard_check(&guard, error);
+}
+
 static int run_bench(const struct command *command, int argc, char **argv, GError **error)
 {
     static struct bench_options options;
@@ -282,6 +295,8 @@ static int run_bench(const struct command *command, int argc, char **argv, GErro
         return STATUS_ERROR;
     if (argc != 1)
         return command_misused(command, "bench takes one input", error);
+    if (!check_output(argv[0], &options, error))
+        return STATUS_ERROR;
     return bench(argv[0], &options, error) ? STATUS_AS_EXPECTED : STATUS_ERROR;
 }
 

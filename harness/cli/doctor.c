@@ -5,6 +5,7 @@
 #include "harness/cli/command.h"
 #include "harness/subjects/adapter.h"
 #include "harness/system/child.h"
+#include "harness/system/guard.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
 
@@ -180,6 +181,9 @@ static void print_row(const json_t *row)
 
 static int run_doctor(const struct command *command, int argc, char **argv, GError **error)
 {
+    static const struct output_kind list = {
+        .name = "the list of `doctor`", .list = "tools", .member = "unwindiff"};
+    g_auto(guard_t) guard = {0};
     g_autofree char *json = NULL;
     const GOptionEntry entries[] = {
         {"json", 0, 0, G_OPTION_ARG_FILENAME, &json, "Write the list here; - is stdout", "FILE"},
@@ -190,6 +194,9 @@ static int run_doctor(const struct command *command, int argc, char **argv, GErr
         return STATUS_ERROR;
     if (argc)
         return command_misused(command, "doctor takes no operands", error);
+    guard_add_output(&guard, json, &list);
+    if (!guard_check(&guard, error))
+        return STATUS_ERROR;
 
     json_t *rows = examine_all();
     g_autoptr(json_t) results =

@@ -3,6 +3,7 @@
 #include "harness/regmap/map.h"
 #include "harness/regmap/print.h"
 #include "harness/regmap/review.h"
+#include "harness/system/guard.h"
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
@@ -114,6 +115,19 @@ static const struct arch *find_arch(const char *name, GError **error)
     return arch;
 }
 
+static bool check_output(const struct regmap_options *options, GError **error)
+{
+    static const struct output_kind results = {
+        .name = "the results of `regmap`", .list = "tables", .member = "sources"};
+    g_auto(guard_t) guard = {0};
+
+    guard_add_inputs(&guard, options->maps);
+    guard_add_inputs(&guard, options->tables);
+    guard_add_unwinders(&guard, options->unwinders);
+    guard_add_output(&guard, options->json, &results);
+    return guard_check(&guard, error);
+}
+
 static int run(const struct command *command, int argc, char **argv, GError **error)
 {
     __attribute__((cleanup(clear_options))) struct regmap_options options = {0};
@@ -137,7 +151,7 @@ static int run(const struct command *command, int argc, char **argv, GError **er
         return command_misused(command, "no unwinder uses a table that is given by --map or --table", error);
 
     const struct arch *arch = find_arch(argv[0], error);
-    g_autoptr(json_t) results = arch ? examine(arch, &options, error) : NULL;
+    g_autoptr(json_t) results = arch && check_output(&options, error) ? examine(arch, &options, error) : NULL;
 
     if (!results || (options.json && !json_write(options.json, results, error)))
         return STATUS_ERROR;

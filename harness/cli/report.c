@@ -1,6 +1,7 @@
 #include "harness/report/report.h"
 
 #include "harness/cli/command.h"
+#include "harness/cli/outputs.h"
 #include "harness/report/merge.h"
 #include "harness/system/message.h"
 
@@ -8,23 +9,20 @@ static int run_report(const struct command *command, int argc, char **argv, GErr
 {
     g_auto(report_outputs_t) outputs = {0};
     g_autofree GOptionEntry *options = report_option_entries(&outputs);
+    g_auto(guard_t) guard = {0};
     bool is_whole;
 
-    if (!command_parse(command, (const GOptionEntry *[]){options, NULL}, &argc, &argv, error) ||
-        !report_outputs_check(&outputs, error))
+    if (!command_parse(command, (const GOptionEntry *[]){options, NULL}, &argc, &argv, error))
         return STATUS_ERROR;
     if (argc == 0)
         return command_misused(command, "report needs the results of `unwindiff check --json`", error);
     if (!outputs.html && !outputs.junit && !outputs.markdown && !outputs.json)
         outputs.markdown = g_strdup("-");
+    guard_add_reports(&guard, &outputs);
+    if (!guard_add_results_files(&guard, argv, error) || !guard_check(&guard, error))
+        return STATUS_ERROR;
 
-    g_autoptr(GPtrArray) paths = report_list_files(argv, error);
-
-    for (guint i = 0; paths && i < paths->len; i++)
-        if (report_outputs_have(&outputs, paths->pdata[i]))
-            return command_misused(command, "an output would replace one of the results files", error);
-
-    g_autoptr(json_t) results = paths ? report_merge(argv, &is_whole, error) : NULL;
+    g_autoptr(json_t) results = report_merge(argv, &is_whole, error);
 
     if (!results || !report_write(&outputs, results, error))
         return STATUS_ERROR;
