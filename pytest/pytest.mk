@@ -2,7 +2,7 @@
 
 SUITE := $(BUILD)/share/unwindiff/suite
 SUITE_FILES := conftest.py pytest.ini $(wildcard arch/*/toolchain.conf arch/*/registers.def pytest/driver/*.py) \
-	$(wildcard pytest/conformance/*.py corpus/expectations/*.json) \
+	$(wildcard pytest/conformance/*.py corpus/expectations/*.json corpus/builtin.pins) \
 	$(shell find targets -type f ! -path '*/__pycache__/*')
 
 # What decides a capture's content. A change to anything else, such as an unwinder, records nothing again.
@@ -34,7 +34,7 @@ SUITE_TESTS = $(CURDIR)/pytest/conformance
 IS_PARTIAL = $(SHARD)$(K)$(UNWINDER)$(PYTEST_FLAGS)
 RUN_SUITE_MODULE = UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m conformance.$(1)
 
-.PHONY: test test-programs conformance check-full check corpus totals propose-expectations
+.PHONY: test test-programs conformance check-full check corpus totals propose-expectations pins
 test-programs:
 
 test: all test-programs
@@ -53,6 +53,9 @@ check: all
 
 corpus: all
 	$(call RUN_SUITE_MODULE,corpus) $(ARCH)
+
+pins: all
+	$(call RUN_SUITE_MODULE,pins) --renew
 
 RESULTS ?= $(BUILD)/results/conformance.json
 

@@ -3,6 +3,7 @@
 import pytest
 
 from conformance.corpus import corpus_captures
+from conformance.pins import assert_as_pinned
 from conformance.unwinders import UNWINDERS, name_of
 from conformance.verdicts import assert_check_passes
 from driver.architectures import ARCHITECTURES
@@ -20,4 +21,6 @@ def test_replay(architecture, unwinder, request):
     assert (
         captures
     ), f"the corpus has nothing for {architecture}: `make corpus ARCH={architecture}` records it"
-    assert_check_passes(request, unwinder, *captures)
+    results = assert_check_passes(request, unwinder, *captures)
+    if name_of(unwinder) == "builtin":
+        assert_as_pinned(results["runs"])
