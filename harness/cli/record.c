@@ -1,5 +1,6 @@
 #include "harness/cli/record.h"
 
+#include "harness/capture/destination.h"
 #include "harness/cli/command.h"
 #include "harness/record/record.h"
 #include "harness/system/message.h"
@@ -79,6 +80,17 @@ static bool check_combination(const struct record_options *options, GError **err
     return true;
 }
 
+void record_add_to_guard(const struct record_arguments *arguments, char *const *argv, const char *folder,
+                         struct guard *guard)
+{
+    g_autofree char *program = g_find_program_in_path(argv[0]);
+
+    guard_add_input(guard, program);
+    guard_add_input(guard, arguments->sysroot);
+    guard_add_unwinders(guard, arguments->in_process);
+    guard_add_output(guard, folder, &capture_output);
+}
+
 bool record_with_arguments(const struct record_arguments *arguments, char *const *argv, const char *folder,
                            GError **error)
 {
@@ -108,6 +120,7 @@ bool record_with_arguments(const struct record_arguments *arguments, char *const
 static int run_record(const struct command *command, int argc, char **argv, GError **error)
 {
     g_auto(record_arguments_t) arguments = {0};
+    g_auto(guard_t) guard = {0};
     g_autofree char *folder = NULL;
     const GOptionEntry own[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &folder, "Write the capture to this folder", "DIR"},
@@ -121,6 +134,9 @@ static int run_record(const struct command *command, int argc, char **argv, GErr
         return command_misused(command, "record needs -o DIR", error);
     if (argc == 0)
         return command_misused(command, "record needs a program", error);
+    record_add_to_guard(&arguments, argv, folder, &guard);
+    if (!guard_check(&guard, error))
+        return STATUS_ERROR;
     return record_with_arguments(&arguments, argv, folder, error) ? STATUS_AS_EXPECTED : STATUS_ERROR;
 }
 

@@ -18,6 +18,7 @@ static int run_both(const struct command *command, int argc, char **argv, GError
 {
     g_auto(record_arguments_t) recording = {0};
     g_auto(check_arguments_t) checking = {0};
+    g_auto(guard_t) guard = {0};
     g_autofree char *output = NULL;
     const GOptionEntry own[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Keep the capture here (default: PROGRAM.capture)",
@@ -34,8 +35,11 @@ static int run_both(const struct command *command, int argc, char **argv, GError
         return STATUS_ERROR;
     if (argc == 0)
         return command_misused(command, "name a program to run", error);
-    if (!check_prepare(&checking, error) || (!output && !(output = default_capture(argv[0], error))) ||
-        !record_with_arguments(&recording, argv, output, error))
+    if (!check_prepare(&checking, error) || (!output && !(output = default_capture(argv[0], error))))
+        return STATUS_ERROR;
+    record_add_to_guard(&recording, argv, output, &guard);
+    check_add_to_guard(&checking, &guard);
+    if (!guard_check(&guard, error) || !record_with_arguments(&recording, argv, output, error))
         return STATUS_ERROR;
     return check_with_arguments(&checking, (const char *[]){output, NULL}, error);
 }
