@@ -1,6 +1,6 @@
 #include "harness/bisect/comparison.h"
 #include "harness/cli/command.h"
-#include "harness/report/report.h"
+#include "harness/cli/outputs.h"
 #include "harness/results/terminal.h"
 #include "harness/system/child.h"
 #include "harness/system/message.h"
@@ -19,7 +19,7 @@ static int run_compare(const struct command *command, int argc, char **argv, GEr
     };
 
     if (!command_parse(command, (const GOptionEntry *[]){shared, own, NULL}, &argc, &argv, error) ||
-        !report_outputs_check(&outputs, error))
+        !guard_check_reports(&outputs, argv, error))
         return STATUS_ERROR;
     if (argc < 2)
         return command_misused(command, "name the old build and the new one, as -u of `check` takes them",

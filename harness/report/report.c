@@ -1,7 +1,5 @@
 #include "harness/report/report.h"
 
-#include "harness/system/message.h"
-
 void report_outputs_clear(struct report_outputs *outputs)
 {
     g_free(outputs->html);
@@ -23,37 +21,10 @@ GOptionEntry *report_option_entries(struct report_outputs *outputs)
     return g_memdup2(entries, sizeof entries);
 }
 
-static bool is_same_path(const char *left, const char *right)
-{
-    g_autofree char *full_left = g_canonicalize_filename(left, NULL);
-    g_autofree char *full_right = g_canonicalize_filename(right, NULL);
-
-    return strcmp(full_left, full_right) == 0;
-}
-
-static unsigned count_uses(const struct report_outputs *outputs, const char *path)
-{
-    const char *paths[] = {outputs->html, outputs->junit, outputs->markdown, outputs->json};
-    unsigned uses = 0;
-
-    for (size_t i = 0; path && i < G_N_ELEMENTS(paths); i++)
-        uses += paths[i] && is_same_path(paths[i], path);
-    return uses;
-}
-
 bool report_outputs_have(const struct report_outputs *outputs, const char *path)
 {
-    return count_uses(outputs, path) > 0;
-}
-
-bool report_outputs_check(const struct report_outputs *outputs, GError **error)
-{
-    const char *paths[] = {outputs->html, outputs->junit, outputs->markdown};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
-        if (count_uses(outputs, paths[i]) > 1)
-            return fail(error, "two outputs would both be written to '%s'", paths[i]);
-    return true;
+    return g_strcmp0(outputs->html, path) == 0 || g_strcmp0(outputs->junit, path) == 0 ||
+           g_strcmp0(outputs->markdown, path) == 0 || g_strcmp0(outputs->json, path) == 0;
 }
 
 static bool write_and_free(const char *path, char *text, GError **error)

@@ -16,8 +16,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(report_outputs_t, report_outputs_clear)
 
 /* The options that fill `outputs`. The caller frees the table with g_free(). */
 GOptionEntry *report_option_entries(struct report_outputs *outputs);
-/* Fails if two outputs have one path. */
-bool report_outputs_check(const struct report_outputs *outputs, GError **error);
 bool report_outputs_have(const struct report_outputs *outputs, const char *path);
 
 /* Writes each output that is asked for. The page, which comes last, changes `results` as it needs. */
