@@ -1,5 +1,6 @@
 #include "harness/cli/check.h"
 #include "harness/cli/command.h"
+#include "harness/cli/outputs.h"
 #include "harness/report/merge.h"
 #include "harness/results/terminal.h"
 
@@ -58,6 +59,8 @@ static int run_expect(const struct command *command, int argc, char **argv, GErr
         return STATUS_ERROR;
     if (argc == 0)
         return command_misused(command, "name the results of `check --json`", error);
+    if (proposal && !guard_check_proposal(proposal, argv, error))
+        return STATUS_ERROR;
 
     g_autoptr(json_t) results =
         check_prepare(&arguments, error) ? report_merge(argv, &is_whole, error) : NULL;
