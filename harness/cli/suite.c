@@ -1,9 +1,11 @@
 #include "harness/cli/command.h"
 #include "harness/cli/delegate.h"
+#include "harness/cli/outputs.h"
 #include "harness/system/child.h"
 #include "harness/system/message.h"
 
 #define PYTEST_TESTS_FAILED 1
+#define DEFAULT_WORK "unwindiff-suite"
 
 struct suite_options {
     char **unwinders, **expectations;
@@ -21,7 +23,7 @@ static void add_option(GStrvBuilder *words, const char *option, const char *valu
 
 static void add_choices(GStrvBuilder *words, const struct suite_options *options)
 {
-    g_autofree char *work = g_canonicalize_filename(options->work ? options->work : "unwindiff-suite", NULL);
+    g_autofree char *work = g_canonicalize_filename(options->work ?: DEFAULT_WORK, NULL);
     g_autofree char *cache = g_build_filename(work, "pytest-cache", NULL);
 
     add_option(words, "--work=", work);
@@ -89,7 +91,8 @@ static int run_suite(const struct command *command, int argc, char **argv, GErro
         {0},
     };
 
-    if (!command_parse(command, (const GOptionEntry *[]){entries, NULL}, &argc, &argv, error))
+    if (!command_parse(command, (const GOptionEntry *[]){entries, NULL}, &argc, &argv, error) ||
+        !guard_check_suite(options.work ?: DEFAULT_WORK, error))
         return STATUS_ERROR;
     return run_pytest(&options, argv, error);
 }
