@@ -15,7 +15,7 @@ from conformance.builder import build, build_commands, compiler, expand, linker,
 from conformance.cases import Case
 from conformance.evidence import Evidence
 from conformance.targets import SUPPORT, TARGETS, TargetError
-from driver.command import BUILD, TIMEOUT_SECONDS, UNWINDIFF
+from driver.command import BUILD, TIMEOUT_SECONDS, UNWINDIFF, unseal
 
 CACHE = BUILD / "cases"
 
@@ -120,6 +120,8 @@ def run_recorder(case: Case, folder: Path, capture: Path, options: list[str]) ->
     )
     if result.returncode:
         raise TargetError(f"cd {folder} && {' '.join(command)}\n{result.stdout}{result.stderr}")
+    if case.lines("after"):
+        unseal(capture)
     for line in case.lines("after"):
         run_step(expand(case, line, root=capture / "root"), folder)
 
