@@ -9,12 +9,14 @@
 FRAMES bounds a backtrace, and LINE is the size of the blocks in which GDB reads the stack.
 Addresses and values are hexadecimal, and so are the bytes of paths. A frame is F, or S for a signal
 trampoline, then its pc and the registers named in `connect`, with ? for one that GDB does not know.
-Any other reply says what went wrong.
+A reply that starts with ! names an error of this script. Any other says why GDB cannot do what was asked.
 """
 
 from __future__ import annotations
 
 import os
+import re
+import traceback
 
 import gdb  # type: ignore[import]
 
@@ -60,14 +62,34 @@ def one_line(error: Exception) -> str:
     return " ".join(str(error).split())
 
 
+def own_error(error: Exception) -> str:
+    line = traceback.extract_tb(error.__traceback__)[-1]
+    return f"!{type(error).__name__} in {line.name}(), line {line.lineno}: {one_line(error)}"
+
+
+def output_of(command: str) -> str:
+    """GDB decodes the output as UTF-8 once the command is done, but a path in it may have any bytes."""
+    try:
+        return str(gdb.execute(command, to_string=True))
+    except UnicodeDecodeError as error:
+        return error.object.decode(errors="replace")
+
+
+def has_innermost_frame() -> bool:
+    try:
+        gdb.newest_frame().pc()
+    except gdb.error:
+        return False
+    return True
+
+
 class Backtrace(gdb.Command):  # type: ignore[misc]
     """A command, because GDB frees its temporary values only at the end of one."""
 
     def __init__(self, frame_limit: int, names: tuple[str, ...]) -> None:
         super().__init__("unwindiff-backtrace", gdb.COMMAND_STACK)
-        described = gdb.selected_inferior().architecture().registers()
-        # A descriptor saves a search by name at each read, but an alias has none.
-        self.registers = [described.find(name) or name for name in names]
+        # Not descriptors: each belongs to one architecture, and an ARM64 signal frame may have another.
+        self.registers = names
         self.frame_limit = frame_limit
         self.reply = ""
 
@@ -105,6 +127,10 @@ class Backtrace(gdb.Command):  # type: ignore[misc]
             stop = f"memory-error {one_line(error)}"
         except gdb.error as error:
             stop = f"error {one_line(error)}"
+        except Exception as error:
+            # GDB would turn it into a gdb.error, like those of its own.
+            self.reply = own_error(error)
+            return
         self.reply = f"{''.join(frames)}.{stop}"
 
 
@@ -126,11 +152,11 @@ class Session:
     def connect(self, architecture: str, frame_limit: str, line_size: str, *registers: str) -> str:
         if architecture not in gdb.architecture_names():
             return "it was built without that architecture; gdb-multiarch has them all"
-        if "--without-expat" in gdb.execute("show configuration", to_string=True):
+        if "--without-expat" in output_of("show configuration"):
             return "it was built without XML support, so it cannot read a target description"
         gdb.execute(f"set dcache line-size {line_size}")
         # The socket is in the working directory.
-        gdb.execute("target remote remote", to_string=True)
+        output_of("target remote remote")
         self.command = Backtrace(int(frame_limit), registers)
         for register in registers:
             gdb.newest_frame().read_register(register)
@@ -140,10 +166,10 @@ class Session:
         # Through a descriptor, no byte of the path can be taken for part of a command.
         descriptor = self.descriptors[code_address] = os.open(bytes.fromhex(path), os.O_RDONLY)
         before = gdb.objfiles()
-        gdb.execute(f"add-symbol-file /proc/self/fd/{descriptor} -o 0x{bias}", to_string=True)
+        output_of(f"add-symbol-file /proc/self/fd/{descriptor} -o 0x{bias}")
         added = [objfile for objfile in gdb.objfiles() if objfile not in before]
-        sections = gdb.execute("maint info target-sections", to_string=True).split("Start: ")[1:]
-        if not added or int(code_address, 16) not in (int(text.split(",")[0], 16) for text in sections):
+        sections = re.findall(r"Start: (0x[0-9a-f]+),", output_of("maint info target-sections"))
+        if not added or int(code_address, 16) not in (int(start, 16) for start in sections):
             return f"its code is not at 0x{code_address} afterwards"
         if debug_path and len(added) == 1:
             added[0].add_separate_debug_file(
@@ -152,7 +178,7 @@ class Session:
         return "ok"
 
     def unload(self, code_address: str) -> str:
-        gdb.execute(f"remove-symbol-file -a 0x{code_address}", to_string=True)
+        output_of(f"remove-symbol-file -a 0x{code_address}")
         os.close(self.descriptors.pop(code_address))
         return "ok"
 
@@ -160,11 +186,16 @@ class Session:
         # GDB does not know that the program has moved on. Memory goes first: a frame may be rebuilt from it
         # as soon as the registers are flushed.
         self.command.reply = ""
-        try:
-            gdb.execute("maint flush dcache\nmaint flush register-cache\nunwindiff-backtrace")
-        except gdb.error as error:
-            return self.command.reply or f".error {one_line(error)}"
-        return self.command.reply
+        failure = ""
+        for command in "maint flush dcache", "maint flush register-cache", "unwindiff-backtrace":
+            try:
+                gdb.execute(command)
+            except gdb.error as error:
+                # GDB looks at the innermost frame around each command. No other failure is one of unwinding.
+                if not self.command.reply and has_innermost_frame():
+                    return own_error(error)
+                failure = f".error {one_line(error)}"
+        return self.command.reply or failure
 
 
 def main() -> None:
@@ -173,12 +204,14 @@ def main() -> None:
     os.dup2(2, 1)
     session = Session()
     for request in os.fdopen(0, "rb"):
-        name, *operands = request.decode().split()
         try:
-            reply = getattr(session, name)(*operands)
-        except (gdb.error, OSError, ValueError) as error:
-            reply = one_line(error)
-        replies.write(reply.encode(errors="replace") + b"\n")
+            name, *operands = request.decode().split()
+            reply = getattr(session, name)(*operands) + "\n"
+        except gdb.error as error:
+            reply = f"{one_line(error)}\n"
+        except Exception as error:
+            reply = f"{own_error(error)}\n"
+        replies.write(reply.encode(errors="replace"))
         replies.flush()
 
 

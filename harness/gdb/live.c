@@ -83,7 +83,7 @@ static const char *demand(struct gdb_live *gdb, const char *request, const struc
     if (outcome == GDB_REPLIED && g_str_has_prefix(reply, "ok"))
         return reply + strlen("ok");
     if (outcome != GDB_FAILED)
-        set_error(error, "%s cannot %s: %s", gdb->path, purpose, reply);
+        g_set_error(error, GDB_REFUSAL, 0, "%s cannot %s: %s", gdb->path, purpose, reply);
     end_process(gdb);
     return NULL;
 }

@@ -12,6 +12,10 @@
 
 struct gdb_live;
 
+/* The domain of an error that says what GDB cannot do, such as load a file. Any other is the harness's own.
+ */
+#define GDB_REFUSAL g_quark_from_static_string("unwindiff-gdb-refusal")
+
 /* An ELF file that the program has mapped. */
 struct gdb_module {
     const char *host_path; /* where GDB can open it; the vDSO's image is given as a file too */

@@ -242,7 +242,10 @@ enum gdb_outcome gdb_process_ask(struct gdb_process *process, const char *reques
             return GDB_FAILED;
     }
     *reply = g_string_truncate(line, line->len - 1)->str;
-    return GDB_REPLIED;
+    if (line->str[0] != '!')
+        return GDB_REPLIED;
+    set_error(error, "our script gdb_backtrace.py failed, which is no fault of GDB's: %s", line->str + 1);
+    return GDB_FAILED;
 }
 
 void gdb_process_destroy(struct gdb_process *process)

@@ -13,7 +13,7 @@ enum gdb_outcome {
     GDB_REPLIED,
     GDB_DIED,
     GDB_HUNG,
-    GDB_FAILED, /* not GDB's doing, as after Ctrl-C; the error is set */
+    GDB_FAILED, /* not GDB's doing, as after Ctrl-C or an error in the script; the error is set */
 };
 
 /* Finds GDB. The caller frees the path. */

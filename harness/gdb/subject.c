@@ -6,7 +6,6 @@
 #include "harness/gdb/answer.h"
 #include "harness/gdb/live.h"
 #include "harness/gdb/process.h"
-#include "harness/system/interrupt.h"
 
 /* A GDB holds one address space at a time, and loading another is slow, so interleaved processes get several.
  */
@@ -247,7 +246,7 @@ static const struct stack *collect(struct subject *subject, const struct sample 
             offer_module(session, module);
         if (gdb_live_backtrace(session->gdb, &stop, &self->stack, &fault))
             continue;
-        if (!module || !interrupt_check(NULL)) {
+        if (!module || fault->domain != GDB_REFUSAL) {
             g_propagate_error(error, g_steal_pointer(&fault));
             return NULL;
         }
