@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/personality.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "harness/system/message.h"
@@ -30,38 +28,19 @@ void engine_destroy(struct engine *engine)
     if (!engine)
         return;
     engine->operations->destroy(engine);
-    child_finish(&engine->child, 0);
+    keeper_finish(&engine->keeper);
     if (engine->memory >= 0)
         close(engine->memory);
     g_free(engine->version);
     g_free(engine);
 }
 
-static void set_up_program(void *data)
+bool engine_spawn(struct engine *engine, const char *const *argv, const struct keeper_options *options,
+                  GError **error)
 {
-    void (*const *in_child)(void) = data;
-    struct rlimit no_core = {0, 0};
-
-    /* So that a recording repeats. A container may forbid this, and then only the addresses vary. */
-    personality(ADDR_NO_RANDOMIZE);
-    setrlimit(RLIMIT_CORE, &no_core);
-    (*in_child)();
-}
-
-bool engine_spawn(struct engine *engine, const char *const *argv, void (*in_child)(void), GError **error)
-{
-    struct child_options options = {
-        /* Outside the terminal's process group, a read from it would stop the program. */
-        .input = isatty(STDIN_FILENO) ? STREAM_NULL : STREAM_INHERIT,
-        .output = STREAM_TO_STDERR,
-        .errors = STREAM_INHERIT,
-        .before_exec = set_up_program,
-        .data = &in_child,
-    };
-
-    if (!child_start(&engine->child, argv, &options, error))
+    if (!keeper_start(&engine->keeper, argv, options, error))
         return false;
-    engine->process = engine->thread = engine->child.pid;
+    engine->process = engine->thread = engine->keeper.program;
     return true;
 }
 

@@ -8,6 +8,7 @@
 #define UNWINDIFF_HARNESS_RECORD_ENGINE_H
 
 #include "arch/execution.h"
+#include "harness/record/keeper.h"
 #include "harness/record/program.h"
 #include "harness/system/child.h"
 #include "unwinders/snapshot.h"
@@ -91,8 +92,8 @@ struct engine {
     char *version;   /* of the emulator; may be NULL */
     const char *cpu; /* the model that it was given; may be NULL */
 
-    struct child child;
-    pid_t process;        /* the child's, also after its end */
+    struct keeper keeper;
+    pid_t process;        /* the program's, also after its end */
     int memory;           /* /proc/PID/mem */
     uint64_t memory_base; /* the host's address of the program's address 0 */
     bool is_emulated;     /* the process holds an emulator's own mappings too */
@@ -116,7 +117,7 @@ struct engine {
 /* Both leave the program before its first instruction, which may be the dynamic linker's. */
 struct engine *qemu_engine_start(const struct engine_options *options, GError **error);
 struct engine *ptrace_engine_start(const struct engine_options *options, GError **error);
-/* Kills the program. */
+/* Kills the program, and every process that it has started. */
 void engine_destroy(struct engine *engine);
 
 static inline uint64_t engine_pc(const struct engine *engine)
@@ -158,7 +159,8 @@ bool engine_call(struct engine *engine, uint64_t function, const uint64_t argume
 /* For the engines themselves. */
 void engine_init(struct engine *engine, const struct engine_operations *operations,
                  const struct engine_options *options);
-bool engine_spawn(struct engine *engine, const char *const *argv, void (*in_child)(void), GError **error);
+bool engine_spawn(struct engine *engine, const char *const *argv, const struct keeper_options *options,
+                  GError **error);
 bool engine_open_memory(struct engine *engine, GError **error);
 void engine_take_auxiliary_vector(struct engine *engine, const void *bytes, size_t size);
 /* Sets `registers` from `block`. */

@@ -160,21 +160,37 @@ static bool release(struct engine *engine, GError **error G_GNUC_UNUSED)
     return true;
 }
 
+static void await_end(pid_t thread)
+{
+    int status;
+
+    while (TEMP_FAILURE_RETRY(waitpid(thread, &status, __WALL)) == thread && WIFSTOPPED(status))
+        continue;
+}
+
+/* Only a process that we trace can be waited for, and until then its number cannot pass to another. */
+static bool is_traced(pid_t process)
+{
+    return process > 1 && waitid(P_PID, process, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
 static void destroy(struct engine *engine)
 {
     struct tracer *tracer = (struct tracer *)engine;
 
     /* The process ends only when its tracer has waited for each of the other threads. */
-    if (engine->child.pid > 0) {
-        g_autofree char *path = g_strdup_printf("/proc/%d/task", engine->process);
+    if (engine->keeper.pid > 0 && is_traced(engine->keeper.program)) {
+        pid_t process = engine->keeper.program;
+        g_autofree char *path = g_strdup_printf("/proc/%d/task", process);
 
-        kill(engine->child.pid, SIGKILL);
+        kill(process, SIGKILL);
 
         g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
 
         for (const char *name; tasks && (name = g_dir_read_name(tasks));)
-            if (atoi(name) != engine->process)
-                TEMP_FAILURE_RETRY(waitpid(atoi(name), NULL, __WALL));
+            if (atoi(name) != process)
+                await_end(atoi(name));
+        await_end(process);
     }
     g_array_unref(tracer->threads);
     g_array_unref(tracer->breakpoints);
@@ -191,24 +207,37 @@ static const struct engine_operations operations = {
     .destroy = destroy,
 };
 
-static void ask_to_be_traced(void)
+static bool refuse_tracing(GError **error)
 {
-    if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
-        _exit(EXIT_FAILURE);
+    return fail(error, "this system does not let us trace the program with ptrace; use --engine qemu");
+}
+
+static bool await_stop(pid_t process)
+{
+    int status = 0;
+
+    return TEMP_FAILURE_RETRY(waitpid(process, &status, __WALL)) == process && WIFSTOPPED(status);
+}
+
+/* The process stops again at the end of its exec. */
+static bool attach(pid_t process, GError **error)
+{
+    return (ptrace(PTRACE_ATTACH, process, NULL, NULL) == 0 && await_stop(process) &&
+            ptrace(PTRACE_CONT, process, NULL, NULL) == 0) ||
+           refuse_tracing(error);
 }
 
 static bool start(struct tracer *tracer, GError **error)
 {
     struct engine *engine = &tracer->engine;
     const struct program *program = engine->options.program;
-    int status = 0;
+    struct keeper_options options = {.attach = attach};
 
-    if (!engine_spawn(engine, (const char *const *)program->argv, ask_to_be_traced, error))
+    if (!engine_spawn(engine, (const char *const *)program->argv, &options, error))
         return false;
-    if (TEMP_FAILURE_RETRY(waitpid(engine->process, &status, __WALL)) < 0 || !WIFSTOPPED(status) ||
+    if (!await_stop(engine->process) ||
         ptrace(PTRACE_SETOPTIONS, engine->process, NULL, (void *)TRACE_OPTIONS) != 0)
-        return fail(error, "this system does not let us trace %s with ptrace; use --engine qemu",
-                    program->argv[0]);
+        return refuse_tracing(error);
     g_array_append_val(tracer->threads, engine->process);
 
     g_autofree char *path = g_strdup_printf("/proc/%d/auxv", engine->process);

@@ -95,8 +95,7 @@ static void note_end(struct tracer *tracer, guint index, int status)
     if (g_array_index(tracer->threads, pid_t, index) == engine->process) {
         engine->state = WIFEXITED(status) ? ENGINE_EXITED : ENGINE_KILLED;
         engine->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
-        /* Now, while the number of its process group cannot yet belong to another. */
-        child_finish(&engine->child, 0);
+        keeper_finish(&engine->keeper);
     }
     g_array_remove_index(tracer->threads, index);
 }

@@ -337,7 +337,7 @@ static bool ask_stub(void *engine, const char *request, GString *reply, GError *
 static void destroy(struct engine *engine)
 {
     /* First, as a QEMU that loses its client goes on and complains of a trap. */
-    child_finish(&engine->child, 0);
+    keeper_finish(&engine->keeper);
     stub_deinit(&((struct qemu *)engine)->stub);
     g_free(((struct qemu *)engine)->emulator);
 }

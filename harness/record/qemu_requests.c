@@ -73,7 +73,7 @@ static bool note_closed(struct qemu *qemu, GError **error)
     siginfo_t end = {0};
 
     if (!program)
-        TEMP_FAILURE_RETRY(waitid(P_PID, engine->process, &end, WEXITED | WNOWAIT));
+        TEMP_FAILURE_RETRY(waitid(P_PID, engine->keeper.pid, &end, WEXITED | WNOWAIT));
     engine->state = end.si_code == CLD_KILLED ? ENGINE_KILLED : ENGINE_REPLACED;
     engine->code = end.si_status;
     return true;

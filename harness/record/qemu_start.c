@@ -69,14 +69,15 @@ static bool spawn(struct engine *engine, const char *emulator, const char *socke
 
     g_auto(GStrv) argv = g_strv_builder_end(words);
 
-    return engine_spawn(engine, (const char *const *)argv, limit_arenas, error);
+    return engine_spawn(engine, (const char *const *)argv,
+                        &(struct keeper_options){.before_exec = limit_arenas}, error);
 }
 
 static bool is_running(const struct engine *engine, GError **error)
 {
     siginfo_t info = {0};
 
-    if (waitid(P_PID, engine->child.pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == 0)
+    if (waitid(P_PID, engine->keeper.pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == 0)
         return true;
 
     g_autofree char *ending = child_describe_status(
@@ -121,7 +122,7 @@ static bool launch(struct qemu *qemu, const char *emulator, GError **error)
         spawn(&qemu->engine, emulator, address.sun_path, error) && connect_to_stub(qemu, &address, error);
 
     if (!connected)
-        child_finish(&qemu->engine.child, 0);
+        keeper_finish(&qemu->engine.keeper);
     g_unlink(address.sun_path);
     close(descriptor);
     g_rmdir(folder);
@@ -171,7 +172,7 @@ static bool find_special_registers(struct qemu *qemu, GError **error)
 static bool find_memory_base(struct engine *engine, GError **error)
 {
     const struct image *image = engine->options.program->image;
-    g_autoptr(GArray) mappings = mappings_read(engine->child.pid, 0, error);
+    g_autoptr(GArray) mappings = mappings_read(engine->process, 0, error);
     uint64_t bias;
 
     if (!mappings)
