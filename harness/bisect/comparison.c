@@ -63,13 +63,8 @@ static bool add_changes(json_t *results, json_t *old_run, json_t *new_run, GErro
 {
     g_autoptr(json_t) old_results = json_pack("{s:[O]}", "runs", old_run);
     g_autoptr(json_t) new_results = json_pack("{s:[O]}", "runs", new_run);
-    g_autoptr(json_t) changes = baseline_compare(old_results, new_results, error);
-    const char *list;
-    json_t *entries;
 
-    json_object_foreach (changes, list, entries)
-        json_array_extend(json_object_get(json_object_get(results, "baseline"), list), entries);
-    return changes;
+    return baseline_add(json_object_get(results, "baseline"), old_results, new_results, error);
 }
 
 /* check_inputs() gives the runs of each input and architecture together, in the order of the unwinders. */
@@ -80,8 +75,7 @@ static bool pair_runs(json_t *results, GError **error)
     const char *arch;
     json_t *reason;
 
-    json_object_update_new(results,
-                           json_pack("{s:[], s:{s:[], s:[]}}", "runs", "baseline", "broken", "fixed"));
+    json_object_update_new(results, json_pack("{s:[], s:o}", "runs", "baseline", baseline_create()));
     for (size_t i = 0; i + 1 < json_array_size(runs); i += 2) {
         json_t *old_run = json_array_get(runs, i);
         json_t *new_run = json_array_get(runs, i + 1);

@@ -208,10 +208,11 @@ char *trail_describe(const json_t *regression)
 {
     json_int_t count = member_count(regression, "count");
     const char *plural = count == 1 ? "" : "s";
+    bool is_worse = g_strcmp0(json_member_text(regression, "change"), "worse") == 0;
 
     if (!json_member_text(regression, "id"))
         return g_strdup_printf("%lld sample%s no longer judged [%s]", count, plural, id_of(regression));
-    return g_strdup_printf("%lld sample%s %s (%s) in %s, %s [%s]", count, plural,
+    return g_strdup_printf("%lld sample%s %s%s (%s) in %s, %s [%s]", count, plural, is_worse ? "worse: " : "",
                            json_member_text(regression, "outcome"), json_member_text(regression, "cause"),
                            json_member_text(regression, "symbol"), json_member_text(regression, "module"),
                            id_of(regression));

@@ -10,18 +10,18 @@ static bool innermost_frame_is_right(const struct stack *answer, const struct st
     return claimed->pc == wanted->pc && (!claimed->has_sp || !wanted->has_sp || claimed->sp == wanted->sp);
 }
 
-static unsigned count_right_registers(const struct frame *claimed, const struct frame *wanted,
-                                      uint64_t callee_saved)
+static void count_registers(const struct frame *claimed, const struct frame *wanted, uint64_t callee_saved,
+                            struct right_values *values)
 {
-    unsigned count = 0;
-
     for (uint64_t left = claimed->registers.known & wanted->registers.known & callee_saved; left;
          left &= left - 1) {
         unsigned number = __builtin_ctzll(left);
 
-        count += claimed->registers.value[number] == wanted->registers.value[number];
+        if (claimed->registers.value[number] == wanted->registers.value[number])
+            values->registers++;
+        else
+            values->wrong_registers++;
     }
-    return count;
 }
 
 struct right_values right_values_count(const struct walk_setting *setting, const struct verdict *verdict)
@@ -37,7 +37,6 @@ struct right_values right_values_count(const struct walk_setting *setting, const
 
     for (size_t index = 1; index < values.frames; index++)
         if (reference->frames[index].kind != FRAME_TRAMPOLINE)
-            values.registers +=
-                count_right_registers(&answer->frames[index], &reference->frames[index], callee_saved);
+            count_registers(&answer->frames[index], &reference->frames[index], callee_saved, &values);
     return values;
 }

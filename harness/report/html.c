@@ -26,6 +26,7 @@ static void drop_ranges(const json_t *holders)
 
     json_array_foreach (holders, i, holder) {
         json_object_del(holder, "correct_ranges");
+        json_object_del(holder, "right_values");
         json_object_del(holder, "ranges");
         json_array_foreach (json_object_get(holder, "findings"), j, finding)
             json_object_del(finding, "ranges");
@@ -49,13 +50,15 @@ char *report_html(json_t *results, GError **error)
 {
     g_autofree char *markdown = report_markdown(results);
     g_autofree char *summary = g_markup_escape_text(markdown, -1);
+    const char *name;
+    json_t *changes;
 
     if (!report_add_places(results, error))
         return NULL;
     drop_ranges(json_object_get(results, "runs"));
     drop_ranges(json_object_get(results, "cfi"));
-    drop_ranges(json_object_get(json_object_get(results, "baseline"), "broken"));
-    drop_ranges(json_object_get(json_object_get(results, "baseline"), "fixed"));
+    json_object_foreach (json_object_get(results, "baseline"), name, changes)
+        drop_ranges(changes);
 
     g_autofree char *data = pack(results, error);
     g_autofree char *script = g_strconcat(page_model, page_details, page_script, NULL);

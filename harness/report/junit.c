@@ -155,12 +155,14 @@ static void add_cfi(GTree *suites, const json_t *entry)
 
 static void add_broken(GTree *suites, const json_t *change)
 {
+    bool is_worse = strcmp(report_text(change, "change"), "worse") == 0;
     g_autofree char *name = g_strjoin(" ", report_text(change, "input"), report_text(change, "arch"),
-                                      report_text(change, "unwinder"), report_text(change, "id"), NULL);
+                                      report_text(change, "unwinder"), report_text(change, "id"),
+                                      is_worse ? "worse" : NULL, NULL);
     g_autoptr(GString) body = g_string_new(NULL);
 
     append_finding(body, change);
-    add_case(suites, "baseline", name, CASE_FAILURE, "newly broken", body->str);
+    add_case(suites, "baseline", name, CASE_FAILURE, is_worse ? "worse" : "newly broken", body->str);
 }
 
 static void append_counts(GString *text, const unsigned *counts)

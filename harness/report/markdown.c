@@ -1,5 +1,6 @@
 /* A summary in GitHub's Markdown. Its lists are cut, since a job summary may hold a megabyte at most. */
 #include "harness/report/report.h"
+#include "harness/results/baseline.h"
 
 #define MAX_ROWS 25
 #define MAX_TEXT_CHARACTERS 300
@@ -190,6 +191,7 @@ static void append_completeness(GString *text, const json_t *entries)
 char *report_markdown(const json_t *results)
 {
     const json_t *baseline = json_object_get(results, "baseline");
+    g_autoptr(json_t) broken = baseline_newly_broken(baseline);
     g_autoptr(json_t) failing = json_array();
     GString *text = g_string_new(NULL);
 
@@ -198,8 +200,11 @@ char *report_markdown(const json_t *results)
     append_sentences(text, "Problems", json_object_get(results, "problems"));
     if (baseline && json_array_size(json_object_get(baseline, "broken")) == 0)
         g_string_append(text, "\nNo sample is newly broken.\n");
-    append_findings(text, "Newly broken", json_object_get(baseline, "broken"));
+    append_findings(text, "Newly broken", broken);
+    append_findings(text, "Worse", json_object_get(baseline, "worse"));
+    append_findings(text, "Better, but not correct", json_object_get(baseline, "better"));
     append_findings(text, "Newly fixed", json_object_get(baseline, "fixed"));
+    append_findings(text, "Still failing", json_object_get(baseline, "still_failing"));
     gather_failing(failing, json_object_get(results, "runs"));
     gather_failing(failing, json_object_get(results, "cfi"));
     append_findings(text, "Findings that fail", failing);

@@ -1,7 +1,7 @@
 #include "harness/report/merge.h"
 
 #include "harness/report/shards.h"
-#include "harness/results/results.h"
+#include "harness/results/baseline.h"
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 
@@ -107,9 +107,9 @@ static bool add_file(struct merger *merger, const char *path, GError **error)
     const json_t *baseline = json_object_get(results, "baseline");
 
     if (baseline && !json_object_get(merger->merged, "baseline"))
-        json_object_set_new(merger->merged, "baseline", json_object());
-    append_list(json_object_get(merger->merged, "baseline"), baseline, "broken");
-    append_list(json_object_get(merger->merged, "baseline"), baseline, "fixed");
+        json_object_set_new(merger->merged, "baseline", baseline_create());
+    if (baseline)
+        baseline_merge(json_object_get(merger->merged, "baseline"), baseline);
     return true;
 }
 

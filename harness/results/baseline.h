@@ -4,10 +4,20 @@
 
 #include "harness/results/results.h"
 
+/* The "baseline" object of docs/results.md, with nothing compared yet. */
+json_t *baseline_create(void);
 /*
- * The "baseline" object of docs/results.md, with its lists "broken" and "fixed". Fails unless each run of
- * `new_results` has a partner in `old_results`, from the same capture and against the same reference.
+ * Adds how `new_results` differ from `old_results`. Fails unless each run of the former has a partner in the
+ * latter, from the same capture and against the same reference.
  */
+bool baseline_add(json_t *baseline, const json_t *old_results, const json_t *new_results, GError **error);
+/* Both of those. */
 json_t *baseline_compare(const json_t *old_results, const json_t *new_results, GError **error);
+/* Adds the lists and counts of another "baseline" object. */
+void baseline_merge(json_t *baseline, const json_t *other);
+
+/* The entries of "broken" whose samples were correct, and so are not in "worse" too. The caller frees them.
+ */
+json_t *baseline_newly_broken(const json_t *baseline);
 
 #endif

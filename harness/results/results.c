@@ -1,6 +1,6 @@
 #include "harness/results/results.h"
 
-#include "harness/results/ranges.h"
+#include "harness/results/right_values.h"
 #include "harness/system/message.h"
 
 json_t *results_create(void)
@@ -15,6 +15,20 @@ static bool has_ranges(const json_t *object, const char *key)
     return ranges;
 }
 
+static bool are_right_values(json_t *list)
+{
+    size_t index;
+    json_t *member;
+
+    json_array_foreach (list, index, member) {
+        g_autoptr(GArray) ranges = right_values_from_json(member, &(struct right_values){0});
+
+        if (!ranges)
+            return false;
+    }
+    return !list || json_is_array(list);
+}
+
 /* Returns what is wrong with a run, or NULL. */
 static const char *find_fault(json_t *run, json_error_t *fault)
 {
@@ -27,6 +41,8 @@ static const char *find_fault(json_t *run, json_error_t *fault)
         return fault->text;
     if (!has_ranges(run, "correct_ranges"))
         return "\"correct_ranges\" is not a range list";
+    if (!are_right_values(json_object_get(run, "right_values")))
+        return "\"right_values\" is malformed";
     json_array_foreach (json_object_get(run, "findings"), index, finding) {
         if (json_unpack_ex(finding, fault, JSON_VALIDATE_ONLY, "{s:s, s:s, s:s, s:i, s:i}", "id", "module",
                            "symbol", "count", "first_sample") != 0)

@@ -13,7 +13,9 @@ static int compare_values(gconstpointer left_key, gconstpointer right_key, gpoin
         return compare_numbers(left->frames, right->frames);
     if (left->stack_pointers != right->stack_pointers)
         return compare_numbers(left->stack_pointers, right->stack_pointers);
-    return compare_numbers(left->registers, right->registers);
+    if (left->registers != right->registers)
+        return compare_numbers(left->registers, right->registers);
+    return compare_numbers(left->wrong_registers, right->wrong_registers);
 }
 
 GTree *right_values_table_new(void)
@@ -38,10 +40,13 @@ void right_values_table_add(GTree *table, uint64_t sample, struct right_values v
 static gboolean append_member(gpointer key, gpointer samples, gpointer list)
 {
     const struct right_values *values = key;
+    json_t *member = json_pack("{s:i, s:i, s:i, s:o}", "frames", (int)values->frames, "stack_pointers",
+                               (int)values->stack_pointers, "registers", (int)values->registers, "ranges",
+                               ranges_to_json(samples));
 
-    json_array_append_new(list, json_pack("{s:i, s:i, s:i, s:o}", "frames", (int)values->frames,
-                                          "stack_pointers", (int)values->stack_pointers, "registers",
-                                          (int)values->registers, "ranges", ranges_to_json(samples)));
+    if (values->wrong_registers)
+        json_object_set_new(member, "wrong_registers", json_integer(values->wrong_registers));
+    json_array_append_new(list, member);
     return FALSE;
 }
 
@@ -55,13 +60,13 @@ json_t *right_values_table_to_json(GTree *table)
 
 GArray *right_values_from_json(json_t *member, struct right_values *values)
 {
-    int frames, stack_pointers, registers;
+    int frames, stack_pointers, registers, wrong_registers = 0;
     json_t *ranges;
 
-    if (json_unpack(member, "{s:i, s:i, s:i, s:o}", "frames", &frames, "stack_pointers", &stack_pointers,
-                    "registers", &registers, "ranges", &ranges) != 0 ||
-        frames < 0 || stack_pointers < 0 || registers < 0)
+    if (json_unpack(member, "{s:i, s:i, s:i, s?i, s:o}", "frames", &frames, "stack_pointers", &stack_pointers,
+                    "registers", &registers, "wrong_registers", &wrong_registers, "ranges", &ranges) != 0 ||
+        frames < 0 || stack_pointers < 0 || registers < 0 || wrong_registers < 0)
         return NULL;
-    *values = (struct right_values){frames, stack_pointers, registers};
+    *values = (struct right_values){frames, stack_pointers, registers, wrong_registers};
     return ranges_from_json(ranges);
 }

@@ -7,11 +7,12 @@
 struct right_values {
     unsigned frames;                    /* from the innermost, up to the first that differs */
     unsigned stack_pointers, registers; /* in the callers among those frames */
+    unsigned wrong_registers;           /* in those callers too */
 };
 
 /* A table from right values to the samples that have them. g_tree_unref() frees it. */
 GTree *right_values_table_new(void);
-/* The samples must come in order. */
+/* The samples must come in order. One without a right frame is left out. */
 void right_values_table_add(GTree *table, uint64_t sample, struct right_values values);
 json_t *right_values_table_to_json(GTree *table);
 

@@ -1,13 +1,33 @@
 #include "harness/results/terminal.h"
 
+#include "harness/results/baseline.h"
 #include "harness/results/terminal_parts.h"
+
+static json_int_t count_samples(const json_t *changes)
+{
+    json_int_t count = 0;
+
+    for (size_t i = 0; i < json_array_size(changes); i++)
+        count += member_count(json_array_get(changes, i), "count");
+    return count;
+}
+
+static void print_heading(const json_t *changes, const char *title)
+{
+    json_int_t count = count_samples(changes);
+
+    if (count)
+        line(BOLD, "%s: %lld sample%s", title, (long long)count, count == 1 ? "" : "s");
+    else
+        line(BOLD, "%s: nothing", title);
+}
 
 static void print_changes(const json_t *changes, const char *title, const char *style)
 {
     size_t index;
     json_t *change;
 
-    line(BOLD, "%s: %s", title, json_array_size(changes) ? "" : "nothing");
+    print_heading(changes, title);
     json_array_foreach (changes, index, change) {
         line(style, "  %7lld  %-14s  %-14s  %s in %s  [%s]", (long long)member_count(change, "count"),
              text_of(change, "outcome"), text_of(change, "cause"),
@@ -19,6 +39,18 @@ static void print_changes(const json_t *changes, const char *title, const char *
     }
 }
 
+/* Old faults are no news and may be many, so the terminal only counts them. */
+static void print_baseline(const json_t *baseline)
+{
+    g_autoptr(json_t) broken = baseline_newly_broken(baseline);
+
+    print_changes(broken, "Newly broken", RED);
+    print_changes(json_object_get(baseline, "worse"), "Worse", RED);
+    print_changes(json_object_get(baseline, "better"), "Better, but not correct", NULL);
+    print_changes(json_object_get(baseline, "fixed"), "Newly fixed", GREEN);
+    print_heading(json_object_get(baseline, "still_failing"), "Still failing");
+}
+
 void results_print_conclusion(const json_t *results)
 {
     const json_t *baseline = json_object_get(results, "baseline");
@@ -26,10 +58,8 @@ void results_print_conclusion(const json_t *results)
     size_t index;
     json_t *remark;
 
-    if (baseline) {
-        print_changes(json_object_get(baseline, "broken"), "Newly broken", RED);
-        print_changes(json_object_get(baseline, "fixed"), "Newly fixed", GREEN);
-    }
+    if (baseline)
+        print_baseline(baseline);
     json_array_foreach (json_object_get(results, "warnings"), index, remark)
         line(NULL, "warning: %s", json_string_value(remark) ?: "");
     json_array_foreach (json_object_get(results, "problems"), index, remark)

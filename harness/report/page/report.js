@@ -99,8 +99,11 @@ function showSections(results) {
   const lines = (texts) => texts.map((text) => element("div", {}, text));
   byId("sections").replaceChildren(element("div", {},
     results.baseline && !results.baseline.broken?.length && element("h2", {}, "No sample is newly broken"),
-    changes("Newly broken", results.baseline?.broken, true),
+    changes("Newly broken", results.baseline?.broken?.filter((entry) => entry.change !== "worse"), true),
+    changes("Worse", results.baseline?.worse, true),
+    changes("Better, but not correct", results.baseline?.better, true),
     changes("Newly fixed", results.baseline?.fixed, false),
+    changes("Still failing", results.baseline?.still_failing, true),
     section("Stacks that reach a root", ["Input", "Unwinder", "Share", "The rest", "What to do"],
       (results.completeness ?? []).map((entry) => [entry.input, entry.unwinder, percent(entry.complete, 100),
         lines((entry.causes ?? []).map(({ cause, share }) => `${percent(share, 100)} ${cause}`)), lines(entry.advice ?? [])])),
