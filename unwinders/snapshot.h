@@ -7,6 +7,7 @@
 #include "arch/registers.h"
 
 #define MAX_MEMORY_RANGES 32
+#define MAX_WITHHELD_RANGES 12
 #define MAX_EXTRA_VALUES 8
 
 /* The bits of a saved return address that hold its authentication code. */
@@ -31,6 +32,9 @@ struct snapshot {
     struct memory_range ranges[MAX_MEMORY_RANGES]; /* the first is the stack from SP up, and may be empty */
     size_t extra_count;
     struct extra_value extras[MAX_EXTRA_VALUES];
+    /* Memory that a profiler would lack. A capture keeps it for the judge, and no unwinder is given it. */
+    size_t withheld_count;
+    struct memory_range withheld[MAX_WITHHELD_RANGES];
 };
 
 /* Copies `size` bytes, which may span ranges that touch. Returns false if any of them is missing. */

@@ -93,25 +93,18 @@ bool stack_decode(struct cursor *record, struct stack *previous)
     return cursor_ok(record);
 }
 
-bool memory_encode(GByteArray *record, const struct snapshot *snapshot)
+static void ranges_encode(GByteArray *record, const struct memory_range *ranges, size_t count)
 {
-    size_t range_count = snapshot->range_count ? snapshot->range_count - 1 : 0;
-
-    record_put(record, range_count, 1);
-    for (size_t i = 1; i <= range_count; i++) {
-        record_put(record, snapshot->ranges[i].address, 8);
-        record_put(record, snapshot->ranges[i].size, 8);
-        g_byte_array_append(record, snapshot->ranges[i].bytes, snapshot->ranges[i].size);
+    record_put(record, count, 1);
+    for (size_t i = 0; i < count; i++) {
+        record_put(record, ranges[i].address, 8);
+        record_put(record, ranges[i].size, 8);
+        g_byte_array_append(record, ranges[i].bytes, ranges[i].size);
     }
-    record_put(record, snapshot->extra_count, 1);
-    for (size_t i = 0; i < snapshot->extra_count; i++) {
-        record_put_string(record, snapshot->extras[i].name);
-        record_put(record, snapshot->extras[i].value, 8);
-    }
-    return range_count || snapshot->extra_count;
 }
 
-bool memory_decode(struct cursor *record, struct snapshot *snapshot)
+/* Appends to the `*count` ranges that are there. */
+static bool ranges_decode(struct cursor *record, struct memory_range *ranges, size_t *count, size_t capacity)
 {
     for (unsigned left = cursor_u8(record); left; left--) {
         struct memory_range range;
@@ -119,10 +112,32 @@ bool memory_decode(struct cursor *record, struct snapshot *snapshot)
         range.address = cursor_u64(record);
         range.size = cursor_u64(record);
         range.bytes = cursor_bytes(record, range.size);
-        if (!cursor_ok(record) || snapshot->range_count == MAX_MEMORY_RANGES)
+        if (!cursor_ok(record) || *count == capacity)
             return cursor_fail(record, "a sample has too many memory ranges");
-        snapshot->ranges[snapshot->range_count++] = range;
+        ranges[(*count)++] = range;
     }
+    return cursor_ok(record);
+}
+
+bool memory_encode(GByteArray *record, const struct snapshot *snapshot)
+{
+    size_t range_count = snapshot->range_count ? snapshot->range_count - 1 : 0;
+
+    ranges_encode(record, snapshot->ranges + 1, range_count);
+    record_put(record, snapshot->extra_count, 1);
+    for (size_t i = 0; i < snapshot->extra_count; i++) {
+        record_put_string(record, snapshot->extras[i].name);
+        record_put(record, snapshot->extras[i].value, 8);
+    }
+    if (snapshot->withheld_count)
+        ranges_encode(record, snapshot->withheld, snapshot->withheld_count);
+    return range_count || snapshot->extra_count || snapshot->withheld_count;
+}
+
+bool memory_decode(struct cursor *record, struct snapshot *snapshot)
+{
+    if (!ranges_decode(record, snapshot->ranges, &snapshot->range_count, MAX_MEMORY_RANGES))
+        return false;
     for (unsigned left = cursor_u8(record); left; left--) {
         struct extra_value extra;
         uint64_t in_perf_data;
@@ -135,5 +150,7 @@ bool memory_decode(struct cursor *record, struct snapshot *snapshot)
             return cursor_fail(record, "a sample has too many extra values");
         snapshot->extras[snapshot->extra_count++] = extra;
     }
+    if (cursor_ok(record) && cursor_left(record))
+        return ranges_decode(record, snapshot->withheld, &snapshot->withheld_count, MAX_WITHHELD_RANGES);
     return cursor_ok(record);
 }

@@ -13,7 +13,7 @@
 void stack_encode(GByteArray *record, const struct stack *stack, struct stack *previous);
 bool stack_decode(struct cursor *record, struct stack *previous);
 
-/* Stores the ranges after the first, and the extra values. Returns false if there are none. */
+/* Stores the ranges after the first, the extra values and the withheld ranges. False if there are none. */
 bool memory_encode(GByteArray *record, const struct snapshot *snapshot);
 /* Adds them to the snapshot, which then borrows from the record. */
 bool memory_decode(struct cursor *record, struct snapshot *snapshot);

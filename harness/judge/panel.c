@@ -1,6 +1,8 @@
 #include "harness/judge/panel.h"
 
 #include "harness/judge/circumstances.h"
+#include "harness/judge/whole_sample.h"
+#include "harness/subjects/stored.h"
 #include "harness/system/message.h"
 
 static void seat_destroy(gpointer data)
@@ -57,7 +59,8 @@ static bool open_referee(struct panel *panel, GError **error)
         panel->reference_is_true || g_strv_contains(input_stored_unwinders(panel->input), "gdb");
     if (!panel->reference_is_stored && panel->options.gdb_selection == GDB_NONE)
         return true;
-    panel->referee = subject_open(panel->reference_is_true ? "execution" : "gdb", panel->input, 0, error);
+    panel->referee = panel->reference_is_true ? execution_reference_open(panel->input, error)
+                                              : subject_open("gdb", panel->input, 0, error);
     return panel->referee;
 }
 
@@ -111,7 +114,7 @@ struct walk_setting panel_setting(struct panel *panel, const struct seat *seat)
     return (struct walk_setting){
         .rows = panel->rows,
         .sightings = seat ? seat->sightings : NULL,
-        .sample = panel->sample,
+        .sample = !seat || seat->traits->sees_all_memory ? &panel->whole_sample : panel->sample,
         .reference = panel->reference,
         .reference_is_true = panel->reference_is_true,
         .sees_all_memory = seat && seat->traits->sees_all_memory,
@@ -212,6 +215,7 @@ static bool ask_referee(struct panel *panel, GError **error)
 bool panel_judge(struct panel *panel, const struct sample *sample, GError **error)
 {
     panel->sample = sample;
+    whole_sample_init(&panel->whole_sample, sample);
     panel->reference = panel->unasked;
     panel->witness_answer = NULL;
     if (panel->reference_is_stored && !ask_referee(panel, error))

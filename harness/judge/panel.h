@@ -51,6 +51,7 @@ struct panel {
     struct stack *unasked;
     /* For the last sample. */
     const struct sample *sample;
+    struct sample whole_sample; /* with the memory that is withheld from adapters */
     const struct stack *reference;
     const struct stack *witness_answer;
     GError *witness_error;

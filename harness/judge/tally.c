@@ -3,6 +3,7 @@
 #include "harness/judge/findings.h"
 #include "harness/judge/right_values.h"
 #include "harness/results/ranges.h"
+#include "harness/subjects/stored.h"
 #include "harness/system/text.h"
 
 struct tally {
@@ -43,11 +44,8 @@ void tally_destroy(struct tally *tally)
 
 void tally_add(struct tally *tally, const struct walk_setting *setting, const struct verdict *verdict)
 {
-    const struct stack *reference = setting->reference;
-
     tally->samples++;
-    if (setting->reference_is_true && reference->count &&
-        reference->frames[reference->count - 1].method == METHOD_GDB)
+    if (strcmp(setting->reference->stop, STOP_GDB_FRAMES) == 0)
         tally->leaning_on_gdb++;
     tally->outcomes[verdict->outcome]++;
     tally->frames_checked += verdict->frames_checked;

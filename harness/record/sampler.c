@@ -1,8 +1,13 @@
 #include "harness/record/sampler.h"
 
+/* A function saves registers at one end of its frame or the other, within this many bytes. */
+#define SAVE_AREA_SIZE 512
+#define MAX_WITHHELD_RANGE_SIZE 2048
+
 static size_t range_capacity(const struct sampler *sampler)
 {
-    return sampler->options->stack_size + sampler->tracee->engine->arch->red_zone;
+    return MAX(sampler->options->stack_size + sampler->tracee->engine->arch->red_zone,
+               MAX_WITHHELD_RANGE_SIZE);
 }
 
 void sampler_init(struct sampler *sampler, const struct record_options *options, struct tracee *tracee,
@@ -82,6 +87,49 @@ static void take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
         add_range(sampler, snapshot, others[i] - engine->arch->red_zone, others[i] + size);
 }
 
+static bool can_withhold_more(const struct snapshot *snapshot, size_t given)
+{
+    return snapshot->range_count < MIN(given + MAX_WITHHELD_RANGES, MAX_MEMORY_RANGES);
+}
+
+/* Adds the save areas of the frames that the snapshot lacks, innermost first. Small frames share a range. */
+static void add_save_areas(struct sampler *sampler, struct snapshot *snapshot, size_t given)
+{
+    const struct stack *truth = &sampler->truth->stack;
+
+    for (size_t i = 0; i + 1 < truth->count && can_withhold_more(snapshot, given);) {
+        uint64_t start = truth->frames[i].sp;
+        size_t first = i;
+
+        while (i + 1 < truth->count && truth->frames[i + 1].sp >= truth->frames[i].sp &&
+               truth->frames[i + 1].sp - start <= MAX_WITHHELD_RANGE_SIZE)
+            i++;
+        if (i > first) {
+            add_range(sampler, snapshot, start, truth->frames[i].sp);
+            continue;
+        }
+        i++;
+        add_range(sampler, snapshot, start, start + SAVE_AREA_SIZE);
+        if (can_withhold_more(snapshot, given))
+            add_range(sampler, snapshot, truth->frames[i].sp - SAVE_AREA_SIZE, truth->frames[i].sp);
+    }
+}
+
+/* Copies what a check of the CFI needs, and unwinders are not given. The true stack must have been noted. */
+static void take_withheld(struct sampler *sampler, struct snapshot *snapshot)
+{
+    const struct engine *engine = sampler->tracee->engine;
+    size_t given = snapshot->range_count;
+
+    if (can_withhold_more(snapshot, given))
+        add_range(sampler, snapshot, engine_sp(engine) - engine->arch->red_zone, engine_sp(engine));
+    add_save_areas(sampler, snapshot, given);
+    snapshot->withheld_count = snapshot->range_count - given;
+    snapshot->range_count = given;
+    memcpy(snapshot->withheld, snapshot->ranges + given,
+           snapshot->withheld_count * sizeof snapshot->ranges[0]);
+}
+
 /* Code that was loaded in place of other code has not been visited. */
 static bool is_asked(const struct sampler *sampler, enum record_asking asking, GHashTable *visits,
                      uint64_t pc)
@@ -107,6 +155,7 @@ bool sampler_take(struct sampler *sampler, GError **error)
 
     take_snapshot(sampler, &snapshot);
     shadow_note(tracee->shadow, sampler->truth);
+    take_withheld(sampler, &snapshot);
     if (!spool_add_sample(sampler->spool, tid, &snapshot, sampler->truth, error))
         return false;
     sampler->count++;

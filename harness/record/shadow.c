@@ -2,6 +2,7 @@
 
 #include "harness/record/chain.h"
 #include "harness/record/modules.h"
+#include "harness/record/shadow_entry.h"
 #include "harness/record/shadow_state.h"
 #include "harness/record/signal_context.h"
 
@@ -88,6 +89,7 @@ void shadow_adopt(struct shadow *shadow, const struct stack *backtrace)
         if (frame->kind == FRAME_TRAMPOLINE)
             frame->registers.known = 0;
     }
+    shadow_take_caller_from_entry(shadow);
 }
 
 uint64_t shadow_return_address_at_entry(const struct shadow *shadow)

@@ -148,6 +148,8 @@ bool spool_add_sample(struct spool *spool, uint32_t tid, const struct snapshot *
     put(spool, snapshot, sizeof *snapshot);
     for (size_t i = 0; i < snapshot->range_count; i++)
         put(spool, snapshot->ranges[i].bytes, snapshot->ranges[i].size);
+    for (size_t i = 0; i < snapshot->withheld_count; i++)
+        put(spool, snapshot->withheld[i].bytes, snapshot->withheld[i].size);
     put(spool, &truth->moment, sizeof truth->moment);
     put_stack(spool, &truth->stack);
     put(spool, truth->notes, truth->stack.count * sizeof truth->notes[0]);
@@ -191,6 +193,8 @@ static bool drain_sample(struct spool *spool, struct drain *drain, GError **erro
     get(spool, &snapshot, sizeof snapshot);
     for (size_t i = 0; i < snapshot.range_count; i++)
         snapshot.ranges[i].bytes = take(spool, snapshot.ranges[i].size);
+    for (size_t i = 0; i < snapshot.withheld_count; i++)
+        snapshot.withheld[i].bytes = take(spool, snapshot.withheld[i].size);
     get(spool, &truth->moment, sizeof truth->moment);
     get_stack(spool, &truth->stack);
     get(spool, truth->notes, truth->stack.count * sizeof truth->notes[0]);

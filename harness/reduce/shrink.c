@@ -52,7 +52,11 @@ static void drop_files(struct shrinker *shrinker)
 static void drop_ranges(struct shrinker *shrinker)
 {
     struct snapshot *snapshot = &shrinker->specimen->snapshot;
+    size_t withheld_count = snapshot->withheld_count;
 
+    snapshot->withheld_count = 0;
+    if (withheld_count && !passes(shrinker))
+        snapshot->withheld_count = withheld_count;
     for (size_t i = snapshot->range_count - 1; i > 0; i--) {
         struct memory_range dropped = snapshot->ranges[i], last = snapshot->ranges[--snapshot->range_count];
 

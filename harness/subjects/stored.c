@@ -8,6 +8,7 @@ struct stored_subject {
     struct subject_traits traits;
     struct input *input;
     const char *stored_name; /* NULL for the true stacks */
+    struct stack *executed;  /* for the reference alone: room for a true stack without GDB's frames */
 };
 
 static const struct subject_traits *describe(struct subject *subject, const struct arch *arch, GError **error)
@@ -16,18 +17,44 @@ static const struct subject_traits *describe(struct subject *subject, const stru
     return &((struct stored_subject *)subject)->traits;
 }
 
+/* In a recording of one call after a distant start, it was GDB that found the root, at whatever depth. */
+static bool has_roots_from_gdb(const struct input *input)
+{
+    const json_t *metadata = input_metadata(input);
+
+    return g_strcmp0(json_member_text(metadata, "outer_frames"), "gdb") == 0 &&
+           json_integer_value(json_object_get(metadata, "calls")) == 1;
+}
+
+static const struct stack *without_frames_of_gdb(const struct stored_subject *stored)
+{
+    const struct stack *truth = input_truth(stored->input);
+    size_t count = 0;
+
+    while (count < truth->count && truth->frames[count].method != METHOD_GDB)
+        count++;
+    if (count == truth->count && !(stack_reached_root(truth) && has_roots_from_gdb(stored->input)))
+        return truth;
+    stack_copy(stored->executed, truth, count);
+    stack_stop(stored->executed, STOP_GDB_FRAMES, "execution did not show the outer frames");
+    return stored->executed;
+}
+
 static const struct stack *collect(struct subject *subject, const struct sample *sample, unsigned flags,
                                    GError **error)
 {
     const struct stored_subject *stored = (struct stored_subject *)subject;
 
     (void)sample, (void)flags, (void)error;
+    if (stored->executed)
+        return without_frames_of_gdb(stored);
     return stored->stored_name ? input_stored_answer(stored->input, stored->stored_name)
                                : input_truth(stored->input);
 }
 
 static void destroy(struct subject *subject)
 {
+    g_free(((struct stored_subject *)subject)->executed);
     g_free(subject);
 }
 
@@ -70,4 +97,15 @@ struct subject *execution_subject_open(struct input *input, GError **error)
         return NULL;
     }
     return create(input, NULL, (struct unwinder_description){.name = "execution", .version = "", .api = ""});
+}
+
+struct subject *execution_reference_open(struct input *input, GError **error)
+{
+    struct subject *subject = execution_subject_open(input, error);
+
+    if (subject) {
+        subject->name = g_strdup("execution");
+        ((struct stored_subject *)subject)->executed = g_new0(struct stack, 1);
+    }
+    return subject;
 }
