@@ -1,6 +1,7 @@
 /*
  * Just enough of an architecture's assembly language, and of other people's names for its registers, for
- * `unwindiff regmap` to prove the register table. Nothing here may come from that table.
+ * `unwindiff regmap` to prove the register table, and for a check of the CFI to read objdump. Nothing here
+ * may come from that table.
  */
 #ifndef UNWINDIFF_ARCH_ASSEMBLY_H
 #define UNWINDIFF_ARCH_ASSEMBLY_H
@@ -31,6 +32,12 @@ struct assembly {
     const char *call;     /* the function's name follows */
     const char *ret;
     const char *exit; /* ends the process with status 0 */
+
+    /*
+     * A regular expression for an instruction, as objdump prints it, that gives a callee-saved register a new
+     * value. {tail} is the register's name without its first letter.
+     */
+    const char *overwrite;
 };
 
 const struct assembly *arch_assembly(const struct arch *arch);

@@ -23,14 +23,15 @@ enum instruction_kind {
     /* A single step breaks the reservation between these two, so a loop around them is run as a whole. */
     INSTRUCTION_LOAD_EXCLUSIVE,
     INSTRUCTION_STORE_EXCLUSIVE,
-    INSTRUCTION_BRANCH, /* direct; needed only as a way out of such a loop */
+    INSTRUCTION_BRANCH, /* direct, with or without a condition */
 };
 
 struct instruction {
     enum instruction_kind kind;
-    unsigned size;        /* needed for a system call, and for all that may stand in an exclusive loop */
-    unsigned popped;      /* of a return: the bytes of arguments that it takes off the stack */
-    int64_t displacement; /* of a branch: its target minus its own address */
+    unsigned size;    /* needed for a system call, a branch, and all that may stand in an exclusive loop */
+    const char *link; /* of a call that leaves its return address in another register than usual */
+    unsigned popped;  /* of a return: the bytes of arguments that it takes off the stack */
+    int64_t displacement; /* of a branch in an exclusive loop: its target minus its own address */
 };
 
 struct machine_code {

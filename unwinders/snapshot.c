@@ -31,6 +31,12 @@ bool snapshot_read(const struct snapshot *snapshot, uint64_t address, void *into
     return true;
 }
 
+void snapshot_add_withheld(struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->withheld_count && snapshot->range_count < MAX_MEMORY_RANGES; i++)
+        snapshot->ranges[snapshot->range_count++] = snapshot->withheld[i];
+}
+
 bool snapshot_extra(const struct snapshot *snapshot, const char *name, uint64_t *value)
 {
     for (size_t i = 0; i < snapshot->extra_count; i++) {

@@ -9,6 +9,9 @@
 #define MAX_MEMORY_RANGES 32
 #define MAX_WITHHELD_RANGES 12
 #define MAX_EXTRA_VALUES 8
+/* A capture withholds so many bytes below SP: every ABI's red zone, and the slots that an epilogue has
+ * popped. */
+#define BELOW_SP_REACH 256
 
 /* The bits of a saved return address that hold its authentication code. */
 #define EXTRA_PAUTH_MASK "pauth_mask"
@@ -39,6 +42,8 @@ struct snapshot {
 
 /* Copies `size` bytes, which may span ranges that touch. Returns false if any of them is missing. */
 bool snapshot_read(const struct snapshot *snapshot, uint64_t address, void *into, size_t size);
+/* Makes the withheld memory readable. Such a snapshot must never be put to an unwinder. */
+void snapshot_add_withheld(struct snapshot *snapshot);
 bool snapshot_extra(const struct snapshot *snapshot, const char *name, uint64_t *value);
 
 #endif

@@ -15,4 +15,6 @@ const struct assembly assembly_aarch64 = {
     .call = "bl",
     .ret = "ret",
     .exit = "mov x8, #94; mov x0, #0; svc #0",
+    .overwrite =
+        "^(?!st|cmp|cmn|ccm|tst|cb|tb|br|blr|ret|prfm)\\S+ +[xw]{tail}\\b|^ld\\w*p\\w* +\\w+, [xw]{tail},",
 };

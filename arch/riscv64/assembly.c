@@ -16,4 +16,5 @@ const struct assembly assembly_riscv64 = {
     .call = "jal",
     .ret = "ret",
     .exit = "li a7, 94; li a0, 0; ecall",
+    .overwrite = "^(?!s[bhwd] |b(eq|ne|lt|ge|gt|le)|j)\\S+ +s{tail},",
 };

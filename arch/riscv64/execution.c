@@ -2,7 +2,10 @@
 
 #include "arch/riscv64/immediate.h"
 
-/* The first match counts. Only a jump that links ra is a call: a PLT stub links t1, and millicode t0. */
+#define DESTINATION_MASK 0xf83
+#define DESTINATION_T0 0x283
+
+/* The first match counts. A jump that links ra or t0 is a call. A PLT stub links t1, and is none. */
 static const struct {
     uint32_t mask, value;
     enum instruction_kind kind;
@@ -12,6 +15,7 @@ static const struct {
     {0xffffffff, 0x00100073, INSTRUCTION_TRAP, ""},
     {0xffff, 0x9002, INSTRUCTION_TRAP, ""},
     {0x0ff7, 0x00e7, INSTRUCTION_CALL, ""}, /* jal, jalr */
+    {0x0ff7, 0x02e7, INSTRUCTION_CALL, ""}, /* the same with t0, as for millicode */
     {0xf07f, 0x9002, INSTRUCTION_CALL, ""}, /* c.jalr */
     {0xffffffff, 0x00008067, INSTRUCTION_RETURN, ""},
     {0xffff, 0x8082, INSTRUCTION_RETURN, ""},
@@ -41,6 +45,7 @@ static struct instruction decode(const uint8_t *code)
         i++;
     return (struct instruction){.kind = encodings[i].kind,
                                 .size = word % 4 == 3 ? 4 : 2,
+                                .link = (word & DESTINATION_MASK) == DESTINATION_T0 ? "t0" : NULL,
                                 .displacement = immediate(word, encodings[i].displacement)};
 }
 

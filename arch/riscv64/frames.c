@@ -11,8 +11,9 @@ static const struct code_shape shapes[] = {
     {0},
 };
 
-/* jal or jalr; c.jalr */
-static const struct code_pattern calls[] = {{4, 0x0e7, 0xff7, 0}, {2, 0x9002, 0xf07f, 0}, {0}};
+/* jal or jalr, linking ra or, for millicode, t0; c.jalr */
+static const struct code_pattern calls[] = {
+    {4, 0x0e7, 0xff7, 0}, {4, 0x2e7, 0xff7, 0}, {2, 0x9002, 0xf07f, 0}, {0}};
 
 /* Where an instruction names a register: x0 to x31, x8 to x15, or none because it implies one. */
 enum operand {

@@ -56,6 +56,16 @@ static bool is_system_call(const uint8_t *code, bool is_64_bit)
            (!is_64_bit && (memcmp(code, "\xcd\x80", 2) == 0 || memcmp(code, "\x0f\x34", 2) == 0));
 }
 
+/* The size of a direct jump, without its prefixes; 0 for any other instruction. */
+static unsigned branch_size(const uint8_t *code)
+{
+    if (code[0] == 0xeb || (code[0] & 0xf0) == 0x70)
+        return 2;
+    if (code[0] == 0xe9)
+        return 5;
+    return code[0] == 0x0f && (code[1] & 0xf0) == 0x80 ? 6 : 0;
+}
+
 static struct instruction decode(const uint8_t *start, bool is_64_bit)
 {
     static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
@@ -68,6 +78,8 @@ static struct instruction decode(const uint8_t *start, bool is_64_bit)
         rex = *code++;
     if (is_system_call(code, is_64_bit))
         return (struct instruction){.kind = INSTRUCTION_SYSTEM_CALL, .size = code + 2 - start};
+    if (branch_size(code))
+        return (struct instruction){.kind = INSTRUCTION_BRANCH, .size = code + branch_size(code) - start};
     return (struct instruction){
         .kind = kind_of(code, rex),
         .popped = code[0] == 0xc2 ? code[1] | code[2] << 8 : 0,

@@ -46,7 +46,7 @@ GOptionEntry *policy_option_entries(struct check_arguments *arguments)
         {"whole-corpus", 0, 0, G_OPTION_ARG_NONE, &arguments->whole_corpus,
          "Fail on an expectation whose target is not among the inputs", NULL},
         {"allow-new-versions", 0, 0, G_OPTION_ARG_NONE, &arguments->allow_new_versions,
-         "Only report on an unwinder version that no expectation covers", NULL},
+         "Only report on a version of a system library that no expectation covers", NULL},
         {"strict-cfi", 0, 0, G_OPTION_ARG_NONE, &arguments->strict_cfi, "Fail on wrong or absent CFI too",
          NULL},
         {"fail-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->fail_on,

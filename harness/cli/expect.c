@@ -4,15 +4,23 @@
 #include "harness/report/merge.h"
 #include "harness/results/terminal.h"
 
-static void add_unless_present(json_t *entries, json_t *entry)
+/* `proposed` maps the text of each new entry to it. One that is about frozen captures alone has their count.
+ */
+static void propose(json_t *entries, json_t *proposed, const json_t *run, const json_t *finding)
 {
-    size_t index;
-    json_t *other;
+    g_autoptr(json_t) entry = expectation_propose(run, finding);
+    g_autofree char *key = json_dumps(entry, JSON_COMPACT);
+    json_t *earlier = json_object_get(proposed, key);
 
-    json_array_foreach (entries, index, other)
-        if (json_equal(entry, other))
-            return;
-    json_array_append(entries, entry);
+    if (!earlier) {
+        json_object_set(proposed, key, entry);
+        json_array_append(entries, entry);
+    }
+    if (run_is_frozen(run) && (!earlier || json_object_get(earlier, "count")))
+        json_object_set_new(earlier ?: entry, "count",
+                            json_integer(member_count(earlier, "count") + member_count(finding, "count")));
+    else
+        json_object_del(earlier, "count");
 }
 
 static bool write_proposal(const char *path, const GPtrArray *expectations, const json_t *results,
@@ -21,6 +29,7 @@ static bool write_proposal(const char *path, const GPtrArray *expectations, cons
     json_t *entries = json_array(), *run, *finding;
     g_autoptr(json_t) file =
         json_pack("{s:i, s:o}", "version", EXPECTATIONS_VERSION, "expectations", entries);
+    g_autoptr(json_t) proposed = json_object();
     size_t index, inner;
 
     for (guint i = 0; i < expectations->len; i++) {
@@ -33,11 +42,9 @@ static bool write_proposal(const char *path, const GPtrArray *expectations, cons
     }
     json_array_foreach (json_object_get(results, "runs"), index, run) {
         json_array_foreach (json_object_get(run, "findings"), inner, finding) {
-            g_autoptr(json_t) entry = expectation_propose(run, finding);
-
             if (json_is_true(json_object_get(finding, "fails")) &&
                 strcmp(json_member_text(run, "unwinder"), "builtin") != 0)
-                add_unless_present(entries, entry);
+                propose(entries, proposed, run, finding);
         }
     }
     return json_write(path, file, error);

@@ -11,6 +11,11 @@ static const char *const supplied[] = {
 };
 static const char *const reserved[] = {"builtin", "libunwind", "libdw", "gdb", "perf", "execution", NULL};
 
+bool in_process_is_supplied(const char *name)
+{
+    return g_strv_contains(supplied, name);
+}
+
 char *in_process_supplied_path(const struct arch *arch, const char *name)
 {
     g_autofree char *relative = g_strdup_printf("libexec/unwindiff/in-process/%s/%s.so", arch->name, name);
@@ -46,7 +51,7 @@ static bool check_library(const char *path, const struct program *program, GErro
 static bool choose(const char *spec, const struct program *program, struct in_process_choice *choice,
                    GError **error)
 {
-    if (g_strv_contains(supplied, spec)) {
+    if (in_process_is_supplied(spec)) {
         choice->name = g_strdup(spec);
         choice->path = in_process_supplied_path(program->arch, spec);
         if (!g_file_test(choice->path, G_FILE_TEST_EXISTS))

@@ -76,8 +76,8 @@ static void count_verdicts(struct hearing *hearing)
         struct verdict verdict = seat->verdict;
 
         /* A failure in other code is not this code's, but the sample is not correct either. */
-        if (hearing->scope && outcome_is_failure(verdict.outcome) && !outcome_is_fatal(verdict.outcome) &&
-            !scope_is_blamed(hearing->scope, &setting, &verdict))
+        if (hearing->options->only && outcome_is_failure(verdict.outcome) &&
+            !outcome_is_fatal(verdict.outcome) && !scope_is_blamed(hearing->scope, &setting, &verdict))
             verdict.outcome = OUTCOME_UNJUDGED;
         tally_add(tally_for(hearing, i), &setting, &verdict);
     }
@@ -197,7 +197,8 @@ static bool check_input(const struct check_options *options, const char *path, j
     struct hearing hearing = {options, input, panel, .tallies = tallies, .completeness = completeness};
     g_autofree char *command = explain_command(&hearing, NULL);
 
-    hearing.scope = options->only ? scope_create(options->only, command) : NULL;
+    if (options->only || options->strict_cfi)
+        hearing.scope = scope_create(options->only, panel->rows, command);
     while (is_measured && completeness->len < panel->seats->len)
         g_ptr_array_add(completeness, completeness_create());
 

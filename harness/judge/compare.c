@@ -14,6 +14,32 @@ bool verdict_is_worse(const struct verdict *verdict, const struct verdict *other
     return severity(verdict) > severity(other);
 }
 
+/*
+ * Memory that the sample lacks may hide a wrong row, which is then the better cause. A stop may be put down
+ * to the row that it stopped at. A claim is excused only by a row whose slots the unwinder could read.
+ */
+static void look_past_missing_memory(const struct walk *walk, struct verdict *verdict)
+{
+    struct walk_setting setting = *walk->setting;
+    bool is_stop = verdict->cause != CAUSE_GUESS;
+    struct walk further;
+
+    if (!setting.reference_is_true || verdict->reason == CAUSE_MISSING_MODULE)
+        return;
+    setting.sees_all_memory = true;
+    if (is_stop && setting.whole_sample)
+        setting.sample = setting.whole_sample;
+    walk_to(&further, &setting, walk->frame);
+
+    const struct value *value = is_stop ? walk_needed(&further) : &further.registers[verdict->number];
+
+    if (value->lost == CAUSE_BAD_CFI && !value->is_undefined &&
+        (!is_stop || value->lost_at == verdict->blamed_frame)) {
+        verdict->cause = verdict->reason = CAUSE_BAD_CFI;
+        verdict->blamed_frame = value->lost_at;
+    }
+}
+
 /* A mismatch in a value that the walk holds is the unwinder's. Any other inherits why the value was lost. */
 static struct verdict blame(const struct walk *walk, enum outcome outcome, unsigned number)
 {
@@ -40,6 +66,8 @@ static struct verdict blame(const struct walk *walk, enum outcome outcome, unsig
     } else if (is_claim && cause_is_in(value->lost, SAMPLE_CAUSES)) {
         verdict.cause = CAUSE_GUESS;
     }
+    if (cause_is_in(verdict.reason, SAMPLE_CAUSES))
+        look_past_missing_memory(walk, &verdict);
     return verdict;
 }
 
@@ -53,31 +81,32 @@ static struct verdict blame_extra(struct walk *walk)
     return blame(walk, OUTCOME_EXTRA, arch_pc(walk->setting->sample->arch));
 }
 
-/* Judges the frame that the walk has reached, which is the first not to match. */
+/* Judges the frame that the walk has reached, which is the first whose pc does not match. */
 static struct verdict blame_frame(struct walk *walk)
 {
     const struct stack *answer = walk->setting->answer, *reference = walk->setting->reference;
-    unsigned pc = arch_pc(walk->setting->sample->arch), sp = arch_sp(walk->setting->sample->arch);
+    unsigned pc = arch_pc(walk->setting->sample->arch);
     size_t index = walk->frame;
 
     if (index == answer->count)
         return blame(walk, OUTCOME_SHORT, walk_needed(walk) - walk->registers);
     if (index == reference->count)
         return blame_extra(walk);
-    return blame(walk, OUTCOME_WRONG_FRAME,
-                 answer->frames[index].pc != reference->frames[index].pc ? pc : sp);
+    return blame(walk, OUTCOME_WRONG_FRAME, pc);
 }
 
-static size_t count_matching_frames(const struct stack *answer, const struct stack *reference)
+static bool has_wrong_sp(const struct frame *claimed, const struct frame *wanted)
+{
+    return claimed->has_sp && wanted->has_sp && claimed->sp != wanted->sp;
+}
+
+static size_t count_matching_pcs(const struct stack *answer, const struct stack *reference)
 {
     size_t count = 0;
 
-    for (; count < answer->count && count < reference->count; count++) {
-        const struct frame *claimed = &answer->frames[count], *wanted = &reference->frames[count];
-
-        if (claimed->pc != wanted->pc || (claimed->has_sp && wanted->has_sp && claimed->sp != wanted->sp))
-            break;
-    }
+    while (count < answer->count && count < reference->count &&
+           answer->frames[count].pc == reference->frames[count].pc)
+        count++;
     return count;
 }
 
@@ -89,28 +118,45 @@ static uint64_t comparable_registers(const struct frame *claimed, const struct f
                : claimed->registers.known & wanted->registers.known & callee_saved;
 }
 
-/* The worst of the wrong registers in the frames that match. The walk goes only as far as it has to. */
-static struct verdict judge_registers(struct walk *walk, size_t frame_count)
+/* At equal severity a wrong frame says more than a wrong register, and that more than a stop. */
+static void keep_worse(struct verdict *worst, struct verdict verdict)
+{
+    bool says_more = worst->outcome == OUTCOME_WRONG_REGISTER && verdict.outcome != OUTCOME_WRONG_REGISTER &&
+                     verdict.outcome != OUTCOME_SHORT;
+
+    if (says_more ? !verdict_is_worse(worst, &verdict) : verdict_is_worse(&verdict, worst))
+        *worst = verdict;
+}
+
+static void step_to(struct walk *walk, size_t frame)
+{
+    while (walk->frame < frame)
+        walk_step(walk);
+}
+
+/* The worst of the wrong SPs and registers in the first frames. The walk goes only as far as it has to. */
+static struct verdict judge_values(struct walk *walk, size_t frame_count)
 {
     const struct stack *answer = walk->setting->answer, *reference = walk->setting->reference;
-    uint64_t callee_saved = arch_callee_saved(walk->setting->sample->arch);
+    const struct arch *arch = walk->setting->sample->arch;
+    uint64_t callee_saved = arch_callee_saved(arch);
     struct verdict worst = {.outcome = OUTCOME_CORRECT};
 
     for (size_t index = 0; index < frame_count; index++) {
         const struct frame *claimed = &answer->frames[index], *wanted = &reference->frames[index];
 
+        if (has_wrong_sp(claimed, wanted)) {
+            step_to(walk, index);
+            keep_worse(&worst, blame(walk, OUTCOME_WRONG_FRAME, arch_sp(arch)));
+            continue;
+        }
         for (uint64_t left = comparable_registers(claimed, wanted, callee_saved); left; left &= left - 1) {
             unsigned number = __builtin_ctzll(left);
 
-            if (claimed->registers.value[number] == wanted->registers.value[number])
-                continue;
-            while (walk->frame < index)
-                walk_step(walk);
-
-            struct verdict verdict = blame(walk, OUTCOME_WRONG_REGISTER, number);
-
-            if (verdict_is_worse(&verdict, &worst))
-                worst = verdict;
+            if (claimed->registers.value[number] != wanted->registers.value[number]) {
+                step_to(walk, index);
+                keep_worse(&worst, blame(walk, OUTCOME_WRONG_REGISTER, number));
+            }
         }
     }
     return worst;
@@ -124,6 +170,8 @@ static void count_checks(const struct walk_setting *setting, size_t frame_count,
         const struct frame *claimed = &setting->answer->frames[index],
                            *wanted = &setting->reference->frames[index];
 
+        if (has_wrong_sp(claimed, wanted))
+            break;
         verdict->frames_checked++;
         verdict->stack_pointers_checked += claimed->has_sp && wanted->has_sp;
         verdict->registers_checked +=
@@ -144,12 +192,12 @@ static bool is_garbage_of_gdbs(const struct walk_setting *setting, size_t index)
 static struct verdict judge_frames(const struct walk_setting *setting)
 {
     const struct stack *answer = setting->answer, *reference = setting->reference;
-    size_t matching = count_matching_frames(answer, reference);
+    size_t matching = count_matching_pcs(answer, reference);
     struct walk walk;
 
     walk_start(&walk, setting);
 
-    struct verdict verdict = judge_registers(&walk, matching);
+    struct verdict verdict = judge_values(&walk, matching);
 
     if ((matching == reference->count && !stack_reached_root(reference)) ||
         is_garbage_of_gdbs(setting, matching)) {
@@ -159,16 +207,8 @@ static struct verdict judge_frames(const struct walk_setting *setting)
         if (verdict.outcome == OUTCOME_CORRECT && is_undecided)
             verdict.outcome = OUTCOME_UNJUDGED;
     } else if (matching < MAX(answer->count, reference->count)) {
-        while (walk.frame < matching)
-            walk_step(&walk);
-
-        struct verdict of_frame = blame_frame(&walk);
-        /* At equal severity a wrong frame says more than a wrong register, and that more than a stop. */
-        bool registers_win = of_frame.outcome == OUTCOME_SHORT ? !verdict_is_worse(&of_frame, &verdict)
-                                                               : verdict_is_worse(&verdict, &of_frame);
-
-        if (!registers_win)
-            verdict = of_frame;
+        step_to(&walk, matching);
+        keep_worse(&verdict, blame_frame(&walk));
     }
     count_checks(setting, matching, &verdict);
     return verdict;

@@ -169,6 +169,7 @@ static void print_first_step(struct panel *panel)
     stack_reset(innermost, STACK_ANSWERED);
     stack_push(innermost, panel->sample->snapshot.registers.value[arch_pc(panel->sample->arch)],
                FRAME_INTERRUPTED, METHOD_SAMPLE);
+    setting.sample = panel->sample;
     setting.reference = innermost;
 
     g_autoptr(json_t) step = step_json(&setting, &(struct verdict){0});

@@ -1,7 +1,7 @@
 #include "harness/judge/panel.h"
 
 #include "harness/judge/circumstances.h"
-#include "harness/judge/whole_sample.h"
+#include "harness/subjects/adapter.h"
 #include "harness/subjects/stored.h"
 #include "harness/system/message.h"
 
@@ -94,7 +94,7 @@ void panel_close(struct panel *panel)
     g_free(panel);
 }
 
-/* The witness has a process of its own, whatever is being judged under the name "builtin". */
+/* The witness has a process of its own, whatever is being judged. */
 static const struct stack *ask_witness(void *data)
 {
     struct panel *panel = data;
@@ -102,7 +102,7 @@ static const struct stack *ask_witness(void *data)
     if (panel->witness_answer || panel->witness_error)
         return panel->witness_answer;
     if (!panel->witness)
-        panel->witness = subject_open("builtin", panel->input, 0, &panel->witness_error);
+        panel->witness = adapter_subject_open(STRICT_BUILTIN, 0, &panel->witness_error);
     if (panel->witness)
         panel->witness_answer =
             subject_unwind(panel->witness, panel->sample, UNWIND_REGISTERS, &panel->witness_error);
@@ -115,6 +115,7 @@ struct walk_setting panel_setting(struct panel *panel, const struct seat *seat)
         .rows = panel->rows,
         .sightings = seat ? seat->sightings : NULL,
         .sample = !seat || seat->traits->sees_all_memory ? &panel->whole_sample : panel->sample,
+        .whole_sample = &panel->whole_sample,
         .reference = panel->reference,
         .reference_is_true = panel->reference_is_true,
         .sees_all_memory = seat && seat->traits->sees_all_memory,
@@ -215,7 +216,8 @@ static bool ask_referee(struct panel *panel, GError **error)
 bool panel_judge(struct panel *panel, const struct sample *sample, GError **error)
 {
     panel->sample = sample;
-    whole_sample_init(&panel->whole_sample, sample);
+    panel->whole_sample = *sample;
+    snapshot_add_withheld(&panel->whole_sample.snapshot);
     panel->reference = panel->unasked;
     panel->witness_answer = NULL;
     if (panel->reference_is_stored && !ask_referee(panel, error))

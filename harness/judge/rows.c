@@ -113,17 +113,24 @@ static struct rule read_rule(Dwarf_Frame *frame, int column)
     return computed_rule(RULE_ADDRESS, operations, count);
 }
 
-/* libdw does not tell a rule from its own default, and some of its defaults are not the ABI's. */
-static void correct_default(struct rule *rule, enum register_role role)
+/*
+ * libdw does not tell a rule from its own default, and some of its defaults are not the ABI's. On x86-64 it
+ * preserves register 0, where it means rbx.
+ */
+static void correct_default(struct row *row, const struct arch_register *entry)
 {
+    struct rule *rule = &row->registers[entry->dwarf];
+
     if (rule->kind != RULE_UNDEFINED && rule->kind != RULE_SAME)
         return;
-    if (role == ROLE_STACK_POINTER)
+    if (entry->role == ROLE_STACK_POINTER)
         rule->kind = RULE_CFA;
-    else if (role != ROLE_CALLEE_SAVED && role != ROLE_FRAME_POINTER)
+    else if (entry->role == ROLE_CALLEE_SAVED || entry->role == ROLE_FRAME_POINTER)
+        rule->kind = rule->kind == RULE_UNDEFINED ? RULE_SAME_OR_UNDEFINED : RULE_SAME;
+    else if (entry->dwarf == row->return_address_column || entry->dwarf == 0)
         rule->kind = RULE_UNDEFINED;
-    else if (rule->kind == RULE_UNDEFINED)
-        rule->kind = RULE_SAME_OR_UNDEFINED;
+    else if (entry->role == ROLE_LINK)
+        rule->kind = RULE_SAME; /* the call has linked another register */
 }
 
 static struct row *read_row(Dwarf_Frame *frame, const struct arch *arch)
@@ -145,7 +152,7 @@ static struct row *read_row(Dwarf_Frame *frame, const struct arch *arch)
         if (entry->role == ROLE_PROGRAM_COUNTER)
             continue;
         row->registers[entry->dwarf] = read_rule(frame, (int)entry->dwarf);
-        correct_default(&row->registers[entry->dwarf], entry->role);
+        correct_default(row, entry);
     }
     return row;
 }

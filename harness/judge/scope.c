@@ -1,51 +1,37 @@
 #include "harness/judge/scope.h"
 
-#include "harness/judge/disassembly.h"
 #include "harness/judge/findings.h"
+#include "harness/judge/functions.h"
+#include "harness/judge/row_check.h"
+#include "harness/results/results.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
-
-/* A function of the scope that was entered. */
-struct entered {
-    const struct arch *arch;
-    char *module, *path, *function;
-    uint64_t start, size;
-    GHashTable *sampled; /* offsets */
-};
 
 struct scope {
     char *const *only;
     const struct arch *arch;
     bool is_checked; /* only execution can show CFI to be wrong */
-    uint64_t samples, left_out;
+    json_int_t samples, checked, wrong;
+    json_int_t left_out, left_out_in_doubt;
+    json_t *unchecked; /* a reason to its count of samples */
     struct findings *findings;
-    GTree *entered; /* "module, start" to struct entered */
+    struct functions *functions;
 };
 
-static void entered_destroy(gpointer data)
-{
-    struct entered *entered = data;
+/* What the frames of one sample have shown. */
+struct sample_check {
+    bool is_inside, is_wrong;
+    const char *unchecked;
+};
 
-    g_hash_table_unref(entered->sampled);
-    g_free(entered->module);
-    g_free(entered->path);
-    g_free(entered->function);
-    g_free(entered);
-}
-
-static gint compare_keys(gconstpointer left, gconstpointer right, gpointer unused)
-{
-    (void)unused;
-    return strcmp(left, right);
-}
-
-struct scope *scope_create(char *const *only, const char *command)
+struct scope *scope_create(char *const *only, struct rows *rows, const char *command)
 {
     struct scope *scope = g_new0(struct scope, 1);
 
     scope->only = only;
+    scope->unchecked = json_object();
     scope->findings = findings_create(NULL, command);
-    scope->entered = g_tree_new_full(compare_keys, NULL, g_free, entered_destroy);
+    scope->functions = functions_create(rows);
     return scope;
 }
 
@@ -53,8 +39,9 @@ void scope_destroy(struct scope *scope)
 {
     if (!scope)
         return;
+    json_decref(scope->unchecked);
     findings_destroy(scope->findings);
-    g_tree_unref(scope->entered);
+    functions_destroy(scope->functions);
     g_free(scope);
 }
 
@@ -72,10 +59,10 @@ static bool matches(const char *only, const struct place *place)
 
 static bool holds(const struct scope *scope, const struct place *place)
 {
-    for (char *const *only = scope->only; *only; only++)
+    for (char *const *only = scope->only; only && *only; only++)
         if (matches(*only, place))
             return true;
-    return false;
+    return !scope->only;
 }
 
 bool scope_is_blamed(const struct scope *scope, const struct walk_setting *setting,
@@ -86,121 +73,93 @@ bool scope_is_blamed(const struct scope *scope, const struct walk_setting *setti
     return holds(scope, &place);
 }
 
-static void note_sampled(struct scope *scope, const struct arch *arch, const struct place *place)
+static void check_frame(struct scope *scope, const struct walk_setting *setting, struct walk *walk,
+                        uint32_t frame, const struct place *place, struct sample_check *found)
 {
-    if (!place->size || place->module->layout.kind != MODULE_ELF)
+    if (frame == 0)
+        functions_note_sampled(scope->functions, scope->arch, place);
+    if (setting->reference->count == 0) {
+        found->unchecked = "unknown-stack";
         return;
-
-    g_autofree char *key = g_strdup_printf("%s %016" PRIx64, place->module->layout.name, place->start);
-    struct entered *entered = g_tree_lookup(scope->entered, key);
-
-    if (!entered) {
-        entered = g_new(struct entered, 1);
-        *entered = (struct entered){arch,
-                                    g_strdup(place->module_name),
-                                    g_strdup(place->module->layout.path),
-                                    place_function(place),
-                                    place->start,
-                                    place->size,
-                                    g_hash_table_new(NULL, NULL)};
-        g_tree_insert(scope->entered, g_steal_pointer(&key), entered);
     }
-    g_hash_table_add(entered->sampled, GSIZE_TO_POINTER(place->offset));
+
+    struct row_check check = check_row(walk, frame);
+
+    if (check.fault.cause) {
+        findings_add(scope->findings, setting, &check.fault);
+        found->is_wrong = true;
+    } else if (functions_overwrite(scope->functions, scope->arch, place, check.kept)) {
+        check.unchecked = "equal-values";
+    } else if (functions_error(scope->functions)) {
+        check.unchecked = "no-disassembly";
+    }
+    found->unchecked = found->unchecked ?: check.unchecked;
 }
 
-/* Reports the first value that the CFI of the frame before loses by itself. */
-static void check_step(struct scope *scope, const struct walk *walk)
+static void count_sample(struct scope *scope, const struct stack *reference, const struct sample_check *found)
 {
-    const struct walk_setting *setting = walk->setting;
-    const struct arch *arch = setting->sample->arch;
-    const struct frame *caller = &setting->reference->frames[walk->frame];
-    uint64_t of_frame = register_bit(arch_pc(arch)) | register_bit(arch_sp(arch));
-    uint64_t saved = caller->kind == FRAME_TRAMPOLINE ? 0 : caller->registers.known & arch_callee_saved(arch);
-    struct verdict verdict = {.frame = walk->frame, .blamed_frame = walk->frame - 1};
-
-    for (unsigned number = 0; number < MAX_REGISTERS; number++) {
-        const struct value *value = &walk->registers[number];
-        bool is_of_frame = of_frame & register_bit(number);
-        bool matters = is_of_frame || ((saved & register_bit(number)) && !value->is_undefined);
-
-        if (matters && cause_is_in(value->lost, CFI_CAUSES) && value->lost_at == verdict.blamed_frame &&
-            verdict.outcome != OUTCOME_WRONG_FRAME) {
-            verdict.outcome = is_of_frame ? OUTCOME_WRONG_FRAME : OUTCOME_WRONG_REGISTER;
-            verdict.cause = verdict.reason = value->lost;
-        }
+    scope->samples += found->is_inside;
+    if (!found->is_inside) {
+        scope->left_out++;
+        scope->left_out_in_doubt += !stack_reached_root(reference);
+    } else if (found->is_wrong) {
+        scope->wrong++;
+    } else if (found->unchecked) {
+        json_object_set_new(scope->unchecked, found->unchecked,
+                            json_integer(member_count(scope->unchecked, found->unchecked) + 1));
+    } else {
+        scope->checked++;
     }
-    if (verdict.cause)
-        findings_add(scope->findings, setting, &verdict);
 }
 
 bool scope_add_sample(struct scope *scope, const struct walk_setting *setting)
 {
-    /* With the reference as its own answer, each step starts from the true registers. */
     struct walk_setting helped = *setting;
-    size_t count = MAX(setting->reference->count, 1);
-    bool is_inside = false;
+    struct sample_check found = {.unchecked = setting->reference_is_true ? NULL : "no-execution"};
     struct walk walk;
 
+    scope->arch = setting->sample->arch;
+    scope->is_checked = setting->reference_is_true;
     helped.answer = setting->reference;
     walk_start(&walk, &helped);
-    for (uint32_t index = 0; index < count; index++) {
-        struct place place = blamed_place(setting, &(struct verdict){.blamed_frame = index});
+    for (uint32_t frame = 0; frame < MAX(setting->reference->count, 1); frame++) {
+        struct place place = blamed_place(setting, &(struct verdict){.blamed_frame = frame});
 
         if (!holds(scope, &place))
             continue;
-        is_inside = true;
-        if (index == 0)
-            note_sampled(scope, setting->sample->arch, &place);
-        if (index + 1 == count || !setting->reference_is_true)
-            continue;
-        walk.setting = &helped;
-        while (walk.frame <= index)
-            walk_step(&walk);
-        walk.setting = setting;
-        check_step(scope, &walk);
+        found.is_inside = true;
+        if (setting->reference_is_true)
+            check_frame(scope, setting, &walk, frame, &place, &found);
     }
-    scope->arch = setting->sample->arch;
-    scope->is_checked = setting->reference_is_true;
-    scope->samples += is_inside;
-    scope->left_out += !is_inside;
-    return is_inside;
-}
-
-static bool add_never_ran(json_t *list, const struct entered *entered, GError **error)
-{
-    g_autoptr(json_t) all =
-        disassemble(entered->arch, entered->path, entered->start, entered->start + entered->size, error);
-    g_autoptr(json_t) missed = json_array();
-    size_t index;
-    json_t *instruction;
-
-    json_array_foreach (all, index, instruction) {
-        uint64_t offset = g_ascii_strtoull(json_member_text(instruction, "offset"), NULL, 16);
-
-        if (!g_hash_table_contains(entered->sampled, GSIZE_TO_POINTER(offset)))
-            json_array_append(missed, instruction);
-    }
-    json_array_append_new(list, json_pack("{s:o, s:o, s:O}", "module", json_text(entered->module), "symbol",
-                                          json_text(entered->function), "instructions", missed));
-    return all;
+    count_sample(scope, setting->reference, &found);
+    return found.is_inside;
 }
 
 json_t *scope_json(const struct scope *scope, const char *input, GError **error)
 {
-    g_autofree char *only = g_strjoinv(", ", (char **)scope->only);
-    g_autoptr(json_t) never_ran = json_array();
+    g_autofree char *only = scope->only ? g_strjoinv(", ", (char **)scope->only) : g_strdup("all code");
 
     if (!scope->samples) {
-        set_error(error, "no sample of %s has a frame in %s; `unwindiff unwind` shows the names", input,
-                  only);
+        set_error(error, "no sample of %s has a frame in %s; %s", input, only,
+                  scope->is_checked && scope->left_out_in_doubt
+                      ? "execution did not show the outer frames of some, so record from further out"
+                      : "`unwindiff unwind` shows the names");
         return NULL;
     }
-    for (GTreeNode *node = g_tree_node_first(scope->entered); node && scope->is_checked;
-         node = g_tree_node_next(node))
-        if (!add_never_ran(never_ran, g_tree_node_value(node), error))
-            return NULL;
-    return json_pack("{s:b, s:o, s:s, s:o, s:I, s:I, s:o, s:O}", "checked", scope->is_checked, "input",
-                     json_text(input), "arch", scope->arch->name, "only", json_text(only), "samples",
-                     (json_int_t)scope->samples, "left_out", (json_int_t)scope->left_out, "findings",
-                     findings_json(scope->findings), "never_ran", never_ran);
+    if (scope->only && functions_error(scope->functions)) {
+        g_propagate_error(error, g_error_copy(functions_error(scope->functions)));
+        return NULL;
+    }
+
+    json_t *entry = json_pack("{s:b, s:o, s:s, s:o, s:b, s:I, s:I, s:I}", "checked", scope->is_checked,
+                              "input", json_text(input), "arch", scope->arch->name, "only", json_text(only),
+                              "all_code", !scope->only, "samples", scope->samples, "left_out",
+                              scope->left_out, "left_out_in_doubt", scope->left_out_in_doubt);
+
+    json_object_update_new(
+        entry, json_pack("{s:I, s:I, s:O, s:o, s:o, s:o}", "samples_checked", scope->checked, "samples_wrong",
+                         scope->wrong, "samples_not_checked", scope->unchecked, "findings",
+                         findings_json(scope->findings), "overwrites", functions_overwrites(scope->functions),
+                         "never_ran", scope->only ? functions_never_ran(scope->functions) : json_array()));
+    return entry;
 }

@@ -1,6 +1,6 @@
 /*
- * --only MODULE[:FUNCTION]: which samples touch that code, what its CFI does on them whatever the
- * unwinders do, and which of its instructions never ran.
+ * The code whose CFI is checked, as by --only MODULE[:FUNCTION]: which samples touch it, and on how many of
+ * them its rows were checked, were wrong, or could not be checked.
  */
 #ifndef UNWINDIFF_HARNESS_JUDGE_SCOPE_H
 #define UNWINDIFF_HARNESS_JUDGE_SCOPE_H
@@ -9,8 +9,9 @@
 
 struct scope;
 
-/* `only` ends with NULL and must outlive the scope. `command` is as for findings_create(). */
-struct scope *scope_create(char *const *only, const char *command);
+/* `only` ends with NULL and must outlive the scope; NULL is all code. `command` is as for findings_create().
+ */
+struct scope *scope_create(char *const *only, struct rows *rows, const char *command);
 void scope_destroy(struct scope *scope);
 
 /* Whether a failure's blame falls on the code. */

@@ -27,6 +27,7 @@ struct tally *tally_create(const struct panel *panel, const struct seat *seat, c
                   "unwinder_spec", json_text(seat->spec), "api", json_text(description->api ?: ""),
                   "emulated", seat->traits->emulated, "requested", panel->options.unwinders != NULL,
                   "reference", panel->reference_is_true ? "execution" : "gdb");
+    json_object_set_new(tally->fields, "system_library", json_boolean(seat->subject->is_systems));
     tally->correct = ranges_new();
     tally->right_values = right_values_table_new();
     tally->findings = findings_create(seat->subject->name, command);

@@ -11,7 +11,8 @@ struct value {
     enum cause lost;   /* CAUSE_NONE while it is held */
     uint32_t lost_at;  /* the frame whose step to its caller first lost it */
     bool is_undefined; /* lost because the CFI says that it cannot be had */
-    bool is_unseen;    /* taken on trust from memory that the unwinder saw, and the sample lacks */
+    bool is_scratch;   /* lost because a row counts on a register that no callee has to preserve */
+    bool is_unseen;    /* from memory that the sample lacks, or that anything may overwrite */
 };
 
 static inline struct value held(uint64_t bits)

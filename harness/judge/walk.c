@@ -4,6 +4,8 @@
 
 /* A slot further below SP than this is on another stack. */
 #define NEAR_BELOW_SP 4096
+/* Without a true stack to tell, a CFA further above SP than the usual limit of a whole stack is garbage. */
+#define MAX_FRAME_SIZE (8 << 20)
 
 /* The value that a frame gives a register, its pc and sp included. */
 static bool frame_value(const struct arch *arch, const struct stack *stack, size_t index, unsigned number,
@@ -30,7 +32,7 @@ static bool frame_value(const struct arch *arch, const struct stack *stack, size
 
 static struct value read_register(void *data, uint64_t number)
 {
-    const struct walk *walk = data;
+    struct walk *walk = data;
     const struct sample *sample = walk->setting->sample;
     uint64_t bits;
 
@@ -39,7 +41,11 @@ static struct value read_register(void *data, uint64_t number)
         bool is_destroyed =
             walk->registers[number].is_undefined && !(arch_callee_saved(sample->arch) & register_bit(number));
 
-        return is_destroyed ? lost(CAUSE_BAD_CFI, walk->frame) : walk->registers[number];
+        if (is_destroyed)
+            return (struct value){.lost = CAUSE_BAD_CFI, .lost_at = walk->frame, .is_scratch = true};
+        if (walk->registers[number].lost)
+            walk->missed |= register_bit(number);
+        return walk->registers[number];
     }
     for (size_t i = 0; i < sample->arch->extra_count; i++)
         if (sample->arch->extras[i].dwarf == number &&
@@ -66,6 +72,8 @@ static struct value read_memory(void *data, uint64_t address, unsigned size)
     if (!snapshot_read(&sample->snapshot, address, &value.bits, size) &&
         !read_constant(sample->space, address, &value.bits, size))
         value = lost(below_sp && below_sp <= NEAR_BELOW_SP ? CAUSE_RED_ZONE : CAUSE_DUMP_LIMIT, walk->frame);
+    else
+        value.is_unseen = below_sp > sample->arch->red_zone && below_sp <= BELOW_SP_REACH;
     if (walk->slot_count < MAX_SLOTS)
         walk->slots[walk->slot_count++] = (struct slot){walk->rule_name, address, value};
     return value;
@@ -129,13 +137,20 @@ static void apply_row(struct walk *walk, uint64_t bias, struct value *next)
         .data = walk,
     };
 
+    walk->slot_count = 0;
+    walk->missed = 0;
     evaluation.cfa = apply_rule(walk, &evaluation, "CFA", 0, &row->cfa);
+
+    uint64_t missed = walk->missed;
+
     for (size_t i = 0; i < arch->register_count; i++) {
         const struct arch_register *entry = &arch->registers[i];
         struct value *value = &next[entry->dwarf];
 
         if (entry->role == ROLE_PROGRAM_COUNTER) {
+            walk->missed = 0;
             *value = apply_rule(walk, &evaluation, "ra", row->return_address_column, &row->return_address);
+            missed |= walk->missed;
             value->bits = strip_authentication(sample, value->bits);
         } else {
             size_t slot_count = walk->slot_count;
@@ -145,6 +160,7 @@ static void apply_row(struct walk *walk, uint64_t bias, struct value *next)
                 walk->slot_count = slot_count; /* listed as "ra" */
         }
     }
+    walk->missed = missed;
 }
 
 static enum cause cause_of_no_row(const struct module *module)
@@ -232,7 +248,7 @@ static void settle(const struct walk *walk, unsigned number, bool frame_is_mispl
     if (setting->sees_all_memory && value->lost != CAUSE_MISSING_MODULE &&
         cause_is_in(value->lost, SAMPLE_CAUSES))
         *value = (struct value){.bits = wanted, .is_unseen = true};
-    if (cause_is_in(value->lost, CFI_CAUSES | CAUSE_BIT(CAUSE_UNKNOWN)))
+    if (cause_is_in(value->lost, CFI_CAUSES | CAUSE_BIT(CAUSE_UNKNOWN)) && !value->is_scratch)
         consult_witness(walk, number, wanted, value);
 }
 
@@ -255,6 +271,73 @@ static void regain(struct walk *walk)
         if (crossed_signal || number == arch_pc(arch) ||
             (frame_value(arch, setting->answer, walk->frame, number, &claimed) && claimed == wanted))
             walk->registers[number] = held(wanted);
+    }
+}
+
+/*
+ * An unwinder that finds the next pc had whatever the row needs for that, even if it claims no SP and no
+ * registers. Returns whether that brings a lost register back.
+ */
+static bool regain_by_next_pc(struct walk *walk, const struct value *pc)
+{
+    const struct walk_setting *setting = walk->setting;
+    const struct arch *arch = setting->sample->arch;
+    uint64_t wanted, claimed;
+    bool has_regained = false;
+
+    if (!pc->lost || !frame_value(arch, setting->reference, walk->frame + 1, arch_pc(arch), &wanted) ||
+        !frame_value(arch, setting->answer, walk->frame + 1, arch_pc(arch), &claimed) || claimed != wanted)
+        return false;
+    for (uint64_t left = walk->missed; left; left &= left - 1) {
+        unsigned number = __builtin_ctzll(left);
+
+        if (frame_value(arch, setting->reference, walk->frame, number, &wanted) &&
+            !frame_value(arch, setting->answer, walk->frame, number, &claimed)) {
+            walk->registers[number] = held(wanted);
+            has_regained = true;
+        }
+    }
+    return has_regained;
+}
+
+/* Whether the row gives a caller's SP that is not the reference's or, where that has none, cannot be one. */
+static bool is_misplaced(const struct walk *walk, const struct frame *caller, const struct value *cfa)
+{
+    const struct value *sp = &walk->registers[arch_sp(walk->setting->sample->arch)];
+
+    if (caller && caller->has_sp)
+        return !cfa->lost && cfa->bits != caller->sp;
+    if (walk->setting->reference_is_true || !walk->row || walk->row->is_signal_frame || sp->lost)
+        return false;
+    if (!cfa->lost)
+        return cfa->bits - sp->bits > MAX_FRAME_SIZE;
+    return walk->slot_count > 0 && walk->slots[0].value.lost == CAUSE_DUMP_LIMIT &&
+           walk->slots[0].address - sp->bits > MAX_FRAME_SIZE;
+}
+
+/*
+ * Two faults of a callee's row show only in this step: a CFA that the reference could not check, and the lack
+ * of a mark that the caller was interrupted, without which the caller's row is that of another instruction.
+ */
+static bool inherits_fault(const struct walk *walk, const struct value *next)
+{
+    const struct arch *arch = walk->setting->sample->arch;
+    const struct frame *frame = &walk->setting->reference->frames[walk->frame];
+    const struct arch_register *base = row_cfa_base(walk->row, arch);
+
+    if (walk->frame == 0 || !walk->setting->reference_is_true)
+        return false;
+    if (frame->kind == FRAME_INTERRUPTED)
+        return !walk->pc_is_exact;
+    return !frame->has_sp && base && base->role == ROLE_STACK_POINTER &&
+           is_lost_here(walk, &next[arch_sp(arch)], CAUSE_BIT(CAUSE_BAD_CFI));
+}
+
+static void blame_callee(const struct walk *walk, struct value *next)
+{
+    for (unsigned number = 0; number < MAX_REGISTERS; number++) {
+        if (is_lost_here(walk, &next[number], CAUSE_BIT(CAUSE_BAD_CFI)) && !next[number].is_undefined)
+            next[number].lost_at--;
     }
 }
 
@@ -282,20 +365,24 @@ void walk_step(struct walk *walk)
     uint64_t address = frame->pc - !(walk->pc_is_exact || frame->kind == FRAME_TRAMPOLINE);
     const struct module *module = address_space_find(setting->sample->space, address);
     struct value next[MAX_REGISTERS];
-    const struct value *sp = &next[arch_sp(arch)];
 
     regain(walk);
     walk->slot_count = 0;
     walk->row = rows_find(setting->rows, arch, module, address);
     for (unsigned number = 0; number < MAX_REGISTERS; number++)
         next[number] = lost(cause_of_no_row(module), walk->frame);
-    if (walk->row)
-        apply_row(walk, module->layout.bias, next);
+    if (walk->row) {
+        do
+            apply_row(walk, module->layout.bias, next);
+        while (regain_by_next_pc(walk, &next[arch_pc(arch)]));
+    }
 
-    bool frame_is_misplaced = caller && caller->has_sp && !sp->lost && sp->bits != caller->sp;
+    bool frame_is_misplaced = is_misplaced(walk, caller, &next[arch_sp(arch)]);
 
     for (size_t i = 0; i < arch->register_count; i++)
         settle(walk, arch->registers[i].dwarf, frame_is_misplaced, &next[arch->registers[i].dwarf]);
+    if (inherits_fault(walk, next))
+        blame_callee(walk, next);
     memcpy(walk->registers, next, sizeof next);
     walk->pc_is_exact = walk->row ? walk->row->is_signal_frame : caller && caller->kind == FRAME_INTERRUPTED;
     walk->frame++;

@@ -21,12 +21,14 @@ struct walk_setting {
     struct rows *rows;
     const struct sightings *sightings; /* may be NULL */
     const struct sample *sample;
+    const struct sample *whole_sample; /* the same with its withheld memory; may be NULL */
     const struct stack *reference;
     bool reference_is_true; /* otherwise it is an opinion, and proves no CFI wrong */
     bool sees_all_memory;   /* a slot outside the sample is trusted to hold the reference's value */
     /* May be NULL. What an unwinder got right, it has from then on, however it came by it. */
     const struct stack *answer;
-    /* May be NULL, or return NULL. The built-in unwinder's stack, which keeps libdw from excusing itself. */
+    /* May be NULL, or return NULL. The strict built-in unwinder's stack: it keeps libdw from excusing itself.
+     */
     const struct stack *(*witness)(void *data);
     void *witness_data;
 };
@@ -41,6 +43,7 @@ struct walk {
     size_t slot_count;
     struct slot slots[MAX_SLOTS];
     const char *rule_name;
+    uint64_t missed; /* the lost registers that its CFA or its return address needed */
 };
 
 void walk_start(struct walk *walk, const struct walk_setting *setting);

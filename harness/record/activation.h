@@ -9,6 +9,19 @@
 
 #include "harness/record/shadow.h"
 
+/* A jump or a signal that may have been a call, made by hand from an activation. */
+struct handmade_call {
+    struct frame frame;
+    struct frame_note note;
+    uint64_t from; /* the jump's address */
+};
+
+/* A word of a function's frame that held its return address, or one of its caller's registers. */
+struct saved_slot {
+    uint64_t address, value;
+    uint64_t since; /* the moment at which it was seen to */
+};
+
 struct activation {
     unsigned references;
     struct activation *caller; /* NULL at the outer end of what is known */
@@ -20,6 +33,12 @@ struct activation {
     struct frame_note note;
     uint64_t signal_context; /* the address of the saved registers, if `frame` was interrupted; or 0 */
 
+    bool has_own_link;      /* it was called with its return address in an unusual register */
+    GSList *handmade_calls; /* those that have not returned, innermost first */
+    GArray *saved_slots;    /* may be NULL */
+    uint64_t searched_from; /* its frame has been searched for saved slots from here up */
+
+    bool has_risen;           /* SP is in its caller's frame */
     bool has_left_stack;      /* SP is outside this function's frame, as far as values can tell */
     uint64_t home_sp;         /* SP before that */
     bool is_on_first_stack;   /* when it began */
@@ -32,6 +51,8 @@ struct activation {
 struct activation *activation_create(struct activation *caller);
 struct activation *activation_hold(struct activation *activation);
 void activation_release(struct activation *activation);
+/* If so, the function's frame ends at its caller's SP. */
+bool activation_was_called(const struct activation *activation);
 bool activation_descends_from(const struct activation *activation, const struct activation *ancestor);
 
 /*

@@ -1,55 +1,93 @@
 #include "harness/record/chain.h"
 
+#include "harness/record/modules.h"
+#include "harness/record/shadow_state.h"
 #include "harness/record/signal_context.h"
 
-/* A handler may change its context, and the thread then goes on from what it has written. */
-static bool read_interrupted(const struct activation *activation, const struct engine *engine,
-                             const struct register_list *context_layout, struct frame *frame)
+uint64_t chain_resume_address(const struct shadow *shadow)
 {
-    if (!signal_context_read(engine, context_layout, activation->signal_context, &frame->registers))
-        return false;
-    frame->pc = frame->registers.value[engine->pc];
-    frame->sp = frame->registers.value[engine->sp];
-    frame->registers.known &= ~register_bit(engine->pc) & ~register_bit(engine->sp);
-    return true;
-}
+    const struct activation *current = shadow->current;
+    struct registers saved;
 
-uint64_t chain_resume_address(const struct activation *activation, const struct engine *engine,
-                              const struct register_list *context_layout)
-{
-    struct frame frame = activation->frame;
-
-    if (!activation->caller || frame.kind != FRAME_INTERRUPTED)
+    if (!current->caller || current->frame.kind != FRAME_INTERRUPTED)
         return 0;
-    return !activation->signal_context || read_interrupted(activation, engine, context_layout, &frame)
-               ? frame.pc
+    if (!current->signal_context)
+        return current->frame.pc;
+    return signal_context_read(shadow->engine, &shadow->context_layout, current->signal_context, &saved)
+               ? saved.value[shadow->engine->pc]
                : 0;
 }
 
-void chain_note(const struct activation *activation, const struct engine *engine,
-                const struct register_list *context_layout, struct noted_stack *noted)
+static void take_registers(const struct shadow *shadow, const struct registers *registers,
+                           struct frame *frame)
 {
+    const struct engine *engine = shadow->engine;
+    uint64_t pc = registers->value[engine->pc], plain = pc & ~engine->pauth_mask;
+
+    frame->pc = plain != pc && modules_have_code_at(shadow->modules, plain) ? plain : pc;
+    frame_set_sp(frame, registers->value[engine->sp]);
+    frame->registers = *registers;
+    frame->registers.known &= ~register_bit(engine->pc) & ~register_bit(engine->sp);
+}
+
+/* Returns false if the stack is full. */
+static bool add_frame(struct noted_stack *noted, const struct frame *frame, const struct frame_note *note)
+{
+    struct frame *added = stack_push(&noted->stack, 0, FRAME_RETURN, METHOD_EXECUTION);
+
+    if (!added)
+        return false;
+    *added = *frame;
+    noted->notes[noted->stack.count - 1] = *note;
+    return true;
+}
+
+static bool add_handmade_calls(const struct activation *activation, struct noted_stack *noted)
+{
+    for (const GSList *link = activation->handmade_calls; link; link = link->next) {
+        const struct handmade_call *call = link->data;
+
+        if (!add_frame(noted, &call->frame, &call->note))
+            return false;
+    }
+    return true;
+}
+
+/* A handler may change its context, and the thread then goes on from what it has written. */
+static bool read_interrupted(const struct shadow *shadow, const struct activation *activation,
+                             struct frame *frame)
+{
+    struct registers saved;
+
+    if (!signal_context_read(shadow->engine, &shadow->context_layout, activation->signal_context, &saved) ||
+        shadow_is_redirected(shadow, &activation->frame, &saved))
+        return false;
+    take_registers(shadow, &saved, frame);
+    return true;
+}
+
+void chain_note(const struct shadow *shadow, struct noted_stack *noted)
+{
+    const struct activation *activation = shadow->current;
     struct stack *stack = &noted->stack;
 
     noted->notes[0] = (struct frame_note){0};
     stack_reset(stack, STACK_ANSWERED);
+    take_registers(shadow, &shadow->engine->registers,
+                   stack_push(stack, 0, FRAME_INTERRUPTED, METHOD_EXECUTION));
+    for (;; activation = activation->caller) {
+        struct frame frame = activation->frame;
+        struct frame_note note = activation->note;
 
-    struct frame *frame = stack_push(stack, engine_pc(engine), FRAME_INTERRUPTED, METHOD_EXECUTION);
-
-    frame_set_sp(frame, engine_sp(engine));
-    frame->registers = engine->registers;
-    frame->registers.known &= ~register_bit(engine->pc) & ~register_bit(engine->sp);
-    for (; activation->caller && !activation->caller->has_returned; activation = activation->caller) {
-        frame = stack_push(stack, 0, FRAME_RETURN, METHOD_EXECUTION);
-        if (!frame)
+        if (!add_handmade_calls(activation, noted))
             return;
-        *frame = activation->frame;
-        noted->notes[stack->count - 1] = activation->note;
-        if (activation->signal_context && (!read_interrupted(activation, engine, context_layout, frame) ||
-                                           frame->sp != activation->frame.sp)) {
-            stack->count--;
+        if (!activation->caller || activation->caller->has_returned ||
+            (activation->signal_context && !read_interrupted(shadow, activation, &frame)))
             break;
-        }
+        if (activation->has_risen)
+            note.doubt = DOUBT_LIKELY;
+        if (!add_frame(noted, &frame, &note))
+            return;
     }
     stack_stop(stack, activation->is_root ? STOP_ROOT : STOP_UNKNOWN_CALLER, NULL);
 }

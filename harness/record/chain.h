@@ -4,10 +4,8 @@
 
 #include "harness/record/activation.h"
 
-void chain_note(const struct activation *activation, const struct engine *engine,
-                const struct register_list *context_layout, struct noted_stack *noted);
-uint64_t chain_resume_address(const struct activation *activation, const struct engine *engine,
-                              const struct register_list *context_layout);
+void chain_note(const struct shadow *shadow, struct noted_stack *noted);
+uint64_t chain_resume_address(const struct shadow *shadow);
 size_t chain_other_stacks(const struct activation *activation, uint64_t *addresses, size_t capacity);
 
 #endif

@@ -122,7 +122,7 @@ static void take_withheld(struct sampler *sampler, struct snapshot *snapshot)
     size_t given = snapshot->range_count;
 
     if (can_withhold_more(snapshot, given))
-        add_range(sampler, snapshot, engine_sp(engine) - engine->arch->red_zone, engine_sp(engine));
+        add_range(sampler, snapshot, engine_sp(engine) - BELOW_SP_REACH, engine_sp(engine));
     add_save_areas(sampler, snapshot, given);
     snapshot->withheld_count = snapshot->range_count - given;
     snapshot->range_count = given;

@@ -6,8 +6,6 @@
 #include "harness/record/shadow_state.h"
 #include "harness/record/signal_context.h"
 
-/* A call that only reads the pc, or jumps over data, goes no further than this. */
-#define MAX_SKIPPED_BYTES 256
 /* A signal frame that is further than this below the interrupted SP is on the alternate stack. */
 #define MAX_SIGNAL_FRAME_SIZE 16384
 
@@ -23,6 +21,7 @@ struct shadow *shadow_create(const struct engine *engine, const struct modules *
     shadow->pushed_by_call = shadow->link ? 0 : engine->arch->word_size;
     shadow->context_layout = arch_register_list(engine->arch, engine->execution->signal_context);
     shadow->resume_points = resume_points_create();
+    shadow->left_by_calls = g_hash_table_new(NULL, NULL);
     hindsight_init(&shadow->hindsight);
     shadow_restart(shadow, true);
     return shadow;
@@ -33,6 +32,7 @@ void shadow_destroy(struct shadow *shadow)
     if (!shadow)
         return;
     g_hash_table_unref(shadow->resume_points);
+    g_hash_table_unref(shadow->left_by_calls);
     activation_release(shadow->current);
     activation_release(shadow->watched);
     hindsight_deinit(&shadow->hindsight);
@@ -44,24 +44,39 @@ void shadow_make_current(struct shadow *shadow, struct activation *activation)
     activation_hold(activation);
     activation_release(shadow->current);
     shadow->current = activation;
+    shadow_drop_handmade_calls(shadow);
 }
 
 struct activation *shadow_begin_activation(struct shadow *shadow, struct activation *caller)
 {
     struct activation *activation = activation_create(caller);
 
+    if (!caller)
+        g_hash_table_add(shadow->left_by_calls, GSIZE_TO_POINTER(shadow_return_address_at_entry(shadow)));
     activation->doubt_from = shadow->moment;
+    activation->note.serial = hindsight_add_call(&shadow->hindsight);
     activation_release(shadow->current);
     shadow->current = activation;
     return activation;
+}
+
+struct frame shadow_caller_frame(const struct shadow *shadow, uint64_t pc, uint64_t sp, enum frame_kind kind)
+{
+    struct frame frame = {pc, sp, true, kind, METHOD_EXECUTION, shadow->engine->registers};
+
+    frame.registers.known = kind == FRAME_TRAMPOLINE ? 0 : shadow->callee_saved;
+    return frame;
 }
 
 struct activation *shadow_push_frame(struct shadow *shadow, uint64_t pc, uint64_t sp, enum frame_kind kind)
 {
     struct activation *activation = shadow_begin_activation(shadow, shadow->current);
 
-    activation->frame = (struct frame){pc, sp, true, kind, METHOD_EXECUTION, shadow->engine->registers};
-    activation->frame.registers.known = kind == FRAME_RETURN ? shadow->callee_saved : 0;
+    activation->frame = shadow_caller_frame(shadow, pc, sp, kind);
+    activation->searched_from = sp;
+    if (kind != FRAME_INTERRUPTED && !shadow->link)
+        activation->note.return_slot = sp - shadow->pushed_by_call;
+    g_hash_table_add(shadow->left_by_calls, GSIZE_TO_POINTER(pc));
     return activation;
 }
 
@@ -97,16 +112,19 @@ uint64_t shadow_return_address_at_entry(const struct shadow *shadow)
     uint64_t address;
 
     if (shadow->link)
-        return shadow->engine->registers.value[shadow->link->dwarf];
+        return shadow->engine->registers.value[shadow->link->dwarf] & ~shadow->engine->pauth_mask;
     engine_read_word(shadow->engine, engine_sp(shadow->engine), &address);
     return address;
 }
 
-static void follow_call(struct shadow *shadow, const struct registers *before)
+static void follow_call(struct shadow *shadow, const struct instruction *call, const struct registers *before)
 {
     const struct engine *engine = shadow->engine;
     uint64_t target = engine_pc(engine);
-    uint64_t return_address = shadow_return_address_at_entry(shadow);
+    uint64_t sp = before->value[engine->sp];
+    uint64_t return_address =
+        call->link ? engine->registers.value[arch_register_by_name(engine->arch, call->link)->dwarf]
+                   : shadow_return_address_at_entry(shadow);
     bool is_doubtful = false;
 
     if (target - return_address < MAX_SKIPPED_BYTES) {
@@ -114,13 +132,20 @@ static void follow_call(struct shadow *shadow, const struct registers *before)
         bool is_inside = function && function < return_address;
 
         /* Unless a function starts there, a call to the next instruction only reads the pc. */
-        if (is_inside && target == return_address)
+        if (is_inside && target == return_address) {
+            g_hash_table_add(shadow->left_by_calls, GSIZE_TO_POINTER(return_address));
             return;
+        }
         is_doubtful = is_inside || (!function && target == return_address);
     }
-    resume_points_add(shadow->resume_points, shadow->current, return_address, before->value[engine->sp]);
-    shadow_push_frame(shadow, return_address, before->value[engine->sp], FRAME_RETURN)->note =
-        (struct frame_note){.callee = target, .is_presumed = is_doubtful};
+    resume_points_add(shadow->resume_points, shadow->current, return_address, sp);
+    shadow_search_slots(shadow, sp);
+
+    struct activation *callee = shadow_push_frame(shadow, return_address, sp, FRAME_RETURN);
+
+    callee->note.callee = target;
+    callee->note.is_presumed = is_doubtful;
+    callee->has_own_link = call->link;
 }
 
 void shadow_clear_doubt(struct shadow *shadow)
@@ -139,10 +164,10 @@ static void leave_activation(struct shadow *shadow)
     shadow_make_current(shadow, current->caller);
 }
 
-void shadow_follow_return(struct shadow *shadow)
+void shadow_follow_return(struct shadow *shadow, bool is_exact)
 {
     hindsight_add_return(&shadow->hindsight, &shadow->current->frame, &shadow->current->note,
-                         &shadow->engine->registers);
+                         &shadow->engine->registers, is_exact);
     leave_activation(shadow);
     shadow_clear_doubt(shadow);
 }
@@ -150,12 +175,15 @@ void shadow_follow_return(struct shadow *shadow)
 void shadow_follow(struct shadow *shadow, const struct instruction *instruction,
                    const struct registers *before)
 {
-    uint64_t old_sp = before->value[shadow->engine->sp];
+    uint64_t old_sp = before->value[shadow->engine->sp], from = before->value[shadow->engine->pc];
 
     if (instruction->kind == INSTRUCTION_CALL) {
-        follow_call(shadow, before);
+        follow_call(shadow, instruction, before);
     } else if (instruction->kind == INSTRUCTION_RETURN || instruction->kind == INSTRUCTION_INDIRECT_JUMP) {
-        shadow_follow_transfer(shadow, instruction, before->value[shadow->engine->pc]);
+        shadow_follow_transfer(shadow, instruction, from);
+    } else if (instruction->kind == INSTRUCTION_BRANCH) {
+        if (engine_pc(shadow->engine) != from + instruction->size)
+            shadow_watch_for_handmade_call(shadow, from);
     } else {
         if (engine_sp(shadow->engine) != old_sp)
             shadow_watch_stack_pointer(shadow, instruction->kind == INSTRUCTION_LOAD_SP, old_sp);
@@ -171,8 +199,9 @@ uint64_t shadow_enter_handler(struct shadow *shadow, const struct registers *int
     uint64_t old_sp = interrupted->value[engine->sp];
 
     if (context) {
-        shadow_push_frame(shadow, interrupted->value[engine->pc], old_sp, FRAME_INTERRUPTED)->signal_context =
-            context;
+        shadow_push_frame(shadow, interrupted->value[engine->pc], old_sp, FRAME_INTERRUPTED);
+        shadow->current->frame.registers = *interrupted;
+        shadow->current->signal_context = context;
         shadow->current->is_on_first_stack &= old_sp - engine_sp(engine) < MAX_SIGNAL_FRAME_SIZE;
     } else {
         shadow_begin_activation(shadow, NULL);
@@ -183,19 +212,28 @@ uint64_t shadow_enter_handler(struct shadow *shadow, const struct registers *int
 
 uint64_t shadow_resume_address(const struct shadow *shadow)
 {
-    return chain_resume_address(shadow->current, shadow->engine, &shadow->context_layout);
+    return chain_resume_address(shadow);
 }
 
 void shadow_follow_sigreturn(struct shadow *shadow)
 {
-    struct activation *current = shadow->current;
+    const struct engine *engine = shadow->engine;
+    struct frame interrupted = shadow->current->frame;
 
-    if (!current->caller || current->frame.kind != FRAME_INTERRUPTED)
+    if (!shadow->current->caller || interrupted.kind != FRAME_INTERRUPTED) {
         shadow_begin_activation(shadow, NULL);
-    else if (engine_sp(shadow->engine) != current->frame.sp)
-        shadow_follow_switch(shadow);
-    else
+    } else if (!shadow_is_redirected(shadow, &interrupted, &engine->registers)) {
         leave_activation(shadow);
+    } else if (shadow_is_injected_call(shadow, &interrupted)) {
+        leave_activation(shadow);
+        shadow_add_injected_call(shadow, &interrupted);
+    } else if (resume_points_find(shadow->resume_points, engine_pc(engine), engine_sp(engine)) ||
+               shadow_is_same_function(shadow, engine_pc(engine), interrupted.pc)) {
+        shadow_follow_switch(shadow);
+    } else {
+        hindsight_add_switch(&shadow->hindsight, shadow->current->doubt_from, shadow->moment);
+        shadow_begin_activation(shadow, NULL);
+    }
 }
 
 size_t shadow_depth(const struct shadow *shadow)
@@ -223,7 +261,7 @@ bool shadow_watched_call_is_over(const struct shadow *shadow)
 void shadow_note(struct shadow *shadow, struct noted_stack *noted)
 {
     noted->moment = shadow->moment++;
-    chain_note(shadow->current, shadow->engine, &shadow->context_layout, noted);
+    chain_note(shadow, noted);
 }
 
 void shadow_doubt_last_note(struct shadow *shadow)
@@ -231,9 +269,9 @@ void shadow_doubt_last_note(struct shadow *shadow)
     hindsight_add_switch(&shadow->hindsight, shadow->moment - 1, shadow->moment);
 }
 
-void shadow_settle(const struct shadow *shadow, struct noted_stack *noted)
+void shadow_settle(const struct shadow *shadow, const struct snapshot *snapshot, struct noted_stack *noted)
 {
-    hindsight_apply(&shadow->hindsight, noted);
+    hindsight_apply(&shadow->hindsight, shadow->engine->arch, snapshot, noted);
 }
 
 size_t shadow_other_stacks(const struct shadow *shadow, uint64_t *addresses, size_t capacity)

@@ -15,10 +15,21 @@
 struct shadow;
 struct modules;
 
+/* What becomes of a frame if its callee never returns to it. */
+enum frame_doubt {
+    DOUBT_NONE,     /* it stands, unless the callee has replaced its return address */
+    DOUBT_LIKELY,   /* the stack is unknown from there on */
+    DOUBT_POSSIBLE, /* it was no frame, and is left out */
+};
+
 /* What it takes to settle one frame. */
 struct frame_note {
-    uint64_t callee;  /* where the call went; 0 if no call was seen */
-    bool is_presumed; /* it is a frame only if something returns to it */
+    uint64_t serial;      /* names this one call */
+    uint64_t callee;      /* where the call went; 0 if no call was seen */
+    uint64_t return_slot; /* where the callee keeps the return address; 0 if that is not known */
+    enum frame_doubt doubt;
+    bool is_presumed; /* it is a frame only if some call returns to its pc */
+    bool is_last;     /* if it is a frame, then nothing is known beyond it */
 };
 
 struct noted_stack {
@@ -55,7 +66,7 @@ bool shadow_watched_call_is_over(const struct shadow *shadow);
 void shadow_note(struct shadow *shadow, struct noted_stack *noted);
 /* Makes the stack that was noted last unknown. */
 void shadow_doubt_last_note(struct shadow *shadow);
-void shadow_settle(const struct shadow *shadow, struct noted_stack *noted);
+void shadow_settle(const struct shadow *shadow, const struct snapshot *snapshot, struct noted_stack *noted);
 
 /* The SP of each live frame that may be on another stack than its callee, innermost first. */
 size_t shadow_other_stacks(const struct shadow *shadow, uint64_t *addresses, size_t capacity);

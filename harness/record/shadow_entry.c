@@ -21,6 +21,8 @@ void shadow_take_caller_from_entry(struct shadow *shadow)
     frame->method = METHOD_EXECUTION;
     frame->registers = engine->registers;
     frame->registers.known = shadow->callee_saved;
+    current->searched_from = frame->sp;
+    current->note.return_slot = shadow->link ? 0 : engine_sp(engine);
     current->note.callee = pc;
     current->note.is_presumed = modules_function_start(shadow->modules, pc) != pc;
 }

@@ -4,6 +4,30 @@
 
 /* A landing pad may run with the arguments of the call that threw taken off the stack. */
 #define MAX_ARGUMENT_BYTES 256
+/* Without symbols, addresses this close are taken to be in one function. */
+#define NEARBY_CODE_BYTES 1024
+/* The end of the outermost known frame is not known, and is taken to be within this. */
+#define MAX_ROOT_FRAME_SIZE 65536
+
+bool shadow_is_same_function(const struct shadow *shadow, uint64_t one, uint64_t other)
+{
+    uint64_t function = modules_function_start(shadow->modules, one);
+
+    return function == modules_function_start(shadow->modules, other) &&
+           (function || MAX(one, other) - MIN(one, other) < NEARBY_CODE_BYTES);
+}
+
+bool shadow_is_redirected(const struct shadow *shadow, const struct frame *interrupted,
+                          const struct registers *registers)
+{
+    const struct arch_register *link = shadow->link;
+    uint64_t pc = registers->value[shadow->engine->pc];
+
+    return registers->value[shadow->engine->sp] != interrupted->sp ||
+           (link && registers_has(&interrupted->registers, link->dwarf) &&
+            registers->value[link->dwarf] != interrupted->registers.value[link->dwarf]) ||
+           (pc != interrupted->pc && !shadow_is_same_function(shadow, pc, interrupted->pc));
+}
 
 /*
  * A function that was made to look as if it had been called, as by makecontext. Where no symbol says that
@@ -21,9 +45,12 @@ static void begin_context(struct shadow *shadow, bool enters_function)
                   (enters_function || has_no_caller || (may_return && shadow->has_seen_all));
 
     shadow_begin_activation(shadow, NULL)->is_root = is_new;
-    if (is_new && may_return)
-        shadow_push_frame(shadow, pc, sp, FRAME_RETURN)->note =
-            (struct frame_note){.callee = engine_pc(engine), .is_presumed = true};
+    if (is_new && may_return) {
+        struct frame_note *note = &shadow_push_frame(shadow, pc, sp, FRAME_RETURN)->note;
+
+        note->callee = engine_pc(engine);
+        note->is_presumed = true;
+    }
 }
 
 /* A landing pad has the frame pointer that its function had at the call. */
@@ -58,6 +85,7 @@ void shadow_follow_switch(struct shadow *shadow)
         !target && modules_function_start(shadow->modules, engine_pc(engine)) == engine_pc(engine);
 
     hindsight_add_switch(&shadow->hindsight, shadow->current->doubt_from, shadow->moment);
+    shadow_report_overwritten_slots(shadow);
     /* A new context's stack may end just where a caller's frame begins. */
     if (!target && !(enters_function && shadow->current->has_left_stack))
         target = find_landing(shadow);
@@ -71,12 +99,6 @@ void shadow_follow_switch(struct shadow *shadow)
     shadow_clear_doubt(shadow);
 }
 
-/* Whether the function was called, so that its frame ends at its caller's SP. */
-static bool was_called(const struct activation *activation)
-{
-    return activation->caller && activation->frame.kind != FRAME_INTERRUPTED;
-}
-
 /* After alloca, SP looks as it would on another stack, but the frame pointer still holds the frame. */
 static bool is_anchored(const struct shadow *shadow)
 {
@@ -86,7 +108,7 @@ static bool is_anchored(const struct shadow *shadow)
         return false;
 
     uint64_t anchor = shadow->engine->registers.value[shadow->frame_pointer->dwarf];
-    uint64_t end = was_called(current) ? current->frame.sp : UINT64_MAX;
+    uint64_t end = activation_was_called(current) ? current->frame.sp : UINT64_MAX;
 
     return engine_sp(shadow->engine) < current->home_sp && current->home_sp <= anchor && anchor <= end &&
            (!registers_has(&current->frame.registers, shadow->frame_pointer->dwarf) ||
@@ -119,9 +141,89 @@ static bool stays_in_activation(const struct shadow *shadow, bool is_return, uin
     const struct activation *current = shadow->current;
     uint64_t sp = engine_sp(shadow->engine);
 
-    if (!was_called(current))
+    if (!activation_was_called(current))
         return !is_return;
     return sp < current->frame.sp || (sp == current->frame.sp && is_tail_call(shadow, is_return, from));
+}
+
+static bool has_callers_registers(const struct shadow *shadow)
+{
+    const struct registers *callers = &shadow->current->frame.registers;
+
+    for (uint64_t left = callers->known & shadow->callee_saved; left; left &= left - 1)
+        if (callers->value[__builtin_ctzll(left)] != shadow->engine->registers.value[__builtin_ctzll(left)])
+            return false;
+    return true;
+}
+
+static struct activation *resumed_activation(const struct shadow *shadow)
+{
+    return resume_points_find(shadow->resume_points, engine_pc(shadow->engine), engine_sp(shadow->engine));
+}
+
+/* Follows a transfer to the return address, unless it goes to another run of the caller. */
+static bool follow_return(struct shadow *shadow, const struct instruction *instruction, bool is_elsewhere)
+{
+    const struct activation *current = shadow->current;
+    bool is_return = instruction->kind == INSTRUCTION_RETURN || current->has_own_link;
+    uint64_t sp = engine_sp(shadow->engine);
+
+    if (!activation_was_called(current) || engine_pc(shadow->engine) != current->frame.pc)
+        return false;
+    if (sp - instruction->popped == current->frame.sp) {
+        shadow_follow_return(shadow, true);
+    } else if (is_return && !is_elsewhere && sp < current->frame.sp) {
+        /* With a link register, this is a helper that builds its caller's frame, and moves nothing. */
+        shadow_follow_return(shadow, shadow->link);
+    } else if (has_callers_registers(shadow) &&
+               (!resumed_activation(shadow) || resumed_activation(shadow) == current->caller) &&
+               (is_return || sp > current->frame.sp)) {
+        shadow_follow_return(shadow, false);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* A function that has moved its return address into its caller's frame goes on jumping about in itself. */
+static bool goes_on_in_callers_frame(const struct shadow *shadow, uint64_t from)
+{
+    const struct activation *current = shadow->current;
+
+    return current->has_risen && !resumed_activation(shadow) &&
+           (shadow_is_same_function(shadow, from, engine_pc(shadow->engine)) ||
+            (!shadow->link && shadow_return_address_at_entry(shadow) == current->frame.pc));
+}
+
+/* Whether the function has returned in all but the address, which is that of a tracer's hook or the like. */
+static bool enters_hook(const struct shadow *shadow, bool is_return)
+{
+    const struct activation *current = shadow->current;
+    uint64_t pc = engine_pc(shadow->engine), callee = current->note.callee;
+    bool has_symbols = modules_function_start(shadow->modules, pc) ||
+                       modules_function_start(shadow->modules, current->frame.pc - 1);
+    /* A retpoline calls just ahead, only to have a return address to replace. */
+    bool is_retpoline =
+        current->note.is_presumed || (callee - current->frame.pc < MAX_SKIPPED_BYTES &&
+                                      modules_function_start(shadow->modules, callee) != callee);
+
+    return (is_return || has_symbols) && !is_retpoline && has_callers_registers(shadow) &&
+           !resumed_activation(shadow) && !shadow_is_same_function(shadow, pc, current->frame.pc - 1);
+}
+
+/* The function has taken its frame down, and control goes elsewhere than to its return address. */
+static void follow_diversion(struct shadow *shadow, bool is_return)
+{
+    struct activation *current = shadow->current;
+
+    hindsight_add_diversion(&shadow->hindsight, &current->note);
+    if (!enters_hook(shadow, is_return)) {
+        shadow_follow_switch(shadow);
+        return;
+    }
+    current->note.serial = hindsight_add_call(&shadow->hindsight);
+    current->note.doubt = DOUBT_LIKELY;
+    shadow_clear_doubt(shadow);
 }
 
 void shadow_follow_transfer(struct shadow *shadow, const struct instruction *instruction, uint64_t from)
@@ -129,14 +231,26 @@ void shadow_follow_transfer(struct shadow *shadow, const struct instruction *ins
     const struct activation *current = shadow->current;
     bool is_return = instruction->kind == INSTRUCTION_RETURN;
     bool is_elsewhere = current->has_left_stack && (is_return || !is_anchored(shadow));
-    bool is_to_caller = was_called(current) && engine_pc(shadow->engine) == current->frame.pc;
-    uint64_t sp = engine_sp(shadow->engine);
 
-    if (is_to_caller && (sp - instruction->popped == current->frame.sp ||
-                         (is_return && !is_elsewhere && sp < current->frame.sp)))
-        shadow_follow_return(shadow);
-    else if (is_elsewhere || !stays_in_activation(shadow, is_return, from))
+    if (shadow_follow_handmade_return(shadow, instruction) ||
+        follow_return(shadow, instruction, is_elsewhere))
+        return;
+    if (is_elsewhere ? (!is_return && goes_on_in_callers_frame(shadow, from)) ||
+                           (!resumed_activation(shadow) && shadow_jumper_expects_return(shadow, from))
+                     : stays_in_activation(shadow, is_return, from))
+        shadow_watch_for_handmade_call(shadow, from);
+    else if (!is_elsewhere && activation_was_called(current) &&
+             engine_sp(shadow->engine) - instruction->popped == current->frame.sp)
+        follow_diversion(shadow, is_return);
+    else
         shadow_follow_switch(shadow);
+}
+
+static bool is_in_callers_frame(const struct activation *activation, uint64_t sp)
+{
+    return activation_was_called(activation) && sp > activation->frame.sp &&
+           (activation_was_called(activation->caller) ? sp <= activation->caller->frame.sp
+                                                      : sp - activation->frame.sp <= MAX_ROOT_FRAME_SIZE);
 }
 
 void shadow_watch_stack_pointer(struct shadow *shadow, bool was_loaded, uint64_t old_sp)
@@ -144,15 +258,18 @@ void shadow_watch_stack_pointer(struct shadow *shadow, bool was_loaded, uint64_t
     struct activation *current = shadow->current;
     uint64_t sp = engine_sp(shadow->engine);
     uint64_t lowest = current->has_left_stack ? current->home_sp : old_sp;
-    uint64_t highest = was_called(current) ? current->frame.sp : lowest;
+    uint64_t highest = activation_was_called(current) ? current->frame.sp : lowest;
     bool is_home = lowest <= sp && sp <= highest;
 
     if (current->has_left_stack) {
         current->has_left_stack = !is_home;
-    } else if (!is_home && (was_loaded || (was_called(current) && sp > highest))) {
+    } else if (!is_home && (was_loaded || (activation_was_called(current) && sp > highest))) {
         current->has_left_stack = true;
         current->home_sp = old_sp;
     }
+    current->has_risen = is_in_callers_frame(current, sp);
+    shadow_drop_handmade_calls(shadow);
+    shadow_drop_slots(shadow);
 }
 
 /* A switch begins with the instruction that first loads one of the other context's registers. */

@@ -198,7 +198,7 @@ static bool drain_sample(struct spool *spool, struct drain *drain, GError **erro
     get(spool, &truth->moment, sizeof truth->moment);
     get_stack(spool, &truth->stack);
     get(spool, truth->notes, truth->stack.count * sizeof truth->notes[0]);
-    shadow_settle(drain->shadow, truth);
+    shadow_settle(drain->shadow, &snapshot, truth);
     drain->sample_count++;
     return capture_writer_add_sample(drain->writer, tid, &snapshot, &truth->stack, error);
 }

@@ -24,11 +24,17 @@ static const char *pattern_at(const json_t *patterns, size_t index)
     return json_string_value(json_is_string(patterns) ? patterns : json_array_get(patterns, index));
 }
 
+/* Most patterns are plain words, which are not worth compiling. */
+static bool pattern_matches(const char *pattern, const char *text)
+{
+    return strpbrk(pattern, "*?") ? g_pattern_match_simple(pattern, text) : strcmp(pattern, text) == 0;
+}
+
 /* Absent patterns match anything, even an absent text. */
 static bool patterns_match(const json_t *patterns, const char *text)
 {
     for (size_t i = 0; text && i < pattern_count(patterns); i++)
-        if (g_pattern_match_simple(pattern_at(patterns, i), text))
+        if (pattern_matches(pattern_at(patterns, i), text))
             return true;
     return !patterns;
 }
@@ -149,6 +155,27 @@ static bool key_matches(const struct expectation *expectation, const json_t *obj
 bool expectation_names_unwinder(const struct expectation *expectation, const json_t *run)
 {
     return key_matches(expectation, run, "unwinder");
+}
+
+const char *expectation_misspelling(const struct expectation *expectation, const char *unwinder)
+{
+    const json_t *patterns = json_object_get(expectation->entry, "unwinder");
+    g_autofree char *name = g_utf8_casefold(unwinder, -1);
+
+    for (size_t i = 0; i < pattern_count(patterns); i++) {
+        g_autofree char *pattern = g_utf8_casefold(pattern_at(patterns, i), -1);
+
+        if (g_pattern_match_simple(pattern, name) && !patterns_match(patterns, unwinder))
+            return pattern_at(patterns, i);
+    }
+    return NULL;
+}
+
+const char *expectation_only_symbol(const struct expectation *expectation)
+{
+    const char *symbol = json_member_text(expectation->entry, "symbol");
+
+    return symbol && !strpbrk(symbol, "*?") ? symbol : NULL;
 }
 
 /* As strverscmp(), but 1.6.2 is within the bound 1.6. */

@@ -18,6 +18,10 @@ struct expectation {
 GPtrArray *expectations_read(char *const *paths, GError **error);
 
 bool expectation_names_unwinder(const struct expectation *expectation, const json_t *run);
+/* The entry's own spelling, if it would name this unwinder but for upper and lower case; or NULL. */
+const char *expectation_misspelling(const struct expectation *expectation, const char *unwinder);
+/* The one symbol that it can match, or NULL if it may match several. */
+const char *expectation_only_symbol(const struct expectation *expectation);
 bool expectation_covers_version(const struct expectation *expectation, const json_t *run);
 /* The unwinder, its version and the architecture. */
 bool expectation_covers_unwinder(const struct expectation *expectation, const json_t *run);

@@ -7,6 +7,7 @@ struct ruling {
     json_t *results;
     struct expectation **expectations;
     size_t expectation_count;
+    GHashTable *announced; /* the warnings that are given once, however many runs they are about */
 };
 
 static G_GNUC_PRINTF(3, 4) void remark(const struct ruling *ruling, bool fails, const char *format, ...)
@@ -19,11 +20,6 @@ static G_GNUC_PRINTF(3, 4) void remark(const struct ruling *ruling, bool fails, 
     results_append(ruling->results, fails ? "problems" : "warnings", json_text(text));
 }
 
-static bool is_frozen(const json_t *run)
-{
-    return g_strcmp0(json_member_text(json_object_get(run, "labels"), "frozen"), "true") == 0;
-}
-
 static unsigned chosen_causes(const struct policy *policy)
 {
     return policy->fail_on | (policy->strict_cfi ? CFI_CAUSES : 0);
@@ -33,7 +29,7 @@ static bool would_fail(const struct ruling *ruling, const json_t *run, const jso
 {
     const struct policy *policy = ruling->policy;
     /* Whoever asks about some code's CFI, and names no unwinder, is not asking about the libraries. */
-    bool is_about_cfi = policy->strict_cfi && json_object_get(ruling->results, "cfi") &&
+    bool is_about_cfi = policy->strict_cfi && cfi_policy_has_chosen_code(ruling->results) &&
                         json_is_false(json_object_get(run, "requested"));
     bool is_true = strcmp(json_member_text(run, "reference"), "execution") == 0;
 
@@ -43,10 +39,21 @@ static bool would_fail(const struct ruling *ruling, const json_t *run, const jso
                        chosen_causes(policy) | (is_true && !is_about_cfi ? UNWINDER_CAUSES : 0));
 }
 
+/* Results of version 1 may not say, but there a path or a name of the user's own shows in the spec. */
+static bool is_system_library(const json_t *run)
+{
+    const json_t *said = json_object_get(run, "system_library");
+
+    return said ? json_is_true(said) : !strpbrk(json_member_text(run, "unwinder_spec") ?: "", "=/");
+}
+
+/* An upgrade of the system must not fail a user's CI. A new version of the user's own unwinder must. */
 static bool is_new_version(const struct ruling *ruling, const json_t *run)
 {
     bool has_entries = false;
 
+    if (!is_system_library(run))
+        return false;
     for (size_t i = 0; i < ruling->expectation_count; i++) {
         const struct expectation *expectation = ruling->expectations[i];
 
@@ -60,15 +67,18 @@ static bool is_new_version(const struct ruling *ruling, const json_t *run)
 }
 
 /* Marks the run's findings that the entry matches. Returns whether it allows a run that judged nothing. */
-static bool apply_expectation(const struct ruling *ruling, struct expectation *expectation, json_t *run)
+static bool apply_expectation(const struct ruling *ruling, struct expectation *expectation, json_t *run,
+                              const json_t *by_symbol)
 {
+    const char *symbol = expectation_only_symbol(expectation);
     json_int_t unsupported =
         expectation_allows_unsupported(expectation) ? run_outcome_count(run, OUTCOME_UNSUPPORTED) : 0;
     json_int_t matched = unsupported;
     size_t index;
     json_t *finding;
 
-    json_array_foreach (json_object_get(run, "findings"), index, finding) {
+    json_array_foreach (symbol ? json_object_get(by_symbol, symbol) : json_object_get(run, "findings"), index,
+                        finding) {
         if (!expectation_matches(expectation, finding))
             continue;
         matched += member_count(finding, "count");
@@ -78,7 +88,7 @@ static bool apply_expectation(const struct ruling *ruling, struct expectation *e
     expectation->matched_samples += matched;
     if (!matched &&
         (json_object_get(expectation->entry, "target") || json_object_get(expectation->entry, "input")))
-        remark(ruling, is_frozen(run), "%s: unexpected pass: %s has no such finding on %s",
+        remark(ruling, run_is_frozen(run), "%s: unexpected pass: %s has no such finding on %s",
                expectation->origin, json_member_text(run, "unwinder"), json_member_text(run, "input"));
     return unsupported;
 }
@@ -96,17 +106,31 @@ static bool check_something_was_judged(const struct ruling *ruling, const json_t
     return !fails;
 }
 
+static void announce_new_version(const struct ruling *ruling, json_t *run)
+{
+    char *text = g_strdup_printf(
+        "no expectation covers the system's %s %s, so its findings are reported and do not fail",
+        json_member_text(run, "unwinder"), json_member_text(run, "unwinder_version"));
+
+    json_object_set_new(run, "advisory", json_string("no expectation covers this version"));
+    if (g_hash_table_add(ruling->announced, text))
+        remark(ruling, false, "%s", text);
+}
+
 static bool rule_on_run(const struct ruling *ruling, json_t *run)
 {
     json_t *findings = json_object_get(run, "findings"), *finding;
+    g_autoptr(json_t) by_symbol = json_object();
     bool may_be_unsupported = false, passed = true;
     size_t index;
 
-    json_array_foreach (findings, index, finding)
+    json_array_foreach (findings, index, finding) {
         json_object_del(finding, "expected");
+        results_append(by_symbol, json_member_text(finding, "symbol") ?: "", json_incref(finding));
+    }
     for (size_t i = 0; i < ruling->expectation_count; i++)
         if (expectation_applies(ruling->expectations[i], run))
-            may_be_unsupported |= apply_expectation(ruling, ruling->expectations[i], run);
+            may_be_unsupported |= apply_expectation(ruling, ruling->expectations[i], run, by_symbol);
 
     bool is_new = ruling->policy->allow_new_versions && is_new_version(ruling, run);
 
@@ -120,7 +144,7 @@ static bool rule_on_run(const struct ruling *ruling, json_t *run)
     if (!may_be_unsupported)
         passed &= check_something_was_judged(ruling, run);
     if (is_new)
-        json_object_set_new(run, "advisory", json_string("no expectation covers this version"));
+        announce_new_version(ruling, run);
     json_object_set_new(run, "passed", json_boolean(passed));
     return passed;
 }
@@ -134,7 +158,7 @@ static void check_entry_was_needed(const struct ruling *ruling, const struct exp
 
     json_array_foreach (json_object_get(ruling->results, "runs"), index, run) {
         is_covered |= expectation_covers_unwinder(expectation, run);
-        all_are_frozen &= is_frozen(run);
+        all_are_frozen &= run_is_frozen(run);
     }
 
     bool names_input =
@@ -147,6 +171,29 @@ static void check_entry_was_needed(const struct ruling *ruling, const struct exp
     else if (expectation->matched_samples && count && count != expectation->matched_samples && all_are_frozen)
         remark(ruling, true, "%s expects %lld samples, but matches %lld", expectation->origin,
                (long long)count, (long long)expectation->matched_samples);
+}
+
+static void warn_of_misspelled_unwinders(const struct ruling *ruling)
+{
+    size_t index;
+    json_t *run;
+
+    json_array_foreach (json_object_get(ruling->results, "runs"), index, run) {
+        const char *name = json_member_text(run, "unwinder");
+
+        if (!g_hash_table_add(ruling->announced, g_strdup(name)))
+            continue;
+        for (size_t i = 0; i < ruling->expectation_count; i++) {
+            const char *spelling = expectation_misspelling(ruling->expectations[i], name);
+
+            if (spelling) {
+                remark(ruling, false,
+                       "%s is for '%s', so it does not apply to '%s': names are case-sensitive",
+                       ruling->expectations[i]->origin, spelling, name);
+                break;
+            }
+        }
+    }
 }
 
 static void check_completeness(const struct ruling *ruling)
@@ -167,7 +214,8 @@ static void check_completeness(const struct ruling *ruling)
 
 bool policy_apply(const struct policy *policy, json_t *results)
 {
-    struct ruling ruling = {.policy = policy, .results = results};
+    g_autoptr(GHashTable) announced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct ruling ruling = {.policy = policy, .results = results, .announced = announced};
     size_t index;
     json_t *run;
 
@@ -182,10 +230,12 @@ bool policy_apply(const struct policy *policy, json_t *results)
     json_object_set_new(results, "problems", json_array());
     json_object_set_new(results, "warnings", json_array());
 
-    bool passed = cfi_policy_apply(results, chosen_causes(policy));
+    bool passed = true;
 
     json_array_foreach (json_object_get(results, "runs"), index, run)
         passed &= rule_on_run(&ruling, run);
+    passed &= cfi_policy_apply(results, chosen_causes(policy));
+    warn_of_misspelled_unwinders(&ruling);
     for (size_t i = 0; i < ruling.expectation_count; i++)
         check_entry_was_needed(&ruling, ruling.expectations[i]);
     check_completeness(&ruling);

@@ -115,3 +115,8 @@ enum cause finding_cause(const json_t *finding)
 {
     return cause_by_name(json_member_text(finding, "cause"));
 }
+
+bool run_is_frozen(const json_t *run)
+{
+    return g_strcmp0(json_member_text(json_object_get(run, "labels"), "frozen"), "true") == 0;
+}

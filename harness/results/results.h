@@ -21,5 +21,7 @@ json_int_t run_outcome_count(const json_t *run, enum outcome outcome);
 json_int_t run_judged_count(const json_t *run);
 enum outcome finding_outcome(const json_t *finding);
 enum cause finding_cause(const json_t *finding);
+/* Whether its capture is one of the corpus, which never changes. */
+bool run_is_frozen(const json_t *run);
 
 #endif

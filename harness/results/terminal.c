@@ -70,6 +70,20 @@ static void print_table(const GPtrArray *runs)
     }
 }
 
+static void print_unclaimed(const json_t *run)
+{
+    bool lacks_sp = !member_count(run, "stack_pointers_checked"),
+         lacks_registers = !member_count(run, "registers_checked");
+
+    if (!member_count(run, "frames_checked") || is_against_gdb(run))
+        return;
+    if (lacks_sp || lacks_registers)
+        line(NULL, "  %s claims no %s, so none was checked.", text_of(run, "unwinder"),
+             lacks_sp && lacks_registers ? "SP and no registers"
+             : lacks_sp                  ? "SP"
+                                         : "registers");
+}
+
 static void print_footnotes(const GPtrArray *runs)
 {
     g_autoptr(GString) apis = g_string_new(NULL);
@@ -81,8 +95,12 @@ static void print_footnotes(const GPtrArray *runs)
     if (apis->len)
         line(NULL, "  APIs tested: %s", apis->str);
     if (from_gdb)
-        line(NULL, "  In %lld samples the frames outside --from are GDB's, not execution's.",
-             (long long)from_gdb);
+        line(
+            NULL,
+            "  In %lld samples only GDB knows the outer frames, after a distant start. Those are not judged.",
+            (long long)from_gdb);
+    for (guint i = 0; i < runs->len; i++)
+        print_unclaimed(runs->pdata[i]);
 }
 
 static void print_finding(const json_t *finding)

@@ -39,6 +39,12 @@ static void print_changes(const json_t *changes, const char *title, const char *
     }
 }
 
+static void print_count(const json_t *baseline, const char *key, const char *text)
+{
+    if (member_count(baseline, key))
+        line(NULL, "%lld samples %s", (long long)member_count(baseline, key), text);
+}
+
 /* Old faults are no news and may be many, so the terminal only counts them. */
 static void print_baseline(const json_t *baseline)
 {
@@ -49,6 +55,10 @@ static void print_baseline(const json_t *baseline)
     print_changes(json_object_get(baseline, "better"), "Better, but not correct", NULL);
     print_changes(json_object_get(baseline, "fixed"), "Newly fixed", GREEN);
     print_heading(json_object_get(baseline, "still_failing"), "Still failing");
+    print_count(baseline, "no_longer_judged", "failed before, and have no verdict now");
+    print_count(baseline, "claiming_less", "have the same right frames, with fewer SPs or registers claimed");
+    print_count(baseline, "by_verdict_alone",
+                "were compared by their verdicts alone: renew the older results");
 }
 
 void results_print_conclusion(const json_t *results)

@@ -341,7 +341,8 @@ struct subject *adapter_subject_open(const char *spec, unsigned flags, GError **
     g_autofree char *ours = g_strconcat("libexec/unwindiff/adapter-", spec, NULL);
 
     self->subject.operations = &operations;
-    self->is_ours = g_strv_contains((const char *[]){"builtin", "libunwind", "libdw", NULL}, spec);
+    self->is_ours =
+        g_strv_contains((const char *[]){"builtin", STRICT_BUILTIN, "libunwind", "libdw", NULL}, spec);
     self->path = self->is_ours ? installed_path(ours) : g_canonicalize_filename(spec, NULL);
     self->strings = g_string_chunk_new(256);
     self->ports = g_new0(struct port, arch_count());

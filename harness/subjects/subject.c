@@ -1,6 +1,7 @@
 #include "harness/subjects/subject.h"
 
 #include "harness/gdb/subject.h"
+#include "harness/inprocess/choice.h"
 #include "harness/subjects/adapter.h"
 #include "harness/subjects/perf.h"
 #include "harness/subjects/stored.h"
@@ -19,7 +20,7 @@ static struct subject *open_unnamed(const char *what, struct input *input, unsig
         return gdb_subject_open(input, error);
     if (strcmp(what, "perf") == 0)
         return perf_subject_open(input, error);
-    *is_word = g_strv_contains((const char *[]){"builtin", "libunwind", "libdw", NULL}, what);
+    *is_word = g_strv_contains((const char *[]){"builtin", STRICT_BUILTIN, "libunwind", "libdw", NULL}, what);
     if (!*is_word && !strchr(what, '/') && !g_file_test(what, G_FILE_TEST_EXISTS)) {
         set_error(error,
                   "there is no unwinder '%s'; -u takes builtin, libunwind, libdw, gdb, perf, an unwinder "
@@ -41,6 +42,9 @@ struct subject *subject_open(const char *spec, struct input *input, unsigned fla
 
     if (!subject)
         return NULL;
+    subject->is_systems =
+        is_word && (g_strv_contains((const char *[]){"libunwind", "libdw", "gdb", "perf", NULL}, what) ||
+                    in_process_is_supplied(what));
     if (is_named || is_word) {
         g_free(subject->name);
         subject->name = is_named ? g_strndup(spec, name_length) : g_strdup(what);

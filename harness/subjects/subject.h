@@ -34,7 +34,8 @@ struct subject_operations {
 /* The first member of each implementation's own struct. */
 struct subject {
     const struct subject_operations *operations;
-    char *name; /* subject_open() sets it and subject_close() frees it */
+    char *name;      /* subject_open() sets it and subject_close() frees it */
+    bool is_systems; /* the system supplies the library or program, and may upgrade it at any time */
 };
 
 /* The built-in unwinder may run inside the harness. For commands that judge nothing. */

@@ -100,10 +100,10 @@ def test_gdbs_answers_for_another_recording_are_an_error(cases, copy, tmp_path):
     assert "answers/gdb.zst" in message and "does not belong" in message
 
 
-def test_a_changed_stack_pointer_is_an_error(cases, copy):
-    whole = (copy / "perf.data").read_bytes()
-    sp = cases.truth[0]["frames"][0]["sp"]
-    (copy / "perf.data").write_bytes(whole.replace(sp.to_bytes(8, "little"), (sp ^ 64).to_bytes(8, "little")))
+def test_samples_of_another_recording_are_an_error(cases, copy, tmp_path):
+    other = tmp_path / "other"
+    unwindiff("record", "-o", other, "--gdb", "off", "--", cases.program, env={"PADDING": "x" * 999})
+    shutil.copy(other / "perf.data", copy)
     assert "does not belong" in unwindiff("check", "-u", "builtin", copy, status=2).stderr
 
 

@@ -122,8 +122,10 @@ def test_being_loaded_late_does_not_make_an_unwinder_call_malloc(machine, worksh
 def test_loading_them_all_harms_neither_libgcc_nor_exceptions(machine, workshop, capture):
     program = workshop.build(machine.architecture, "throw.cc")
     recording = Recording(machine, capture, *asking(*SUPPLIED), "--from", "in_destructor", "--", program)
-    assert outcomes(check("-u", "libgcc", capture)["libgcc"]) == {"correct": len(recording.truth)}
-    assert recording.metadata["exit_status"] == 0
+    # The start is distant, so only GDB knows the outer frames.
+    answers = [[frame["pc"] for frame in line["frames"]] for line in unwind(capture, "libgcc")]
+    assert answers == [[frame["pc"] for frame in line["frames"]] for line in unwind(capture, "execution")]
+    assert len(answers[0]) > 3 and recording.metadata["exit_status"] == 0
 
 
 def test_bad_input_names_its_cause(workshop, scenes, tmp_path, capture):

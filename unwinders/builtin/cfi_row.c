@@ -227,6 +227,13 @@ static void run_register_instruction(struct machine *machine, uint8_t opcode)
     }
 }
 
+static void set_signing(struct machine *machine, bool is_signed)
+{
+    if (!machine->arch->signs_return_addresses)
+        cursor_fail(&machine->cursor, "a call frame instruction belongs to another architecture");
+    machine->state->row.is_return_signed = is_signed;
+}
+
 static void run_extended_instruction(struct machine *machine, uint8_t opcode)
 {
     struct cursor *cursor = &machine->cursor;
@@ -260,9 +267,11 @@ static void run_extended_instruction(struct machine *machine, uint8_t opcode)
         break;
     case DW_CFA_AARCH64_negate_ra_state:
     case DW_CFA_AARCH64_negate_ra_state_with_pc:
-        if (!machine->arch->signs_return_addresses)
-            cursor_fail(cursor, "a call frame instruction belongs to another architecture");
-        machine->state->row.is_return_signed = !machine->state->row.is_return_signed;
+        set_signing(machine, !machine->state->row.is_return_signed);
+        break;
+    case DW_CFA_AARCH64_set_ra_state:
+        set_signing(machine, cursor_uleb128(cursor) != 0);
+        cursor_sleb128(cursor); /* where it was signed, which matters only to authenticate it */
         break;
     default:
         if (!run_cfa_instruction(machine, opcode))

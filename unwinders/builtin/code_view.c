@@ -10,6 +10,7 @@ struct code_view code_view_of(const struct unwindiff_space *space, const struct 
 
     uint64_t in_file = mapping->file->mapped.size - mapping->file_offset;
 
+    code.mapping = mapping;
     code.start = mapping->start;
     code.size = mapping->end - mapping->start < in_file ? mapping->end - mapping->start : in_file;
     code.bytes = mapping->file->mapped.bytes + mapping->file_offset;
@@ -32,6 +33,24 @@ bool code_read_effect(const struct code_view *code, uint64_t address, struct ins
            available < sizeof window ? available : sizeof window);
     *effect = (struct instruction_effect){0};
     return code->frames->read_instruction(window, effect) && effect->size <= available;
+}
+
+bool code_function_ends_at(const struct code_view *code, uint64_t address)
+{
+    struct object_file *file = code->mapping ? code->mapping->file : NULL;
+    struct fde fde = {0};
+    struct cursor damage;
+
+    if (!file || !file->is_elf)
+        return false;
+    address -= code->mapping->bias;
+    if (file->image.word_size == 4)
+        address = (uint32_t)address;
+    /* Hand-written code may change FDEs within a function, but hardly right after a call. */
+    if (object_file_find_fde(file, address - 1, &fde, &damage) == CFI_FOUND)
+        return !fde_covers(&fde, address);
+    return object_file_find_fde(file, address, &fde, &damage) == CFI_FOUND ||
+           elf_has_function_boundary(&file->image, address);
 }
 
 static bool pattern_at(const struct code_view *code, const struct code_pattern *pattern, uint64_t address)

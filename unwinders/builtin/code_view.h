@@ -10,6 +10,7 @@ struct code_view {
     uint64_t start;
     uint64_t size; /* 0 where the bytes are not known */
     const uint8_t *bytes;
+    const struct mapping *mapping; /* if the bytes are known */
 };
 
 struct shape_match {
@@ -23,6 +24,8 @@ struct code_view code_view_of(const struct unwindiff_space *space, const struct 
 
 /* Returns false if the architecture or the bytes do not tell what the instruction does. */
 bool code_read_effect(const struct code_view *code, uint64_t address, struct instruction_effect *effect);
+/* Whether an FDE or a symbol shows that the instruction before the address is its function's last. */
+bool code_function_ends_at(const struct code_view *code, uint64_t address);
 /* The first pattern of a list, which may be NULL, that ends exactly at an address; or NULL. */
 const struct code_pattern *code_pattern_before(const struct code_view *code, const struct code_pattern *list,
                                                uint64_t address);

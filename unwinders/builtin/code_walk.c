@@ -33,7 +33,7 @@ struct search {
     const struct unwindiff_space *space;
     const struct code_view *code;
     struct row *row;
-    enum walk_ending ending;
+    struct code_path found;
     size_t budget;
     size_t waiting_count, target_count;
     struct path waiting[MAX_WAITING_PATHS];
@@ -194,16 +194,31 @@ static void put_off(struct search *search, const struct path *path, uint64_t pc)
     }
 }
 
+static void end_path(struct search *search, const struct path *path, int pushed, enum walk_ending ending)
+{
+    const struct rule *cfa = &search->row->cfa;
+    unsigned word_size = search->space->arch->word_size;
+
+    if (!make_row(search->space, path, pushed, search->row))
+        return;
+    search->found = (struct code_path){.ending = ending, .crosses_call = path->call_count > 0};
+    for (size_t i = 0; i < path->store_count; i++) {
+        struct value address = path->stores[i].address;
+        uint64_t word = (uint64_t)(address.offset - cfa->offset) / word_size;
+
+        if (address.base == cfa->base && word < 64)
+            search->found.stored_words |= UINT64_C(1) << word;
+    }
+}
+
 static void end_at_jump(struct search *search, const struct path *path)
 {
     struct shape_match match;
 
-    if (code_match_shape(search->code, path->pc, false, &match) && match.shape->kind == SHAPE_PLT) {
-        if (make_row(search->space, path, match.pushed, search->row))
-            search->ending = ENDING_PLT;
-    } else if (search->ending == ENDING_NONE && make_row(search->space, path, 0, search->row)) {
-        search->ending = ENDING_JUMP;
-    }
+    if (code_match_shape(search->code, path->pc, false, &match) && match.shape->kind == SHAPE_PLT)
+        end_path(search, path, match.pushed, ENDING_PLT);
+    else if (search->found.ending == ENDING_NONE)
+        end_path(search, path, 0, ENDING_JUMP);
 }
 
 /* Runs one instruction. Returns false where the path ends or is put off. */
@@ -212,6 +227,8 @@ static bool advance(struct search *search, struct path *path)
     const struct register_roles *roles = &search->space->roles;
     struct instruction_effect effect;
 
+    if (path->follows_call && code_function_ends_at(search->code, path->pc))
+        return false;
     if (!code_read_effect(search->code, path->pc, &effect) || !apply(roles, path, &effect))
         return false;
 
@@ -243,8 +260,7 @@ static bool advance(struct search *search, struct path *path)
         end_at_jump(search, path);
         return false;
     case FLOW_RETURN:
-        if (make_row(search->space, path, 0, search->row))
-            search->ending = ENDING_RETURN;
+        end_path(search, path, 0, ENDING_RETURN);
         return false;
     case FLOW_DEAD_END:
         return false;
@@ -265,24 +281,26 @@ static void take_safest_path(struct search *search, struct path *path)
     search->waiting[best] = search->waiting[--search->waiting_count];
 }
 
-enum walk_ending code_walk(const struct unwindiff_space *space, const struct code_view *code, uint64_t pc,
-                           struct row *row)
+struct code_path code_walk(const struct unwindiff_space *space, const struct code_view *code, uint64_t pc,
+                           bool is_return_address, struct row *row)
 {
     struct search search; /* its arrays are not zeroed */
     struct path path;
 
+    if (is_return_address && code_function_ends_at(code, pc))
+        return (struct code_path){.ending = ENDING_NONE};
     search.space = space;
     search.code = code;
     search.row = row;
-    search.ending = ENDING_NONE;
+    search.found = (struct code_path){.ending = ENDING_NONE};
     search.budget = MAX_INSTRUCTIONS;
     search.waiting_count = search.target_count = 0;
     start_path(&path, pc);
     for (;;) {
         while (search.budget && advance(&search, &path))
             search.budget--;
-        if (search.ending > ENDING_JUMP || !search.budget || !search.waiting_count)
-            return search.ending;
+        if (search.found.ending > ENDING_JUMP || !search.budget || !search.waiting_count)
+            return search.found;
         take_safest_path(&search, &path);
     }
 }

@@ -14,9 +14,16 @@ enum walk_ending {
     ENDING_RETURN,
 };
 
+struct code_path {
+    enum walk_ending ending;
+    bool crosses_call; /* which might not return, so that the rest is not this function's way out */
+    /* Bit N is set if the path stores to the Nth word above the caller's SP, as an outlined prologue does. */
+    uint64_t stored_words;
+};
+
 /* Fills in the row's CFA, rules and return column, unless the ending is ENDING_NONE. */
-enum walk_ending code_walk(const struct unwindiff_space *space, const struct code_view *code, uint64_t pc,
-                           struct row *row);
+struct code_path code_walk(const struct unwindiff_space *space, const struct code_view *code, uint64_t pc,
+                           bool is_return_address, struct row *row);
 
 /* The row of a function that has only pushed so many bytes since it was called. */
 void row_at_entry(const struct unwindiff_space *space, int pushed, struct row *row);

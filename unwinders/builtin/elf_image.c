@@ -171,6 +171,33 @@ bool elf_find_section(const struct elf_image *image, const char *name, struct el
     return false;
 }
 
+bool elf_has_function_boundary(const struct elf_image *image, uint64_t address)
+{
+    struct elf_section table;
+
+    if (!elf_find_section(image, ".symtab", &table) && !elf_find_section(image, ".dynsym", &table))
+        return false;
+
+    size_t entry_size = image->word_size == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+
+    for (size_t offset = 0; offset + entry_size <= table.size; offset += entry_size) {
+        Elf64_Sym symbol;
+        Elf32_Sym narrow;
+
+        if (image->word_size == 8) {
+            memcpy(&symbol, table.bytes + offset, sizeof symbol);
+        } else {
+            memcpy(&narrow, table.bytes + offset, sizeof narrow);
+            symbol = (Elf64_Sym){
+                .st_info = narrow.st_info, .st_value = narrow.st_value, .st_size = narrow.st_size};
+        }
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+            (symbol.st_value == address || symbol.st_value + symbol.st_size == address))
+            return true;
+    }
+    return false;
+}
+
 bool elf_find_dynamic(const struct elf_image *image, uint64_t tag, uint64_t *value)
 {
     struct elf_segment dynamic;

@@ -48,6 +48,8 @@ struct cursor elf_cursor_at(const struct elf_image *image, uint64_t address, con
 
 /* Finds only a section that has its bytes in the file. `name` must outlive `section`. */
 bool elf_find_section(const struct elf_image *image, const char *name, struct elf_section *section);
+/* Whether the symbols say that a function starts at a virtual address, or ends just before it. */
+bool elf_has_function_boundary(const struct elf_image *image, uint64_t address);
 bool elf_find_dynamic(const struct elf_image *image, uint64_t tag, uint64_t *value);
 
 #endif

@@ -60,15 +60,6 @@ static bool saves_return_above_cfa(const struct draft *draft)
            rule->offset >= 0 && !(row->columns & column_bit(draft->space->roles.sp)) && !row->is_signal_frame;
 }
 
-/* The call that left a return address has overwritten the link register. */
-static bool trusts_stale_link(const struct draft *draft)
-{
-    unsigned link = draft->space->roles.link;
-
-    return draft->plan->key == KEY_RETURN && link != NO_REGISTER && draft->row.return_column == link &&
-           !(draft->row.columns & column_bit(link));
-}
-
 /* A return address that is still needed cannot lie where a callee or a signal would overwrite it. */
 static bool saves_return_below_sp(const struct draft *draft)
 {
@@ -83,12 +74,17 @@ static bool saves_return_below_sp(const struct draft *draft)
            (int64_t)((uint64_t)row->cfa.offset + rule->offset) < 0;
 }
 
+static struct code_path walk_code(const struct draft *draft, struct row *row)
+{
+    return code_walk(draft->space, &draft->code, draft->pc, draft->plan->key & KEY_RETURN, row);
+}
+
 /* Returns false, and leaves the row alone, if the code does not lead to a return. */
 static bool replace_row_by_code(struct draft *draft)
 {
     struct row row;
 
-    if (code_walk(draft->space, &draft->code, draft->pc, &row) == ENDING_NONE)
+    if (walk_code(draft, &row).ending == ENDING_NONE)
         return false;
     draft->row = row;
     set_method(draft, UNWINDIFF_METHOD_CODE);
@@ -119,8 +115,7 @@ static bool drop_popped_rules(struct draft *draft)
 
 static void draft_from_row(struct draft *draft, const struct cfi_section *section)
 {
-    bool is_impossible =
-        saves_return_above_cfa(draft) || saves_return_below_sp(draft) || trusts_stale_link(draft);
+    bool is_impossible = saves_return_above_cfa(draft) || saves_return_below_sp(draft);
 
     if (is_impossible && !draft->space->strict && replace_row_by_code(draft))
         return;
@@ -167,8 +162,7 @@ static bool is_in_entry_stub_without_cfi(struct draft *draft)
     if (!file->is_elf || !is_in_entry_stub(&draft->code, draft->mapping, draft->address) ||
         object_file_find_fde(file, file->image.entry, &draft->space->fde, &damage) == CFI_FOUND)
         return false;
-    return draft->plan->key == KEY_RETURN ||
-           code_walk(draft->space, &draft->code, draft->pc, &draft->row) <= ENDING_JUMP;
+    return draft->plan->key == KEY_RETURN || walk_code(draft, &draft->row).ending <= ENDING_JUMP;
 }
 
 static void draft_from_file(struct draft *draft)
@@ -264,7 +258,8 @@ static void draft_by_code(struct draft *draft)
         return;
     }
 
-    enum walk_ending ending = code_walk(draft->space, code, draft->pc, &draft->row);
+    struct code_path path = walk_code(draft, &draft->row);
+    enum walk_ending ending = path.ending;
 
     if (ending == ENDING_NONE)
         set_stop(draft, UNWINDIFF_STOP_NO_CFI, "");
@@ -273,6 +268,8 @@ static void draft_by_code(struct draft *draft)
     else
         set_method(draft, ending == ENDING_PLT && is_exact ? UNWINDIFF_METHOD_PLT : UNWINDIFF_METHOD_CODE);
     draft->plan->is_doubtful = ending == ENDING_JUMP;
+    draft->plan->crosses_call = path.crosses_call;
+    draft->plan->stored_words = path.stored_words;
     draft->plan->starts_thread =
         !is_exact && ending == ENDING_NONE && looks_like_thread_start(code, draft->pc);
 }

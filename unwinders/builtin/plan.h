@@ -57,6 +57,8 @@ struct plan {
     const char *detail;
 
     bool is_doubtful;         /* by the code: it rests on an indirect jump being a tail call */
+    bool crosses_call;        /* by the code: as in struct code_path */
+    uint64_t stored_words;    /* likewise */
     bool keeps_frame_pointer; /* without CFI: the function seems to */
     bool starts_thread;       /* by the code: it is the outermost frame if the frame pointer is zero */
 

@@ -28,13 +28,36 @@ static const struct plan *plan_by_code(struct walk *walk, const struct frame_sta
     return space_plan(walk->space, frame->pc, KEY_BY_CODE | frame_key(frame));
 }
 
+/* The code after a call counts on what the call has yet to store, as the helper of an outlined prologue has.
+ */
+static bool drop_unwritten_slots(struct walk *walk, const struct plan *plan, const struct frame_state *frame,
+                                 struct frame_state *caller)
+{
+    if (frame->kind != UNWINDIFF_KIND_RETURN || plan->cfa.base != walk->space->roles.sp)
+        return true;
+
+    uint64_t unwritten =
+        space_plan(walk->space, frame->callee_pc, KEY_BY_CODE | frame->callee_key)->stored_words;
+
+    for (const struct rule *rule = plan->rules; unwritten && rule < plan->rules + plan->rule_count; rule++) {
+        uint64_t word = (uint64_t)(plan->cfa.offset + rule->offset) / walk->space->arch->word_size;
+
+        if (rule->kind != RULE_OFFSET || word >= 64 || !(unwritten >> word & 1))
+            continue;
+        if (rule->column == plan->return_column)
+            return walk_fail(walk, UNWINDIFF_STOP_NO_CFI, "");
+        caller->registers.known &= ~register_bit(rule->column);
+    }
+    return true;
+}
+
 static bool step_by_code(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
 {
     const struct plan *plan = plan_by_code(walk, callee);
 
     if (!plan->has_rules)
         return walk_fail(walk, UNWINDIFF_STOP_NO_CFI, "");
-    if (!step_by_plan(walk, plan, callee, caller))
+    if (!step_by_plan(walk, plan, callee, caller) || !drop_unwritten_slots(walk, plan, callee, caller))
         return false;
     return is_believable(caller) || (plan->method != UNWINDIFF_METHOD_CODE && caller->plan->is_code) ||
            walk_fail(walk, UNWINDIFF_STOP_NO_CFI, "");
@@ -208,6 +231,27 @@ static bool step_by_cfi(struct walk *walk, const struct frame_state *callee, str
     return walk_fail(walk, UNWINDIFF_STOP_NOT_CODE, "");
 }
 
+/* Whether a step by the CFI has failed in a way that no right row could. */
+static bool shows_impossible_row(const struct walk *walk, const struct frame_state *callee)
+{
+    const struct plan *plan = callee->plan;
+    /* The call that left a return address has overwritten the link register, unless it linked another. */
+    bool trusts_stale_link = plan->return_column == walk->space->roles.link &&
+                             !plan_rule(plan, plan->return_column) &&
+                             !registers_has(&callee->registers, plan->return_column);
+
+    return walk->stop == UNWINDIFF_STOP_NOT_CODE || walk->stop == UNWINDIFF_STOP_MALFORMED_CFI ||
+           trusts_stale_link;
+}
+
+/* A return address that follows no call is odd, but possible. Only a path that is certain may overrule it. */
+static bool code_is_certain(struct walk *walk, const struct frame_state *frame)
+{
+    const struct plan *plan = plan_by_code(walk, frame);
+
+    return !plan->is_doubtful && !plan->crosses_call;
+}
+
 bool find_caller(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
 {
     const struct plan *plan = callee->plan;
@@ -225,8 +269,8 @@ bool find_caller(struct walk *walk, const struct frame_state *callee, struct fra
 
     if (walk->space->strict || (is_found && is_believable(caller)))
         return is_found;
-    if (!is_found && walk->stop != UNWINDIFF_STOP_NOT_CODE)
-        return false;
+    if (is_found ? !code_is_certain(walk, callee) : !shows_impossible_row(walk, callee))
+        return is_found;
 
     /* The CFI leads to no call site, as where assembly pushes without saying so. The code may know better. */
     struct walk second_opinion = *walk;

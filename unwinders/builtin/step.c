@@ -7,6 +7,8 @@
 
 /* A slot that an expression names counts as part of this stack only so far below SP. */
 #define POPPED_REACH 256
+/* Linux maps nothing below this. */
+#define LOWEST_ADDRESS 4096
 
 struct step {
     struct walk *walk;
@@ -240,8 +242,17 @@ static bool restore_registers(struct step *step, struct registers *registers)
     return true;
 }
 
+uint64_t walk_plain_pc(struct walk *walk, uint64_t pc)
+{
+    uint64_t plain = walk->space->arch->signs_return_addresses ? pc & walk_address_mask(walk) : pc;
+
+    return plain != pc && space_mapping_at(walk->space, plain) ? plain : pc;
+}
+
 void frame_arrive(struct walk *walk, struct frame_state *frame, uint64_t pc, bool is_exact)
 {
+    if (is_exact)
+        pc = walk_plain_pc(walk, pc);
     frame->pc = pc;
     frame->plan = space_plan(walk->space, pc, is_exact ? KEY_INTERRUPTED : KEY_RETURN);
     if (is_exact)
@@ -249,6 +260,17 @@ void frame_arrive(struct walk *walk, struct frame_state *frame, uint64_t pc, boo
     else
         frame->kind = frame->plan->is_trampoline ? UNWINDIFF_KIND_TRAMPOLINE : UNWINDIFF_KIND_RETURN;
     registers_set(&frame->registers, walk->space->roles.pc, pc);
+}
+
+/* A CFA far below SP may be on another stack, but not one that is SP less a constant. */
+static bool has_impossible_cfa(const struct step *step)
+{
+    const struct plan *plan = step->plan;
+    unsigned sp = step->walk->space->roles.sp;
+
+    return plan->section && !plan->is_signal_frame && !plan_rule(plan, sp) &&
+           (step->cfa < LOWEST_ADDRESS ||
+            (plan->cfa.kind == RULE_REGISTER && plan->cfa.base == sp && plan->cfa.offset < 0));
 }
 
 bool step_by_plan(struct walk *walk, const struct plan *plan, const struct frame_state *callee,
@@ -260,6 +282,8 @@ bool step_by_plan(struct walk *walk, const struct plan *plan, const struct frame
     if (!run_rule(&step, &plan->cfa, &step.cfa))
         return false;
     step.has_cfa = true;
+    if (has_impossible_cfa(&step))
+        return walk_fail(walk, UNWINDIFF_STOP_MALFORMED_CFI, "the CFA is not on the stack");
     if (!find_return_address(&step, &return_address) || !restore_registers(&step, &caller->registers))
         return false;
     caller->method = step.method;

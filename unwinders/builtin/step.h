@@ -19,6 +19,8 @@ struct frame_state {
     enum unwindiff_kind kind;
     enum unwindiff_method method;
     const struct plan *plan; /* for `pc`, by the CFI */
+    uint64_t callee_pc;      /* of the frame before, and the key of its plans; not for the first frame */
+    unsigned callee_key;
     /*
      * A scratch register without a rule is carried along as libgcc does, because hand-written CFI may rest on
      * one across a call. It is never reported.
@@ -54,6 +56,8 @@ static inline uint64_t walk_address_mask(struct walk *walk)
     return walk->address_mask;
 }
 
+/* For an exact pc that is not code: the same without a signature, if that is code. */
+uint64_t walk_plain_pc(struct walk *walk, uint64_t pc);
 /* Sets a caller's pc, kind and plan. */
 void frame_arrive(struct walk *walk, struct frame_state *frame, uint64_t pc, bool is_exact);
 

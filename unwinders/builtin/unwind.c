@@ -48,6 +48,8 @@ static bool take_full_step(struct progress *progress)
 
     if (!find_caller(&progress->walk, callee, progress->spare))
         return false;
+    progress->spare->callee_pc = callee->pc;
+    progress->spare->callee_key = frame_key(callee);
     progress->full = progress->spare;
     progress->spare = callee;
     progress->full_count++;
@@ -177,6 +179,10 @@ enum unwindiff_stop unwindiff_unwind(struct unwindiff_space *space, const struct
 
     const struct plan *plan = first_plan(space, stack->frames[0].pc);
 
+    if (!plan->is_code) {
+        stack->frames[0].pc = walk_plain_pc(&walk, stack->frames[0].pc);
+        plan = first_plan(space, stack->frames[0].pc);
+    }
     if (stack->registers)
         return run_both_paths(&walk, stack, plan);
     plan = fast_path_run(&walk, stack, plan, sample->known, sample->registers);
