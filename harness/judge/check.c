@@ -97,6 +97,8 @@ static bool judge_samples(struct hearing *hearing, GError **error)
             if (!panel_judge(hearing->panel, sample, error))
                 return false;
             count_verdicts(hearing);
+            if (!panel_check_witness(hearing->panel, error))
+                return false;
             panel_remember_answers(hearing->panel);
             hearing->judged++;
         }

@@ -1,5 +1,7 @@
 #include "harness/judge/functions.h"
 
+#include <inttypes.h>
+
 #include "arch/assembly.h"
 #include "harness/judge/disassembly.h"
 #include "harness/system/text.h"

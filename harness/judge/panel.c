@@ -95,17 +95,27 @@ void panel_close(struct panel *panel)
 }
 
 /* The witness has a process of its own, whatever is being judged. */
-static const struct stack *ask_witness(void *data)
+static const struct stack *ask_witness(void *data, const struct sample *sample, uint32_t start)
 {
     struct panel *panel = data;
+    const struct frame *frame = &panel->reference->frames[start];
+    struct sample from_frame = *sample;
+    struct registers *registers = &from_frame.snapshot.registers;
 
-    if (panel->witness_answer || panel->witness_error)
+    if (panel->witness_error || (panel->witness_sample == sample && panel->witness_start == start))
         return panel->witness_answer;
+    if (start > 0) {
+        *registers = frame->registers;
+        registers_set(registers, arch_pc(sample->arch), frame_lookup_address(frame));
+        registers_set(registers, arch_sp(sample->arch), frame->sp);
+    }
     if (!panel->witness)
         panel->witness = adapter_subject_open(STRICT_BUILTIN, 0, &panel->witness_error);
-    if (panel->witness)
-        panel->witness_answer =
-            subject_unwind(panel->witness, panel->sample, UNWIND_REGISTERS, &panel->witness_error);
+    panel->witness_sample = sample;
+    panel->witness_start = start;
+    panel->witness_answer =
+        panel->witness ? subject_unwind(panel->witness, &from_frame, UNWIND_REGISTERS, &panel->witness_error)
+                       : NULL;
     return panel->witness_answer;
 }
 
@@ -219,7 +229,7 @@ bool panel_judge(struct panel *panel, const struct sample *sample, GError **erro
     panel->whole_sample = *sample;
     snapshot_add_withheld(&panel->whole_sample.snapshot);
     panel->reference = panel->unasked;
-    panel->witness_answer = NULL;
+    panel->witness_sample = NULL;
     if (panel->reference_is_stored && !ask_referee(panel, error))
         return false;
 
@@ -238,6 +248,11 @@ bool panel_judge(struct panel *panel, const struct sample *sample, GError **erro
         if (can_differ && !judge_fast_path(panel, seat, error))
             return false;
     }
+    return panel_check_witness(panel, error);
+}
+
+bool panel_check_witness(struct panel *panel, GError **error)
+{
     if (!panel->witness_error)
         return true;
     g_propagate_error(error, g_steal_pointer(&panel->witness_error));

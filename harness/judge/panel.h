@@ -53,6 +53,8 @@ struct panel {
     const struct sample *sample;
     struct sample whole_sample; /* with the memory that is withheld from adapters */
     const struct stack *reference;
+    const struct sample *witness_sample; /* the witness's last question, and its answer */
+    uint32_t witness_start;
     const struct stack *witness_answer;
     GError *witness_error;
 };
@@ -65,6 +67,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(panel_t, panel_close)
 
 /* The sample must have an architecture. */
 bool panel_judge(struct panel *panel, const struct sample *sample, GError **error);
+/* Fails if a walk needed the witness since the last call, and could not ask it. */
+bool panel_check_witness(struct panel *panel, GError **error);
 /* For after the sample's findings are made, or a wrong answer could bring about its own circumstances. */
 void panel_remember_answers(struct panel *panel);
 /* Puts a sample to the adapters as panel_judge() would, only so that their caches hold the same. */

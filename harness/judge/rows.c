@@ -137,11 +137,15 @@ static struct row *read_row(Dwarf_Frame *frame, const struct arch *arch)
 {
     struct row *row = g_new0(struct row, 1);
     int column = dwarf_frame_info(frame, NULL, NULL, &row->is_signal_frame);
+    const struct arch_register *holder = arch_register_by_dwarf(arch, column);
     Dwarf_Op *operations;
     size_t count;
 
     row->return_address_column = column;
     row->return_address = read_rule(frame, column);
+    /* libdw has a default only for the usual column. A call that links another register leaves it there. */
+    if (row->return_address.kind == RULE_UNDEFINED && holder && holder->role == ROLE_SCRATCH)
+        row->return_address.kind = RULE_SAME_OR_UNDEFINED;
     if (dwarf_frame_cfa(frame, &operations, &count) == 0 && count)
         row->cfa = computed_rule(RULE_VALUE, operations, count);
     else

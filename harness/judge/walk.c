@@ -193,21 +193,18 @@ static bool is_popped(const struct walk *walk, unsigned number)
     return (is_pc ? strip_authentication(sample, bits) : bits) == wanted;
 }
 
-/*
- * Whether the built-in unwinder reached the next frame by the CFI alone, from the frame `first` on.
- * Returns its stack if so.
- */
-static const struct stack *witness_from(const struct walk *walk, size_t first)
+/* The witness's stack from the walk's fresh start on, if it has the reference's pcs up to the next frame. */
+static const struct stack *ask_witness(const struct walk *walk)
 {
     const struct walk_setting *setting = walk->setting;
-    const struct stack *witness = setting->witness ? setting->witness(setting->witness_data) : NULL;
-    size_t last = walk->frame + 1;
+    size_t start = walk->fresh_start, last = walk->frame + 1;
+    const struct stack *witness =
+        setting->witness ? setting->witness(setting->witness_data, setting->sample, start) : NULL;
 
-    if (!witness || witness->count <= last || setting->reference->count <= last)
+    if (!witness || start + witness->count <= last)
         return NULL;
-    for (size_t i = first; i <= last; i++)
-        if (witness->frames[i].pc != setting->reference->frames[i].pc ||
-            (i > first && witness->frames[i].method != METHOD_CFI))
+    for (size_t i = start + 1; i <= last; i++)
+        if (witness->frames[i - start].pc != setting->reference->frames[i].pc)
             return NULL;
     return witness;
 }
@@ -216,16 +213,27 @@ static const struct stack *witness_from(const struct walk *walk, size_t first)
 static void consult_witness(const struct walk *walk, unsigned number, uint64_t wanted, struct value *value)
 {
     const struct arch *arch = walk->setting->sample->arch;
-    const struct stack *witness = witness_from(walk, value->lost_at);
+    const struct stack *witness = value->lost_at >= walk->fresh_start ? ask_witness(walk) : NULL;
     uint64_t bits;
 
     if (!witness)
         return;
-    if (frame_value(arch, witness, walk->frame + 1, number, &bits))
+    if (frame_value(arch, witness, walk->frame + 1 - walk->fresh_start, number, &bits))
         *value = bits == wanted ? held(wanted) : *value;
     else if (value->lost_at == walk->frame && walk->row &&
              walk->row->registers[number].kind == RULE_SAME_OR_UNDEFINED)
         value->is_undefined = true;
+}
+
+/* For a value that the reference lacks, of a row that libdw cannot read. */
+static void take_from_witness(const struct walk *walk, unsigned number, struct value *value)
+{
+    const struct stack *witness =
+        walk->frame + 1 < walk->setting->reference->count ? ask_witness(walk) : NULL;
+    uint64_t bits;
+
+    if (frame_value(walk->setting->sample->arch, witness, walk->frame + 1 - walk->fresh_start, number, &bits))
+        *value = held(bits);
 }
 
 /* Holds a computed value against the reference's, and settles why it is lost if it is. */
@@ -241,8 +249,11 @@ static void settle(const struct walk *walk, unsigned number, bool frame_is_mispl
         *value = lost(contradicted, walk->frame);
     if (is_lost_here(walk, value, CAUSE_BIT(CAUSE_RED_ZONE)) && is_popped(walk, number))
         value->lost = CAUSE_POPPED_SLOT;
-    if (!is_known)
+    if (!is_known) {
+        if (number == arch_sp(arch) && is_lost_here(walk, value, CFI_CAUSES) && !value->is_scratch)
+            take_from_witness(walk, number, value);
         return;
+    }
     if (!value->lost && value->bits != wanted)
         *value = lost(contradicted, walk->frame);
     if (setting->sees_all_memory && value->lost != CAUSE_MISSING_MODULE &&
@@ -260,6 +271,7 @@ static void regain(struct walk *walk)
     /* A signal frame holds every register, so whoever crossed one without CFI has them all. */
     bool crossed_signal = walk->frame && !walk->row && walk->pc_is_exact &&
                           setting->reference->frames[walk->frame].kind == FRAME_INTERRUPTED;
+    bool was_cut_off = walk_needed(walk)->lost, knows_all = true;
 
     for (size_t i = 0; i < arch->register_count; i++) {
         unsigned number = arch->registers[i].dwarf;
@@ -271,7 +283,11 @@ static void regain(struct walk *walk)
         if (crossed_signal || number == arch_pc(arch) ||
             (frame_value(arch, setting->answer, walk->frame, number, &claimed) && claimed == wanted))
             walk->registers[number] = held(wanted);
+        else
+            knows_all = false;
     }
+    if (was_cut_off && knows_all)
+        walk->fresh_start = walk->frame;
 }
 
 /*
@@ -346,7 +362,7 @@ void walk_start(struct walk *walk, const struct walk_setting *setting)
     const struct registers *sampled = &setting->sample->snapshot.registers;
 
     walk->setting = setting;
-    walk->frame = 0;
+    walk->frame = walk->fresh_start = 0;
     walk->pc_is_exact = true;
     walk->row = NULL;
     walk->slot_count = 0;

@@ -27,15 +27,18 @@ struct walk_setting {
     bool sees_all_memory;   /* a slot outside the sample is trusted to hold the reference's value */
     /* May be NULL. What an unwinder got right, it has from then on, however it came by it. */
     const struct stack *answer;
-    /* May be NULL, or return NULL. The strict built-in unwinder's stack: it keeps libdw from excusing itself.
+    /*
+     * May be NULL, or return NULL. The strict built-in unwinder's stack for this sample, from a frame of the
+     * reference on. It keeps libdw, which reads the judge's rows, from excusing itself.
      */
-    const struct stack *(*witness)(void *data);
+    const struct stack *(*witness)(void *data, const struct sample *sample, uint32_t start);
     void *witness_data;
 };
 
 struct walk {
     const struct walk_setting *setting;
     uint32_t frame;
+    uint32_t fresh_start; /* the last frame that the CFI did not reach, but whose registers are all known */
     bool pc_is_exact;
     struct value registers[MAX_REGISTERS]; /* of `frame`, with its pc and sp */
     /* The last step, from the frame before. */

@@ -27,7 +27,7 @@ void activation_release(struct activation *activation)
         struct activation *caller = activation->caller;
 
         g_slist_free_full(activation->resume_points, g_free);
-        g_slist_free_full(activation->handmade_calls, g_free);
+        g_slist_free_full(activation->possible_calls, g_free);
         g_clear_pointer(&activation->saved_slots, g_array_unref);
         g_free(activation);
         activation = caller;
@@ -36,7 +36,7 @@ void activation_release(struct activation *activation)
 
 bool activation_was_called(const struct activation *activation)
 {
-    return activation->caller && activation->frame.kind != FRAME_INTERRUPTED;
+    return activation->caller && (activation->frame.kind != FRAME_INTERRUPTED || activation->note.callee);
 }
 
 bool activation_descends_from(const struct activation *activation, const struct activation *ancestor)

@@ -9,8 +9,8 @@
 
 #include "harness/record/shadow.h"
 
-/* A jump or a signal that may have been a call, made by hand from an activation. */
-struct handmade_call {
+/* A jump that may have been a call, made by hand. */
+struct possible_call {
     struct frame frame;
     struct frame_note note;
     uint64_t from; /* the jump's address */
@@ -34,10 +34,11 @@ struct activation {
     uint64_t signal_context; /* the address of the saved registers, if `frame` was interrupted; or 0 */
 
     bool has_own_link;      /* it was called with its return address in an unusual register */
-    GSList *handmade_calls; /* those that have not returned, innermost first */
+    GSList *possible_calls; /* those that have not returned, innermost first */
     GArray *saved_slots;    /* may be NULL */
     uint64_t searched_from; /* its frame has been searched for saved slots from here up */
 
+    bool has_jumped_by_return;
     bool has_risen;           /* SP is in its caller's frame */
     bool has_left_stack;      /* SP is outside this function's frame, as far as values can tell */
     uint64_t home_sp;         /* SP before that */

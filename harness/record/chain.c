@@ -9,7 +9,7 @@ uint64_t chain_resume_address(const struct shadow *shadow)
     const struct activation *current = shadow->current;
     struct registers saved;
 
-    if (!current->caller || current->frame.kind != FRAME_INTERRUPTED)
+    if (!current->caller || activation_was_called(current))
         return 0;
     if (!current->signal_context)
         return current->frame.pc;
@@ -42,10 +42,10 @@ static bool add_frame(struct noted_stack *noted, const struct frame *frame, cons
     return true;
 }
 
-static bool add_handmade_calls(const struct activation *activation, struct noted_stack *noted)
+static bool add_possible_calls(const struct activation *activation, struct noted_stack *noted)
 {
-    for (const GSList *link = activation->handmade_calls; link; link = link->next) {
-        const struct handmade_call *call = link->data;
+    for (const GSList *link = activation->possible_calls; link; link = link->next) {
+        const struct possible_call *call = link->data;
 
         if (!add_frame(noted, &call->frame, &call->note))
             return false;
@@ -79,7 +79,7 @@ void chain_note(const struct shadow *shadow, struct noted_stack *noted)
         struct frame frame = activation->frame;
         struct frame_note note = activation->note;
 
-        if (!add_handmade_calls(activation, noted))
+        if (!add_possible_calls(activation, noted))
             return;
         if (!activation->caller || activation->caller->has_returned ||
             (activation->signal_context && !read_interrupted(shadow, activation, &frame)))

@@ -8,7 +8,8 @@ enum fate {
     FATE_OPEN, /* it has not returned, or was left by a switch */
     FATE_RETURNED,
     FATE_RETURNED_WITH_OTHER_SP,
-    FATE_DIVERTED,
+    FATE_DIVERTED_BY_SLOT,
+    FATE_DIVERTED, /* so a slot that held the return address held only a copy */
 };
 
 void hindsight_init(struct hindsight *hindsight)
@@ -35,9 +36,9 @@ uint64_t hindsight_add_call(struct hindsight *hindsight)
     return hindsight->fates->len - 1;
 }
 
-void hindsight_add_diversion(struct hindsight *hindsight, const struct frame_note *note)
+void hindsight_add_diversion(struct hindsight *hindsight, const struct frame_note *note, bool is_by_slot)
 {
-    hindsight->fates->data[note->serial] = FATE_DIVERTED;
+    hindsight->fates->data[note->serial] = is_by_slot ? FATE_DIVERTED_BY_SLOT : FATE_DIVERTED;
 }
 
 void hindsight_add_overwritten(struct hindsight *hindsight, const struct frame_note *note,
@@ -141,14 +142,14 @@ static bool link_holds(const struct settling *settling, const struct frame *call
 static bool stands_without_return(const struct settling *settling, const struct frame *callee,
                                   const struct frame *frame, const struct frame_note *note)
 {
+    enum fate fate = settling->hindsight->fates->data[note->serial];
     uint64_t word;
 
     if (note->doubt != DOUBT_NONE || has_overwritten_slots(settling, note))
         return false;
-    if (read_word(settling, note->return_slot, &word))
+    if (fate != FATE_DIVERTED && read_word(settling, note->return_slot, &word))
         return (word & ~settling->pauth_mask) == frame->pc;
-    return settling->hindsight->fates->data[note->serial] != FATE_DIVERTED ||
-           link_holds(settling, callee, frame);
+    return fate == FATE_OPEN || link_holds(settling, callee, frame);
 }
 
 static void settle_frames(const struct settling *settling, struct noted_stack *noted)

@@ -20,8 +20,8 @@ uint64_t hindsight_add_call(struct hindsight *hindsight);
 /* A call has returned to `frame` with these registers. Unless `is_exact`, SP is not the frame's. */
 void hindsight_add_return(struct hindsight *hindsight, const struct frame *frame,
                           const struct frame_note *note, const struct registers *registers, bool is_exact);
-/* A callee has returned, but to another address. */
-void hindsight_add_diversion(struct hindsight *hindsight, const struct frame_note *note);
+/* A callee has returned, but to another address, which it may have put in the slot of its return address. */
+void hindsight_add_diversion(struct hindsight *hindsight, const struct frame_note *note, bool is_by_slot);
 /* A callee has put a value of another context in this slot, and then switched to that context. */
 void hindsight_add_overwritten(struct hindsight *hindsight, const struct frame_note *note,
                                const struct saved_slot *slot);

@@ -44,7 +44,7 @@ void shadow_make_current(struct shadow *shadow, struct activation *activation)
     activation_hold(activation);
     activation_release(shadow->current);
     shadow->current = activation;
-    shadow_drop_handmade_calls(shadow);
+    shadow_drop_possible_calls(shadow);
 }
 
 struct activation *shadow_begin_activation(struct shadow *shadow, struct activation *caller)
@@ -76,7 +76,6 @@ struct activation *shadow_push_frame(struct shadow *shadow, uint64_t pc, uint64_
     activation->searched_from = sp;
     if (kind != FRAME_INTERRUPTED && !shadow->link)
         activation->note.return_slot = sp - shadow->pushed_by_call;
-    g_hash_table_add(shadow->left_by_calls, GSIZE_TO_POINTER(pc));
     return activation;
 }
 
@@ -138,6 +137,7 @@ static void follow_call(struct shadow *shadow, const struct instruction *call, c
         }
         is_doubtful = is_inside || (!function && target == return_address);
     }
+    g_hash_table_add(shadow->left_by_calls, GSIZE_TO_POINTER(return_address));
     resume_points_add(shadow->resume_points, shadow->current, return_address, sp);
     shadow_search_slots(shadow, sp);
 
@@ -168,6 +168,9 @@ void shadow_follow_return(struct shadow *shadow, bool is_exact)
 {
     hindsight_add_return(&shadow->hindsight, &shadow->current->frame, &shadow->current->note,
                          &shadow->engine->registers, is_exact);
+    /* It has moved its frame, so there is no telling whether that earlier return was its own. */
+    if (!is_exact && shadow->current->has_jumped_by_return)
+        hindsight_add_diversion(&shadow->hindsight, &shadow->current->note, false);
     leave_activation(shadow);
     shadow_clear_doubt(shadow);
 }
@@ -206,6 +209,7 @@ uint64_t shadow_enter_handler(struct shadow *shadow, const struct registers *int
     } else {
         shadow_begin_activation(shadow, NULL);
     }
+    g_hash_table_add(shadow->left_by_calls, GSIZE_TO_POINTER(trampoline));
     shadow_push_frame(shadow, trampoline, engine_sp(engine) + shadow->pushed_by_call, FRAME_TRAMPOLINE);
     return trampoline;
 }
@@ -220,13 +224,13 @@ void shadow_follow_sigreturn(struct shadow *shadow)
     const struct engine *engine = shadow->engine;
     struct frame interrupted = shadow->current->frame;
 
-    if (!shadow->current->caller || interrupted.kind != FRAME_INTERRUPTED) {
+    if (!shadow->current->caller || activation_was_called(shadow->current)) {
         shadow_begin_activation(shadow, NULL);
     } else if (!shadow_is_redirected(shadow, &interrupted, &engine->registers)) {
         leave_activation(shadow);
     } else if (shadow_is_injected_call(shadow, &interrupted)) {
         leave_activation(shadow);
-        shadow_add_injected_call(shadow, &interrupted);
+        shadow_begin_injected_call(shadow, &interrupted);
     } else if (resume_points_find(shadow->resume_points, engine_pc(engine), engine_sp(engine)) ||
                shadow_is_same_function(shadow, engine_pc(engine), interrupted.pc)) {
         shadow_follow_switch(shadow);

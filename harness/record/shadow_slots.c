@@ -37,22 +37,32 @@ static void search_area(struct shadow *shadow, uint64_t start, uint64_t end)
     }
 }
 
-/* Where a stale copy of the return address lies in the frame too, neither is known to be the slot. */
-static uint64_t only_return_slot(const struct shadow *shadow)
+static bool is_in_a_register(const struct shadow *shadow, uint64_t pc)
 {
-    const struct activation *current = shadow->current;
-    uint64_t found = 0;
+    const struct registers *now = &shadow->engine->registers;
+
+    for (uint64_t left = now->known; left; left &= left - 1)
+        if (is_address(shadow, now->value[__builtin_ctzll(left)], pc))
+            return true;
+    return false;
+}
+
+/* Where a stale copy of the return address lies in the frame too, neither is known to be the slot. */
+static void find_return_slot(struct shadow *shadow, uint64_t sp)
+{
+    struct activation *current = shadow->current;
+    size_t count = 0;
 
     for (guint i = 0; i < current->saved_slots->len; i++) {
         const struct saved_slot *slot = &g_array_index(current->saved_slots, struct saved_slot, i);
 
-        if (!is_address(shadow, slot->value, current->frame.pc))
-            continue;
-        if (found)
-            return 0;
-        found = slot->address;
+        if (is_address(shadow, slot->value, current->frame.pc))
+            current->note.return_slot = count++ ? 0 : slot->address;
     }
-    return found;
+    /* The function seems to have given up its return address before it saved it. */
+    if (count == 0 && current->frame.sp - sp <= 2 * SAVE_AREA_BYTES &&
+        !is_in_a_register(shadow, current->frame.pc))
+        current->note.doubt = DOUBT_LIKELY;
 }
 
 void shadow_search_slots(struct shadow *shadow, uint64_t sp)
@@ -74,7 +84,7 @@ void shadow_search_slots(struct shadow *shadow, uint64_t sp)
     search_area(shadow, sp, MIN(upper, sp + SAVE_AREA_BYTES));
     current->searched_from = sp;
     if (shadow->link && !current->note.return_slot)
-        current->note.return_slot = only_return_slot(shadow);
+        find_return_slot(shadow, sp);
 }
 
 /* The slots themselves are kept until the next search, since an epilogue comes before a switch. */
@@ -88,6 +98,22 @@ void shadow_drop_slots(struct shadow *shadow)
     current->searched_from = MIN(sp, current->frame.sp);
     if (shadow->link && current->note.return_slot < sp)
         current->note.return_slot = 0;
+}
+
+bool shadow_has_replaced_return_slot(const struct shadow *shadow)
+{
+    const struct activation *current = shadow->current;
+
+    for (guint i = 0; current->saved_slots && i < current->saved_slots->len; i++) {
+        const struct saved_slot *slot = &g_array_index(current->saved_slots, struct saved_slot, i);
+        uint64_t value;
+
+        if (is_address(shadow, slot->value, current->frame.pc) &&
+            engine_read_word(shadow->engine, slot->address, &value) &&
+            is_address(shadow, value, engine_pc(shadow->engine)))
+            return true;
+    }
+    return !shadow->link;
 }
 
 static bool holds_value_of_target(const struct shadow *shadow, const struct saved_slot *slot, uint64_t value)

@@ -60,16 +60,18 @@ bool shadow_jumper_expects_return(const struct shadow *shadow, uint64_t from);
 /* After a sigreturn to other code than was `interrupted`: whether the handler has made that look like a call.
  */
 bool shadow_is_injected_call(const struct shadow *shadow, const struct frame *interrupted);
-void shadow_add_injected_call(struct shadow *shadow, const struct frame *interrupted);
-/* Returns whether the instruction, a return or an indirect jump, has ended a call by hand. */
-bool shadow_follow_handmade_return(struct shadow *shadow, const struct instruction *instruction);
-/* Forgets the calls by hand that SP has risen above. */
-void shadow_drop_handmade_calls(struct shadow *shadow);
+void shadow_begin_injected_call(struct shadow *shadow, const struct frame *interrupted);
+/* Returns whether the instruction, a return or an indirect jump, has ended a possible call. */
+bool shadow_follow_possible_return(struct shadow *shadow, const struct instruction *instruction);
+/* Forgets the possible calls that SP has risen above. */
+void shadow_drop_possible_calls(struct shadow *shadow);
 
 /* At a call, with the SP before it: looks for saved values in the part of the frame that is new. */
 void shadow_search_slots(struct shadow *shadow, uint64_t sp);
 /* After SP has changed. */
 void shadow_drop_slots(struct shadow *shadow);
+/* After a return to another address: whether that address came from the slot of the true one. */
+bool shadow_has_replaced_return_slot(const struct shadow *shadow);
 /* At a switch: tells hindsight of the slots in which the function has put the registers of the target. */
 void shadow_report_overwritten_slots(struct shadow *shadow);
 

@@ -170,11 +170,11 @@ static bool follow_return(struct shadow *shadow, const struct instruction *instr
 
     if (!activation_was_called(current) || engine_pc(shadow->engine) != current->frame.pc)
         return false;
-    if (sp - instruction->popped == current->frame.sp) {
+    if (sp - instruction->popped == current->frame.sp || sp == current->frame.sp) {
         shadow_follow_return(shadow, true);
     } else if (is_return && !is_elsewhere && sp < current->frame.sp) {
-        /* With a link register, this is a helper that builds its caller's frame, and moves nothing. */
-        shadow_follow_return(shadow, shadow->link);
+        /* Millicode builds its caller's frame, and moves nothing. */
+        shadow_follow_return(shadow, current->has_own_link);
     } else if (has_callers_registers(shadow) &&
                (!resumed_activation(shadow) || resumed_activation(shadow) == current->caller) &&
                (is_return || sp > current->frame.sp)) {
@@ -211,19 +211,44 @@ static bool enters_hook(const struct shadow *shadow, bool is_return)
            !resumed_activation(shadow) && !shadow_is_same_function(shadow, pc, current->frame.pc - 1);
 }
 
+/* What the function does from now on is its caller's only if it returns there after all. */
+static void go_on_in_doubt(struct shadow *shadow)
+{
+    shadow->current->note.serial = hindsight_add_call(&shadow->hindsight);
+    shadow->current->note.doubt = DOUBT_LIKELY;
+    shadow_clear_doubt(shadow);
+}
+
 /* The function has taken its frame down, and control goes elsewhere than to its return address. */
 static void follow_diversion(struct shadow *shadow, bool is_return)
 {
+    hindsight_add_diversion(&shadow->hindsight, &shadow->current->note,
+                            shadow_has_replaced_return_slot(shadow));
+    if (enters_hook(shadow, is_return))
+        go_on_in_doubt(shadow);
+    else
+        shadow_follow_switch(shadow);
+}
+
+/* A return that leaves a part of the frame standing is a jump, or the way to a hook from a frame that has
+ * moved. */
+static void follow_jump(struct shadow *shadow, bool is_return, uint64_t from)
+{
     struct activation *current = shadow->current;
 
-    hindsight_add_diversion(&shadow->hindsight, &current->note);
-    if (!enters_hook(shadow, is_return)) {
-        shadow_follow_switch(shadow);
+    if (is_return && shadow->link && shadow_return_address_at_entry(shadow) == engine_pc(shadow->engine)) {
+        hindsight_add_diversion(&shadow->hindsight, &current->note, false);
+        go_on_in_doubt(shadow);
         return;
     }
-    current->note.serial = hindsight_add_call(&shadow->hindsight);
-    current->note.doubt = DOUBT_LIKELY;
-    shadow_clear_doubt(shadow);
+    current->has_jumped_by_return |= is_return;
+    shadow_watch_for_handmade_call(shadow, from);
+}
+
+static bool stays_elsewhere(const struct shadow *shadow, bool is_return, uint64_t from)
+{
+    return (!is_return && goes_on_in_callers_frame(shadow, from)) ||
+           (!resumed_activation(shadow) && shadow_jumper_expects_return(shadow, from));
 }
 
 void shadow_follow_transfer(struct shadow *shadow, const struct instruction *instruction, uint64_t from)
@@ -231,16 +256,16 @@ void shadow_follow_transfer(struct shadow *shadow, const struct instruction *ins
     const struct activation *current = shadow->current;
     bool is_return = instruction->kind == INSTRUCTION_RETURN;
     bool is_elsewhere = current->has_left_stack && (is_return || !is_anchored(shadow));
+    bool is_frame_down = activation_was_called(current) &&
+                         engine_sp(shadow->engine) - instruction->popped == current->frame.sp;
 
-    if (shadow_follow_handmade_return(shadow, instruction) ||
+    if (shadow_follow_possible_return(shadow, instruction) ||
         follow_return(shadow, instruction, is_elsewhere))
         return;
-    if (is_elsewhere ? (!is_return && goes_on_in_callers_frame(shadow, from)) ||
-                           (!resumed_activation(shadow) && shadow_jumper_expects_return(shadow, from))
+    if (is_elsewhere ? stays_elsewhere(shadow, is_return, from)
                      : stays_in_activation(shadow, is_return, from))
-        shadow_watch_for_handmade_call(shadow, from);
-    else if (!is_elsewhere && activation_was_called(current) &&
-             engine_sp(shadow->engine) - instruction->popped == current->frame.sp)
+        follow_jump(shadow, is_return, from);
+    else if (!is_elsewhere && is_frame_down)
         follow_diversion(shadow, is_return);
     else
         shadow_follow_switch(shadow);
@@ -268,7 +293,7 @@ void shadow_watch_stack_pointer(struct shadow *shadow, bool was_loaded, uint64_t
         current->home_sp = old_sp;
     }
     current->has_risen = is_in_callers_frame(current, sp);
-    shadow_drop_handmade_calls(shadow);
+    shadow_drop_possible_calls(shadow);
     shadow_drop_slots(shadow);
 }
 

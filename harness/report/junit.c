@@ -148,9 +148,20 @@ static void add_cfi(GTree *suites, const json_t *entry)
     g_autofree char *suite = g_strconcat(report_text(entry, "arch"), ".cfi", NULL);
     g_autoptr(GString) body = g_string_new(NULL);
     bool fails = list_findings(body, entry, "fails");
+    bool checks_nothing = json_object_get(entry, "samples_checked") &&
+                          !member_count(entry, "samples_checked") && !member_count(entry, "samples_wrong");
+    const char *reason;
+    json_t *count;
 
-    add_case(suites, suite, report_text(entry, "input"), fails ? CASE_FAILURE : CASE_PASSED,
-             fails ? "the CFI is wrong or absent" : "no finding fails", body->str);
+    json_object_foreach (json_object_get(entry, "samples_not_checked"), reason, count)
+        g_string_append_printf(body, "not checked on %lld samples: %s\n",
+                               (long long)json_integer_value(count), reason);
+    if (checks_nothing)
+        add_case(suites, suite, report_text(entry, "input"), CASE_SKIPPED, "no sample could be checked",
+                 body->str);
+    else
+        add_case(suites, suite, report_text(entry, "input"), fails ? CASE_FAILURE : CASE_PASSED,
+                 fails ? "the CFI is wrong or absent" : "no finding fails", body->str);
 }
 
 static void add_broken(GTree *suites, const json_t *change)

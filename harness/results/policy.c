@@ -99,6 +99,9 @@ static bool check_something_was_judged(const struct ruling *ruling, const json_t
     /* Nobody asked for a library on an architecture that it lacks. */
     bool fails = !reason || !json_is_false(json_object_get(run, "requested"));
 
+    /* Where GDB loses every stack, the unwinders' stacks are still measured for completeness. */
+    fails &=
+        strcmp(json_member_text(run, "reference"), "gdb") != 0 || !run_outcome_count(run, OUTCOME_UNJUDGED);
     if (run_judged_count(run) || json_object_get(run, "advisory"))
         return true;
     remark(ruling, fails, "%s judged no %s sample of %s%s%s", json_member_text(run, "unwinder"),

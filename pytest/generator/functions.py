@@ -1,16 +1,14 @@
-"""Functions of random frame shapes. Each step of a prologue leaves its inverse for the epilogues."""
+"""Frames of random shapes. Each step of a prologue leaves its inverse for the epilogues."""
 
 from dataclasses import dataclass, field
 from random import Random
 from typing import Callable
 
 from generator.machines import Machine
-from generator.state import Instruction, State, Value
+from generator.state import CALLS, Instruction, State, Value
 
 # Runs of ones, which every architecture can take as the immediate of an exclusive or.
 KEYS = (0x1, 0xF0, 0xFF00, 0x3FFC, 0x7FFF0000)
-# Instructions that one call may run, its callees included.
-COST_LIMIT = 260
 
 
 @dataclass(frozen=True)
@@ -25,16 +23,19 @@ class Line:
 @dataclass
 class Function:
     name: str
+    machine: Machine
     lines: list[Line] = field(default_factory=list)
     has_early_exit: bool = False
+    moves_stack: bool = False  # it returns with another SP than it was called with
     cost: int = 0
+    helpers: list["Function"] = field(default_factory=list)  # functions that only this one reaches
 
 
 class Builder:
     def __init__(self, random: Random, machine: Machine, name: str) -> None:
         self.random = random
         self.machine = machine
-        self.function = Function(name)
+        self.function = Function(name, machine)
         self.state = State.at_entry(machine)
         self.undo: list[list[Instruction]] = []
         # Those that still hold the caller's value, and callee-saved ones that may be overwritten.
@@ -43,10 +44,19 @@ class Builder:
         self.label = ""
         self.marks: dict[str, bool] = {}
 
+    def spelled_out(self, step: Instruction) -> list[Instruction]:
+        sp, unit = self.machine.sp, self.machine.stack_unit
+        if step.operation in self.machine.templates:
+            return [step]
+        return {
+            "push": [Instruction("add", sp, sp, -unit), Instruction("store", step.register, sp)],
+            "pop": [Instruction("load", step.register, sp), Instruction("add", sp, sp, unit)],
+        }[step.operation]
+
     def emit(self, *steps: Instruction) -> None:
-        for step in steps:
+        for step in (part for whole in steps for part in self.spelled_out(whole)):
             after = self.state.after(step)
-            state = after if step.operation == "call" else self.state
+            state = after if step.operation in CALLS else self.state
             text = self.label + step.text(self.machine)
             self.function.lines.append(Line(text, self.machine.longest_template, state, **self.marks))
             self.function.cost += 1
@@ -58,7 +68,7 @@ class Builder:
     def overwrite(self, register: str) -> Instruction:
         """A pattern that tells where it came from, so that a stale rule gives a wrong value."""
         pattern = self.random.randrange(1, 0x100) << 8 | self.machine.dwarf[register]
-        return Instruction("constant", register, number=pattern)
+        return Instruction("constant", register, number=pattern & self.machine.largest_immediate)
 
     def release(self, register: str) -> None:
         self.emit(self.overwrite(register))
@@ -67,7 +77,7 @@ class Builder:
 
     def disguise(self, register: str) -> None:
         if self.random.random() < 0.1:
-            step = Instruction("xor", register, number=self.random.choice(KEYS))
+            step = Instruction("xor", register, number=self.random.choice(KEYS) & self.machine.largest_immediate)
             self.emit(step)
             self.undo.append([step])
         elif self.random.random() < 0.1:
@@ -182,47 +192,3 @@ class Builder:
         self.emit(Instruction("return"))
         self.state, self.label, self.marks = state, f"{label}: ", {"follows_early_exit": True}
         self.function.has_early_exit = True
-
-    def transfer(self, operation: str, callee: Function, argument: int) -> None:
-        self.emit(Instruction("constant", self.machine.argument, number=argument))
-        self.emit(Instruction(operation, label=callee.name))
-        self.function.cost += callee.cost
-
-    def call(self, callee: Function) -> None:
-        if self.machine.link and self.machine.link in self.unsaved:
-            self.unsaved.remove(self.machine.link)
-            self.push(self.machine.link)
-        for argument in range(2 if callee.has_early_exit else 1):
-            self.transfer("call", callee, argument)
-
-    def affordable(self, callees: list[Function]) -> list[Function]:
-        return [callee for callee in callees if self.function.cost + callee.cost <= COST_LIMIT]
-
-
-def random_function(random: Random, machine: Machine, name: str, callees: list[Function]) -> Function:
-    builder = Builder(random, machine, name)
-    if random.random() < 0.2:
-        builder.handle_return_address()
-    builder.prologue()
-    if random.random() < 0.35:
-        builder.early_exit()
-    for _ in range(random.randint(1, 2)):
-        builder.prologue()
-        if choices := builder.affordable(callees):
-            builder.call(random.choice(choices[-3:]))
-    builder.epilogue()
-    if (choices := builder.affordable(callees)) and random.random() < 0.2:
-        builder.transfer("jump", random.choice(choices), 0)
-    else:
-        builder.emit(Instruction("return"))
-    return builder.function
-
-
-def main_function(random: Random, machine: Machine, callees: list[Function]) -> Function:
-    """Calls every function, so that no instruction goes unsampled."""
-    builder = Builder(random, machine, "main")
-    for callee in callees:
-        builder.call(callee)
-    builder.epilogue()
-    builder.emit(Instruction("return"))
-    return builder.function

@@ -1,7 +1,7 @@
 """The few instructions that generated programs are made of, for each architecture."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Mapping
 
@@ -17,6 +17,13 @@ class Machine:
     longest_template: int  # in bytes
     argument: str  # tells a function which exit to take, and holds nothing else
     templates: Mapping[str, str]  # by operation; state.py says what each one does
+    largest_immediate: int = 0x7FFFFFFF
+    has_leb_addresses: bool = True  # whether the assembler can put the distance of two labels in LEB128
+    millicode_link: str | None = None  # a second register that calls may link, and that holds nothing else
+    is_millicode: bool = False  # the function is called by way of that register
+
+    def for_millicode(self) -> "Machine":
+        return replace(self, is_millicode=True, templates={**self.templates, "return": f"jr {self.millicode_link}"})
 
     @cached_property
     def _table(self) -> list[tuple[str, str, str]]:
@@ -36,7 +43,7 @@ class Machine:
 
     @cached_property
     def link(self) -> str | None:
-        return next(iter(self._with_role("LINK")), None)
+        return self.millicode_link if self.is_millicode else next(iter(self._with_role("LINK")), None)
 
     @cached_property
     def return_column(self) -> str:
@@ -44,11 +51,11 @@ class Machine:
 
     @cached_property
     def callee_saved(self) -> list[str]:
-        return self._with_role("CALLEE_SAVED", "FRAME_POINTER")
+        return self._with_role("CALLEE_SAVED", "FRAME_POINTER", *["LINK"] * self.is_millicode)
 
     @cached_property
     def scratch(self) -> list[str]:
-        return [name for name in self._with_role("SCRATCH") if name != self.argument]
+        return [name for name in self._with_role("SCRATCH") if name not in (self.argument, self.millicode_link)]
 
 
 _X86 = {
@@ -64,6 +71,11 @@ _X86 = {
     "jump": "jmp {label}",
     "call": "call {label}",
     "return": "ret",
+    "address": "mov ${label}, %{register}",
+    "store_global": "mov %{register}, {label}",
+    "load_global": "mov {label}, %{register}",
+    "jump_to_register": "jmp *%{register}",
+    "trap": "ud2",
 }
 
 _AARCH64 = {
@@ -82,13 +94,40 @@ _AARCH64 = {
     "sign": "paciasp",
     "authenticate": "autiasp",
     "exit": "mov x0, #0; mov x8, #93; svc #0",
+    "address": "adr {register}, {label}",
+    "store_global": "adr {source}, {label}; str {register}, [{source}]",
+    "load_global": "ldr {register}, {label}",
+    "jump_to_register": "br {register}",
+    "trap": "udf #0",
+}
+
+_RISCV64 = {
+    "add": "addi {register}, {source}, {number}",
+    "store": "sd {register}, {number}({source})",
+    "load": "ld {register}, {number}({source})",
+    "constant": "li {register}, {number}",
+    "xor": "xori {register}, {register}, {number}",
+    "align": "andi {register}, {register}, -64",
+    "branch_if_zero": "beqz {register}, {label}",
+    "jump": "j {label}",
+    "call": "jal {label}",
+    "call_millicode": "jal t0, {label}",
+    "return": "ret",
+    "exit": "li a0, 0; li a7, 93; ecall",
+    "address": "lla {register}, {label}",
+    "store_global": "sd {register}, {label}, {source}",
+    "load_global": "ld {register}, {label}",
+    "jump_to_register": "jr {register}",
+    "trap": ".4byte 0xc0001073",
+    "preamble": ".option norelax",
 }
 
 MACHINES = {
     machine.name: machine
     for machine in (
-        Machine("aarch64", 8, 16, (1, 2, 4), 4, "x0", _AARCH64),
+        Machine("aarch64", 8, 16, (1, 2, 4), 8, "x0", _AARCH64),
         Machine("i386", 4, 4, (1,), 9, "eax", {**_X86, "exit": "mov $0, %ebx; mov $1, %eax; int $0x80"}),
+        Machine("riscv64", 8, 16, (1, 2), 8, "a0", _RISCV64, 0x7FF, False, millicode_link="t0"),
         Machine("x86_64", 8, 8, (1,), 9, "rax", {**_X86, "exit": "mov $0, %edi; mov $60, %eax; syscall"}),
     )
 }

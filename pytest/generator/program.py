@@ -5,7 +5,9 @@ from random import Random
 
 from driver.architectures import ARCHITECTURES
 from generator.dwarf import Cfa, Data, instruction, uleb128
-from generator.functions import Function, main_function, random_function
+from generator.calls import main_function, random_function
+from generator.functions import Function
+from generator.injection import INJECTORS, TARGET_WORD
 from generator.machines import Machine
 from generator.spelling import Speller, line_label
 from generator.state import Instruction
@@ -14,16 +16,18 @@ from generator.tables import HEADER_ADDRESS, Cie, search_table
 
 FUNCTION_COUNT = 10
 CIE_COUNT = 4
+DATA_ADDRESS = EH_FRAME_ADDRESS + 0x40000
 
 # The assembler and the linker rewrite sections that have the usual names, so these get them only here.
 LINKER_SCRIPT = f"""
-PHDRS {{ code PT_LOAD FILEHDR PHDRS; tables PT_LOAD; note PT_NOTE; header PT_GNU_EH_FRAME; }}
+PHDRS {{ code PT_LOAD FILEHDR PHDRS; tables PT_LOAD; data PT_LOAD; note PT_NOTE; header PT_GNU_EH_FRAME; }}
 SECTIONS {{
     . = {TEXT_ADDRESS - 0x1000:#x} + SIZEOF_HEADERS;
     .note.gnu.build-id : {{ *(.note.gnu.build-id) }} :code :note
     .text {TEXT_ADDRESS:#x} : {{ *(.text) }} :code
     .eh_frame_hdr {HEADER_ADDRESS:#x} : {{ *(.raw_eh_frame_hdr) }} :tables :header
     .eh_frame {EH_FRAME_ADDRESS:#x} : {{ *(.raw_eh_frame) }} :tables
+    .data {DATA_ADDRESS:#x} : {{ *(.data) }} :data
     .debug_frame 0 : {{ *(.raw_debug_frame) }}
 }}
 """
@@ -44,11 +48,21 @@ def entry_point(machine: Machine) -> Data:
         Instruction("constant", name, number=0xA000 + machine.dwarf[name]) for name in machine.callee_saved
     ]
     steps += [Instruction("call", label="main"), Instruction("exit")]
-    return symbol("_start", [step.text(machine) for step in steps])
+    injector = INJECTORS[machine.name]
+    lines = symbol("_start", [injector.install, *(step.text(machine) for step in steps)])
+    return lines + symbol("handler", [injector.handler]) + symbol("restorer", [injector.restorer])
+
+
+def data(machine: Machine, functions: list[Function]) -> Data:
+    word = f".{machine.word}byte"
+    words = [TARGET_WORD, *(f".L{function.name}_return_address" for function in functions)]
+    return ["", ".data", ".balign 8", f".Laction: {word} {INJECTORS[machine.name].action}", *(f"{label}: {word} 0" for label in words)]
 
 
 def frame_tables(random: Random, machine: Machine, functions: list[Function]) -> Data:
     styles = [Style(machine), *(random_style(random, machine) for _ in range(CIE_COUNT))]
+    if machine.millicode_link:
+        styles.append(random_style(random, machine.for_millicode()))
     owners = [
         (Cie(random, style, f".Lcie{index}"), Speller(random, style)) for index, style in enumerate(styles)
     ]
@@ -56,15 +70,16 @@ def frame_tables(random: Random, machine: Machine, functions: list[Function]) ->
     for cie, speller in owners:
         sections[cie.style.section] += cie.data(speller.initial_instructions)
     root = instruction(Cfa.UNDEFINED, uleb128(machine.dwarf[machine.return_column]))
-    sections["eh_frame"] += owners[0][0].fde("_start", root)
+    sections["eh_frame"] += owners[0][0].fde("_start", root) + owners[0][0].fde("handler", [])
 
     indexed = set()
     for function in random.sample(functions, len(functions)):
-        cie, speller = owners[0] if function.name == "main" else random.choice(owners[1:])
+        fitting = [owner for owner in owners[1:] if owner[0].style.machine == function.machine]
+        cie, speller = owners[0] if function.name == "main" else random.choice(fitting)
         sections[cie.style.section] += cie.fde(function.name, speller.function(function))
         if cie.style.section == "eh_frame":
             indexed.add(function.name)
-    header = search_table(["_start", *(function.name for function in functions if function.name in indexed)])
+    header = search_table(["_start", "handler", *(function.name for function in functions if function.name in indexed)])
     return [
         *("", '.section .raw_eh_frame_hdr, "a"', *header),
         *("", '.section .raw_eh_frame, "a"', ".Leh_frame:", *sections["eh_frame"], ".4byte 0"),
@@ -79,9 +94,11 @@ def source(machine: Machine, seed: int) -> str:
     for index in range(FUNCTION_COUNT):
         functions.append(random_function(random, machine, f"function{index}", functions))
     functions.append(main_function(random, machine, functions))
-    lines = [f"/* {machine.name}, seed {seed} */", ".text", ".Ltext:", *entry_point(machine)]
+    functions = [each for function in functions for each in (function, *function.helpers)]
+    lines = [f"/* {machine.name}, seed {seed} */", machine.templates.get("preamble", "")]
+    lines += [".text", ".Ltext:", *entry_point(machine)]
     lines += [line for function in functions for line in code(function)]
-    lines += frame_tables(random, machine, functions)
+    lines += frame_tables(random, machine, functions) + data(machine, functions)
     return "\n".join([*lines, '.section .note.GNU-stack, ""', ""])
 
 

@@ -6,6 +6,7 @@ from typing import Mapping
 from generator.machines import Machine
 
 CFA = "cfa"
+CALLS = ("call", "trap", "call_millicode")  # a handler turns a trap into a call
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Instruction:
     source: str = ""
     number: int = 0
     label: str = ""
+    is_unseen: bool = False  # the CFI goes on as if this instruction had not run
 
     def text(self, machine: Machine) -> str:
         return machine.templates[self.operation].format(**vars(self))
@@ -66,7 +68,7 @@ class State:
     def after(self, step: Instruction) -> "State":
         sp, unit = self.machine.sp, self.machine.stack_unit
         held = self.registers.get(step.register)
-        match step.operation:
+        match "" if step.is_unseen else step.operation:
             case "add":
                 source = self.registers.get(step.source)
                 return self._set(step.register, source.plus(step.number) if source else None)
@@ -80,7 +82,7 @@ class State:
             case "pop":
                 top = self.registers[sp]
                 return self._set(step.register, self.slots.get(top))._set(sp, top.plus(unit))
-            case "constant":
+            case "constant" | "address" | "load_global":
                 return self._set(step.register, None)
             case "xor":
                 return self._set(step.register, replace(held, key=held.key ^ step.number) if held else None)
@@ -88,8 +90,9 @@ class State:
                 return self._set(step.register, Value(step.number))
             case "sign" | "authenticate":
                 return replace(self, signed=not self.signed)
-            case "call":
-                kept = (sp, *self.machine.callee_saved)
+            case "call" | "trap" | "call_millicode":
+                link = self.machine.link if step.operation == "call_millicode" else None
+                kept = (sp, link, *self.machine.callee_saved)
                 return replace(self, registers={k: v for k, v in self.registers.items() if k in kept})
         return self
 

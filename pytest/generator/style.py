@@ -62,13 +62,15 @@ def random_style(random: Random, machine: Machine) -> Style:
 
     in_eh_frame = random.random() < 0.85
     augmentation = random.choice(("zR", "zR", "zR", "zPLR", "zLR", "zRP", "z", "")) if in_eh_frame else ""
+    leb_forms = () if machine.has_leb_addresses else (Pointer.ULEB128, Pointer.SLEB128)
+    encodings = [encoding for encoding in CODE_ENCODINGS if encoding & 0x0F not in leb_forms]
     return Style(
         machine,
         section="eh_frame" if in_eh_frame else "debug_frame",
         version=rarely(1, 3, 4),
         offset_size=4 if in_eh_frame else rarely(4, 8),
         augmentation=augmentation,
-        encoding=rarely(USUAL_ENCODING, *CODE_ENCODINGS) if "R" in augmentation else Pointer.ABSPTR,
+        encoding=rarely(USUAL_ENCODING, *encodings) if "R" in augmentation else Pointer.ABSPTR,
         code_alignment=random.choice(machine.code_alignments),
         data_alignment=rarely(-machine.word, -4, -2, -1, 1, 4, -16),
         cfa_bias=rarely(0, 0, 0, -16, 32),

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -43,12 +44,30 @@ def test_the_judge_finds_no_fault_in_the_cfi(trial):
 
 
 def test_no_failure_of_another_unwinder_is_blamed_on_the_cfi(trial):
-    assert {finding["cause"] for finding in trial.runs["libdw"]["findings"]} <= {"unwinder"}
+    findings = trial.runs["libdw"]["findings"]
+    assert {finding["cause"] for finding in findings if finding["symbol"] != "restorer"} <= {"unwinder"}
 
 
 def test_every_generated_function_is_sampled(trial):
     sampled = {sample["frames"][0]["symbol"] for sample in unwind(trial.capture, "execution")}
-    assert sampled == {"main", *(f"function{index}" for index in range(10))}
+    assert sampled >= {"main", *(f"function{index}" for index in range(10))}
+
+
+def test_a_true_stack_is_whole_unless_a_return_address_is_being_replaced(trial):
+    text = trial.program.with_suffix(".s").read_text()
+    replacers = {"handler", "restorer", *re.findall(r"^(\w+)_hook:", text, re.MULTILINE)}
+    truth, answers = unwind(trial.capture, "execution"), unwind(trial.capture, "builtin")
+    for true, answer in zip(truth, answers):
+        names = {frame.get("symbol") for frame in true["frames"] or answer["frames"][:1]}
+        modules = {frame.get("module") for frame in answer["frames"][:1]}
+        assert true["stop"] == "root" or names & replacers or "[sigtramp]" in modules, true
+
+
+@pytest.mark.parametrize("name", MACHINES)
+def test_ten_seeds_have_every_kind_of_return_address(name):
+    text = "".join(source(MACHINES[name], seed) for seed in range(10))
+    kinds = ["_moved:", "_hook:", "_by_hand", MACHINES[name].templates["trap"]]
+    assert all(kind in text for kind in kinds) and ("_millicode" in text) == (name == "riscv64")
 
 
 def test_a_seed_gives_the_same_program_in_every_process():

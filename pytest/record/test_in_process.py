@@ -6,7 +6,7 @@ import re
 import pytest
 
 from driver.architectures import ARCHITECTURES
-from driver.command import BUILD, check, unwindiff
+from driver.command import BUILD, check, unwind, unwindiff
 from record.recordings import BOTH_ENGINES, EMULATED, FASTEST, HOST, MACHINES, NATIVE, Recording, places
 
 SUPPLIED = {

@@ -54,8 +54,11 @@ static bool drop_unwritten_slots(struct walk *walk, const struct plan *plan, con
 static bool step_by_code(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
 {
     const struct plan *plan = plan_by_code(walk, callee);
+    /* A call that left the link register alone went to millicode, which may yet change SP and the frame. */
+    bool awaits_millicode =
+        callee->kind == UNWINDIFF_KIND_RETURN && registers_has(&callee->registers, walk->space->roles.link);
 
-    if (!plan->has_rules)
+    if (!plan->has_rules || awaits_millicode)
         return walk_fail(walk, UNWINDIFF_STOP_NO_CFI, "");
     if (!step_by_plan(walk, plan, callee, caller) || !drop_unwritten_slots(walk, plan, callee, caller))
         return false;
