@@ -56,6 +56,7 @@ corpus: all
 
 pins: all
 	$(call RUN_SUITE_MODULE,pins) --renew
+	$(call RUN_SUITE_MODULE,frozen)
 
 RESULTS ?= $(BUILD)/results/conformance.json
 
@@ -63,7 +64,7 @@ totals:
 	@$(call RUN_SUITE_MODULE,totals) $(RESULTS)
 
 propose-expectations: all
-	$(UNWINDIFF) expect --allow-new-versions $(addprefix --expect=,$(wildcard corpus/expectations/*.json) $(EXPECT)) \
+	$(UNWINDIFF) expect --allow-new-versions $(addprefix --expect=,$(filter-out %/frozen.json,$(wildcard corpus/expectations/*.json)) $(EXPECT)) \
 		--propose $(BUILD)/proposed-expectations.json $(RESULTS)
 
 $(BUILD)/lint/targets/%.tidy: TIDY_FLAGS += -Itargets/support

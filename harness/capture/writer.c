@@ -111,6 +111,11 @@ const char *capture_writer_root(const struct capture_writer *writer)
     return writer->root;
 }
 
+char *capture_writer_stored_path(const struct capture_writer *writer, const char *recorded_path)
+{
+    return capture_root_path(writer->staged, recorded_path);
+}
+
 bool capture_writer_add_bytes(struct capture_writer *writer, const char *recorded_path, const void *bytes,
                               size_t size, GError **error)
 {

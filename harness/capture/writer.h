@@ -55,5 +55,7 @@ bool capture_writer_add_answer(struct capture_writer *writer, const char *name, 
 bool capture_writer_finish(struct capture_writer *writer, GError **error);
 /* Removes an unfinished capture. */
 void capture_writer_destroy(struct capture_writer *writer);
+/* Where the copy of a recorded file is until the capture is finished. The caller frees it. */
+char *capture_writer_stored_path(const struct capture_writer *writer, const char *recorded_path);
 
 #endif

@@ -72,6 +72,13 @@ static int dispatch(int argc, char **argv, GError **error)
     return STATUS_ERROR;
 }
 
+/* GLib aborts where it cannot allocate, and its own handler would lose errno on the way. */
+static void handle_glib_error(const char *domain, GLogLevelFlags level, const char *text, void *data)
+{
+    if (!shortage_found())
+        g_log_default_handler(domain, level, text, data);
+}
+
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
@@ -80,6 +87,7 @@ int main(int argc, char **argv)
     elf_version(EV_CURRENT);
     interrupt_install();
     shortage_watch(STATUS_ERROR);
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, handle_glib_error, NULL);
     /* Jansson would leave out of the results whatever it cannot allocate. */
     json_set_alloc_funcs(g_malloc, g_free);
     /* libdw, GDB and perf would otherwise fetch debug files over the network. */

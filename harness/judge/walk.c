@@ -290,8 +290,26 @@ static void regain(struct walk *walk)
         walk->fresh_start = walk->frame;
 }
 
+/* Whether the answer has the reference's next frame, and not just its pc by chance. */
+static bool answer_proves_next_frame(const struct walk *walk)
+{
+    const struct stack *answer = walk->setting->answer, *reference = walk->setting->reference;
+    size_t next = walk->frame + 1;
+
+    if (!answer || next >= answer->count || next >= reference->count ||
+        answer->frames[next].pc != reference->frames[next].pc)
+        return false;
+    if (answer->frames[next].has_sp && reference->frames[next].has_sp)
+        return answer->frames[next].sp == reference->frames[next].sp;
+    /* In a recursion it may be another frame's. A wrong row may also happen to find a copy of it. */
+    for (size_t i = 0; i < reference->count; i++)
+        if (i != next && reference->frames[i].pc == reference->frames[next].pc)
+            return false;
+    return !ask_witness(walk);
+}
+
 /*
- * An unwinder that finds the next pc had whatever the row needs for that, even if it claims no SP and no
+ * An unwinder that finds the next frame had whatever the row needs for that, even if it claims no SP and no
  * registers. Returns whether that brings a lost register back.
  */
 static bool regain_by_next_pc(struct walk *walk, const struct value *pc)
@@ -301,8 +319,7 @@ static bool regain_by_next_pc(struct walk *walk, const struct value *pc)
     uint64_t wanted, claimed;
     bool has_regained = false;
 
-    if (!pc->lost || !frame_value(arch, setting->reference, walk->frame + 1, arch_pc(arch), &wanted) ||
-        !frame_value(arch, setting->answer, walk->frame + 1, arch_pc(arch), &claimed) || claimed != wanted)
+    if (!pc->lost || !walk->missed || !answer_proves_next_frame(walk))
         return false;
     for (uint64_t left = walk->missed; left; left &= left - 1) {
         unsigned number = __builtin_ctzll(left);

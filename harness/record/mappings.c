@@ -1,13 +1,41 @@
 #include "harness/record/mappings.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "harness/record/engine.h"
 #include "harness/system/message.h"
 
+#define UNLINKED_SUFFIX " (deleted)"
+
 static void clear_mapping(gpointer mapping)
 {
     g_free(((struct host_mapping *)mapping)->path);
+}
+
+static bool is_file_of(const char *path, const struct host_mapping *mapping)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == mapping->inode;
+}
+
+char *mappings_reach_file(pid_t pid, uint64_t base, const struct host_mapping *mapping)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
+
+    for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL), *target = g_file_read_link(path, NULL);
+
+        if (target && g_str_has_prefix(target, mapping->path) && is_file_of(path, mapping))
+            return g_steal_pointer(&path);
+    }
+
+    g_autofree char *path = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+                                            base + mapping->start, base + mapping->end);
+
+    return is_file_of(path, mapping) ? g_steal_pointer(&path) : NULL;
 }
 
 GArray *mappings_read(pid_t pid, uint64_t base, GError **error)
@@ -36,6 +64,10 @@ GArray *mappings_read(pid_t pid, uint64_t base, GError **error)
         g_autoptr(GString) name = g_string_new(*line + name_at);
 
         g_string_replace(name, "\\012", "\n", 0);
+        mapping.is_unlinked =
+            g_str_has_suffix(name->str, UNLINKED_SUFFIX) && !is_file_of(name->str, &mapping);
+        if (mapping.is_unlinked)
+            g_string_truncate(name, name->len - strlen(UNLINKED_SUFFIX));
         mapping.start -= base;
         mapping.end -= base;
         mapping.is_readable = protection[0] == 'r' || protection[2] == 'x';
@@ -61,7 +93,7 @@ bool mappings_hold_image(const GArray *mappings, guint index, const struct image
     const struct host_mapping *first = &g_array_index(mappings, struct host_mapping, index);
     bool has_code = false;
 
-    if (image->file->segment_count == 0 || strcmp(first->path, image->path) != 0)
+    if (image->file->segment_count == 0)
         return false;
     *bias = first->start - (image->file->segments[0].address & -PAGE_BYTES);
     for (guint i = 0; i < image->file->segment_count; i++) {

@@ -8,12 +8,15 @@
 
 #define MAX_VDSO_SIZE 65536
 #define VDSO_NAME "[vdso]"
+#define MEMFD_PREFIX "/memfd:"
 
 static void free_module(gpointer data)
 {
     struct loaded_module *module = data;
 
     g_free(module->name);
+    g_free(module->stored_path);
+    g_free(module->stored_debug_path);
     g_free(module);
 }
 
@@ -113,28 +116,48 @@ static bool announce_segments(struct modules *modules, const struct loaded_modul
     return true;
 }
 
-/* A path that has held another file earlier in the run gets a suffix, as root/ keeps them all. */
+/*
+ * A path that has held another file earlier in the run gets a suffix, as root/ keeps them all. A memfd gets a
+ * folder, since readers of perf.data take the kernel's name for one to mean generated code.
+ */
 static char *recorded_name(struct modules *modules, const struct host_mapping *mapping)
 {
-    char *name = g_strdup(mapping->path);
+    g_autofree char *path = g_str_has_prefix(mapping->path, MEMFD_PREFIX) && mapping->is_unlinked
+                                ? g_strconcat("/memfd/", mapping->path + strlen(MEMFD_PREFIX), NULL)
+                                : g_strdup(mapping->path);
+    char *name = g_strdup(path);
     const uint64_t *inode;
 
     for (unsigned version = 2; (inode = g_hash_table_lookup(modules->names, name)); version++) {
         if (*inode == mapping->inode)
             return name;
         g_free(name);
-        name = g_strdup_printf("%s~%u", mapping->path, version);
+        name = g_strdup_printf("%s~%u", path, version);
     }
     g_hash_table_insert(modules->names, g_strdup(name), g_memdup2(&mapping->inode, sizeof mapping->inode));
     return name;
 }
 
-static bool store_debug_file(struct modules *modules, const struct loaded_module *module, GError **error)
+static bool store_debug_file(struct modules *modules, struct loaded_module *module, GError **error)
 {
     const struct image *image = module->image;
     g_autofree char *name = image->debug ? search_debug_name(module->name, image->file) : NULL;
 
-    return !name || capture_writer_add_file(modules->writer, name, image->debug->path, error);
+    if (!name)
+        return true;
+    module->stored_debug_path = capture_writer_stored_path(modules->writer, name);
+    return capture_writer_add_file(modules->writer, name, image->debug->path, error);
+}
+
+static bool store_file(struct modules *modules, struct loaded_module *module, bool is_unlinked,
+                       GError **error)
+{
+    size_t size;
+    const void *bytes = g_bytes_get_data(module->image->file->image, &size);
+
+    module->stored_path = capture_writer_stored_path(modules->writer, module->name);
+    return is_unlinked ? capture_writer_add_bytes(modules->writer, module->name, bytes, size, error)
+                       : capture_writer_add_file(modules->writer, module->name, module->image->path, error);
 }
 
 static bool add_image(struct modules *modules, const struct host_mapping *mapping, struct image *image,
@@ -148,7 +171,7 @@ static bool add_image(struct modules *modules, const struct host_mapping *mappin
     module->image = image;
     module->bias = bias;
     module->inode = mapping->inode;
-    return capture_writer_add_file(modules->writer, name, image->path, error) &&
+    return store_file(modules, module, mapping->is_unlinked, error) &&
            store_debug_file(modules, module, error) && announce_segments(modules, module, error);
 }
 
@@ -158,7 +181,12 @@ static struct image *image_of(struct modules *modules, const struct host_mapping
     gpointer image;
 
     if (!g_hash_table_lookup_extended(modules->images, key, NULL, &image)) {
-        image = image_open(mapping->path, modules->engine->options.program->sysroot, NULL);
+        const struct engine *engine = modules->engine;
+        g_autofree char *path = mapping->is_unlinked
+                                    ? mappings_reach_file(engine->thread, engine->memory_base, mapping)
+                                    : g_strdup(mapping->path);
+
+        image = path ? image_open(path, engine->options.program->sysroot, NULL) : NULL;
         g_hash_table_insert(modules->images, g_steal_pointer(&key), image);
     }
     return image;
@@ -263,6 +291,7 @@ static bool add_vdso(struct modules *modules, GError **error)
     struct loaded_module *module = add_module(modules, VDSO_NAME, start, start + size);
 
     module->image = image;
+    module->stored_path = g_steal_pointer(&path);
     module->bias = start - image->file->segments[0].address;
     return announce_code(modules, module, error);
 }
@@ -298,6 +327,21 @@ void modules_deinit(struct modules *modules)
     g_hash_table_unref(modules->names);
 }
 
+/* An ELF file that could not be opened is missing, which is not the same as generated code. */
+static bool is_lost_library(const struct modules *modules, const struct host_mapping *mapping)
+{
+    for (guint i = 0; mapping->is_unlinked && i < modules->mappings->len; i++) {
+        const struct host_mapping *first = &g_array_index(modules->mappings, struct host_mapping, i);
+        char magic[SELFMAG];
+
+        if (first->inode == mapping->inode && first->file_offset == 0 &&
+            engine_read(modules->engine, first->start, magic, SELFMAG) == SELFMAG &&
+            memcmp(magic, ELFMAG, SELFMAG) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool modules_note_code(struct modules *modules, uint64_t address, bool is_trampoline, GError **error)
 {
     if (modules_find(modules, address))
@@ -316,8 +360,10 @@ bool modules_note_code(struct modules *modules, uint64_t address, bool is_trampo
     /* A page at a time: the kernel merges anonymous mappings that QEMU keeps apart. */
     bool is_stored = is_trampoline && !modules->has_trampoline &&
                      engine_read(modules->engine, page, bytes, sizeof bytes) == sizeof bytes;
+    g_autofree char *name =
+        is_lost_library(modules, mapping) ? recorded_name(modules, mapping) : g_strdup("//anon");
     struct loaded_module *module =
-        add_module(modules, is_stored ? "[sigtramp]" : "//anon", page, page + PAGE_BYTES);
+        add_module(modules, is_stored ? "[sigtramp]" : name, page, page + PAGE_BYTES);
 
     module->inode = mapping->inode;
     modules->has_trampoline |= is_stored;

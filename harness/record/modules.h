@@ -8,6 +8,8 @@
 struct loaded_module {
     struct image *image; /* NULL for code that is in no ELF file */
     char *name;          /* the recorded path */
+    char *stored_path,
+        *stored_debug_path; /* the copies in root/, which outlast the files; either may be NULL */
     uint64_t start, end, bias;
     uint64_t inode;
     uint64_t serial; /* above 0, and never used again, even for the same file at the same address */

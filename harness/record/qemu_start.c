@@ -178,7 +178,8 @@ static bool find_memory_base(struct engine *engine, GError **error)
     if (!mappings)
         return false;
     for (guint i = 0; i < mappings->len; i++) {
-        if (mappings_hold_image(mappings, i, image, &bias)) {
+        if (strcmp(g_array_index(mappings, struct host_mapping, i).path, image->path) == 0 &&
+            mappings_hold_image(mappings, i, image, &bias)) {
             engine->memory_base = bias + image->entry - engine->entry;
             return true;
         }

@@ -127,15 +127,14 @@ void shadow_begin_injected_call(struct shadow *shadow, const struct frame *inter
 {
     const struct activation *caller = shadow->current;
     uint64_t address = shadow_return_address_at_entry(shadow);
+    struct activation *callee = begin_likely_call(
+        shadow, address, interrupted->sp, address == interrupted->pc ? FRAME_INTERRUPTED : FRAME_RETURN);
+
     /* The handler has overwritten the link register, which may have held the only copy of a return address.
      */
-    bool has_lost_link =
-        shadow->link && !caller->note.return_slot &&
-        (interrupted->registers.value[shadow->link->dwarf] & ~shadow->engine->pauth_mask) == caller->frame.pc;
-
-    begin_likely_call(shadow, address, interrupted->sp,
-                      address == interrupted->pc ? FRAME_INTERRUPTED : FRAME_RETURN)
-        ->note.is_last |= has_lost_link;
+    if (shadow->link && !caller->note.return_slot &&
+        (interrupted->registers.value[shadow->link->dwarf] & ~shadow->engine->pauth_mask) == caller->frame.pc)
+        callee->note.is_last = true;
 }
 
 bool shadow_follow_possible_return(struct shadow *shadow, const struct instruction *instruction)

@@ -163,9 +163,9 @@ static void tell_gdb_of_modules(struct tracee *tracee)
 
         if (module->image)
             list[count++] = (struct gdb_module){
-                .host_path = module->image->path,
+                .host_path = module->stored_path,
                 .bias = module->bias,
-                .debug_path = module->image->debug ? module->image->debug->path : NULL,
+                .debug_path = module->stored_debug_path,
             };
     }
     gdb_live_set_modules(tracee->gdb, list, count);

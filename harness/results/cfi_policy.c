@@ -21,12 +21,19 @@ static bool members_equal(const json_t *one, const json_t *other, const char *ke
     return json_equal(json_object_get(one, key), json_object_get(other, key));
 }
 
-/* Whether an expectation says of some unwinder that it fails there for this cause. */
-static bool is_expected(const json_t *results, const json_t *entry, const json_t *fault)
+/*
+ * Whoever names an unwinder and no code is asking about that unwinder's failures, and the rest of the CFI is
+ * only reported. Nor does a fault fail that some unwinder is expected to fail at.
+ */
+static bool is_only_reported(const json_t *results, const json_t *entry, const json_t *fault)
 {
     size_t index, inner;
     json_t *run, *finding;
 
+    if (!is_of_all_code(entry))
+        return false;
+    if (json_is_true(json_object_get(json_array_get(json_object_get(results, "runs"), 0), "requested")))
+        return true;
     json_array_foreach (json_object_get(results, "runs"), index, run)
         json_array_foreach (json_object_get(run, "findings"), inner, finding)
             if (json_object_get(finding, "expected") && members_equal(run, entry, "input") &&
@@ -60,8 +67,7 @@ bool cfi_policy_apply(json_t *results, unsigned failing_causes)
     json_array_foreach (json_object_get(results, "cfi"), index, entry) {
         json_array_foreach (json_object_get(entry, "findings"), inner, finding) {
             bool fails = cause_is_in(finding_cause(finding), failing_causes) &&
-                         !json_object_get(results, "baseline") &&
-                         !(is_of_all_code(entry) && is_expected(results, entry, finding));
+                         !json_object_get(results, "baseline") && !is_only_reported(results, entry, finding);
 
             json_object_set_new(finding, "fails", json_boolean(fails));
             passed &= !fails;

@@ -15,7 +15,8 @@ from perf.builder import EVENT, Recording
 
 LIBRARY_COUNT = 1100
 SPACING = 0x100000
-RETURN_ADDRESS = 0x1234
+FUNCTION = 0x800
+RETURN_ADDRESS = BIAS + FUNCTION + 1
 
 # It keeps each module's file open, and knows nothing of how to report a shortage.
 HOARDER = """#!{python}
@@ -43,8 +44,9 @@ scripted.main()
 def crowded(tmp_path_factory):
     """A recording with a sample at the entry of a function in each of many libraries."""
     folder = tmp_path_factory.mktemp("libraries")
-    (folder / "f.s").write_text("f: .cfi_startproc; nop; .cfi_endproc\n")
-    binary = library(folder / "lib.so", folder / "f.s", "-Wl,-z,noseparate-code", "-Wl,--build-id=none")
+    (folder / "f.s").write_text("f: .cfi_startproc; nop; nop; .cfi_endproc\n")
+    flags = "-Wl,-z,noseparate-code", "-Wl,--build-id=none", f"-Wl,-Ttext={FUNCTION:#x}"
+    binary = library(folder / "lib.so", folder / "f.s", *flags)
     pc, stack = BIAS + binary.address("f"), RETURN_ADDRESS.to_bytes(8, "little")
     records = []
     for number in range(LIBRARY_COUNT):
@@ -65,7 +67,7 @@ def unwind_within(kind, limit, unwinder, recording):
 
 
 def callers(result):
-    lines = map(json.loads, result.stdout.splitlines())
+    lines = map(json.loads, result.stdout.split("\n")[:-1])
     return [[int(frame["pc"], 16) for frame in line["frames"][1:2]] for line in lines]
 
 

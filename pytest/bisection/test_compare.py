@@ -46,7 +46,7 @@ def test_a_folder_stands_for_the_captures_below_it(tmp_path):
 def test_the_default_is_the_corpus_on_every_architecture():
     results = json.loads(unwindiff("compare", "builtin", "builtin", "--json=-").stdout)
     assert {run["arch"] for run in results["runs"]} >= {"aarch64", "i386", "x86_64"}
-    assert results["baseline"] == {"broken": [], "fixed": []}
+    assert not any(results["baseline"][key] for key in ("broken", "worse", "better", "fixed"))
 
 
 @pytest.mark.parametrize(

@@ -244,3 +244,38 @@ def test_a_trampolines_cfi_is_used_only_if_it_fits_the_kernels_layout(tmp_path, 
     file = elf_file(X86_64, Cfi(X86_64, rules, augmentation="zRS").assemble(), code=code)
     answer = Process(tmp_path, X86_64).map(file).unwind([0] * 20 + [0x7777000, CALLER, 0])
     assert answer.caller() == (CALLER, 0x7777000, method)
+
+
+def test_a_possible_row_is_not_overruled_by_a_path_through_a_call(tmp_path):
+    """The row's return address follows no call, as a hand-made one need not. The call might not return."""
+    answer = running(tmp_path, X86_64, "call *%rax; pop %rax; ret", b"").unwind([CALLER + 1, CALLER])
+    assert answer.caller() == (CALLER + 1, STACK + 8, "cfi")
+
+
+def test_code_is_not_followed_out_of_the_end_of_its_function(tmp_path):
+    code = {FUNCTION + 0x3FE: assemble(tmp_path, X86_64, "call *%rax; pop %rax; ret")}
+    process = Process(tmp_path, X86_64).map(elf_file(X86_64, Cfi(X86_64, b"").assemble(), code=code))
+    assert process.unwind([0x77, CALLER], BASE + FUNCTION + 0x3FE).stop == "not-code"
+
+
+@pytest.mark.parametrize("instructions", [b"\x13\x0e", b"\x0f\x01\x38"], ids=["below-sp", "null-page"])
+def test_an_impossible_cfa_is_not_called_a_limit_of_the_dump(tmp_path, instructions):
+    assert running(tmp_path, X86_64, "ud2", instructions).unwind([CALLER]).stop == "malformed-cfi"
+    assert running(tmp_path, X86_64, "ret", instructions).unwind([CALLER]).caller() == (CALLER, STACK + 8, "code")
+
+
+SIGNATURE = 0x2A << 48
+
+
+def test_a_sampled_pc_may_carry_a_signature(tmp_path):
+    answer = running(tmp_path, AARCH64, "ret", b"").unwind([], PC | SIGNATURE, registers={LINK: CALLER})
+    assert (answer.frames[0].pc, answer.caller()) == (PC, (CALLER, STACK, "cfi"))
+
+
+@pytest.mark.parametrize(
+    "instructions, is_signed",
+    [(b"\x2b\x01\x00", True), (b"\x2d\x2b\x02\x7c", True), (b"\x2d\x2b\x00\x00", False)],
+)
+def test_set_ra_state_says_whether_the_return_address_is_signed(tmp_path, instructions, is_signed):
+    process = running(tmp_path, AARCH64, "ret", instructions, strict=True)
+    assert process.unwind([], registers={LINK: CALLER | SIGNATURE}).stop == ("root" if is_signed else "not-code")

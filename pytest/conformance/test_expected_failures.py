@@ -5,7 +5,7 @@ from fnmatch import filter as matching
 
 from conformance.corpus import CAPTURES, corpus_captures, corpus_cases
 from conformance.targets import find_targets
-from conformance.verdicts import EXPECTATIONS
+from conformance.verdicts import EXPECTATIONS, FROZEN_EXPECTATIONS
 
 
 def test_every_target_that_an_expectation_names_exists():
@@ -18,6 +18,13 @@ def test_every_target_that_an_expectation_names_exists():
     named = [entry["target"] for entry in entries if "target" in entry]
     patterns = [pattern for each in named for pattern in ([each] if isinstance(each, str) else each)]
     assert patterns and [pattern for pattern in patterns if not matching(names, pattern)] == []
+
+
+def test_every_expectation_names_its_outcomes_and_on_frozen_captures_one_outcome_and_a_count():
+    for path in EXPECTATIONS.glob("*.json"):
+        for entry in json.loads(path.read_text())["expectations"]:
+            assert "*" not in json.dumps(entry["outcome"]), entry
+            assert path != FROZEN_EXPECTATIONS or (isinstance(entry["outcome"], str) and entry["count"]), entry
 
 
 def test_the_corpus_has_every_kind_of_fault_on_each_of_its_architectures():

@@ -11,17 +11,19 @@ from conformance.gathering import RESULTS
 from driver.command import REPOSITORY, unwindiff
 
 EXPECTATIONS = REPOSITORY / "corpus" / "expectations"
-# Its entries hold for whatever a toolchain brings. On frozen captures they would be too many, or too wide.
-_FOR_FRESH_RECORDINGS = EXPECTATIONS / "any-toolchain.json"
+# The other files hold for whatever a toolchain brings, and so are too wide for captures that never change.
+FROZEN_EXPECTATIONS = EXPECTATIONS / "frozen.json"
 
 _EXPLAINED_FINDINGS = 3
 
 
+def general_expectations() -> list[Path]:
+    return sorted(set(EXPECTATIONS.glob("*.json")) - {FROZEN_EXPECTATIONS})
+
+
 def _expectation_options(request: pytest.FixtureRequest) -> list[str]:
-    files = [*sorted(EXPECTATIONS.glob("*.json")), *request.config.option.expect]
-    if request.node.get_closest_marker("corpus"):
-        files.remove(_FOR_FRESH_RECORDINGS)
-    return ["--allow-new-versions", *(f"--expect={path}" for path in files)]
+    ours = [FROZEN_EXPECTATIONS] if request.node.get_closest_marker("corpus") else general_expectations()
+    return ["--allow-new-versions", *(f"--expect={path}" for path in (*ours, *request.config.option.expect))]
 
 
 def explain(capture: object, sample: int, unwinder: str) -> str:

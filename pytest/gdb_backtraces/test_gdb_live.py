@@ -84,6 +84,13 @@ def test_a_crash_costs_one_sample_each_time(program, record, faulty_gdb):
     assert stops(capture) == ["root", "root", "crash", "root", "root", "crash", "root"]
 
 
+def test_an_error_in_our_script_is_no_verdict_on_gdb(program, faulty_gdb, tmp_path):
+    env = faulty_gdb("if backtraces == 3: gdb.newest_frame = lambda: 1 / 0")
+
+    message = unwindiff("record", "-o", tmp_path / "capture", "--", program, status=2, env=env).stderr
+    assert "ZeroDivisionError" in message and not (tmp_path / "capture").exists()
+
+
 def test_a_hang_costs_one_sample(program, record, faulty_gdb):
     capture = record(program, "--max-samples", 4, env=faulty_gdb("while backtraces == 3: pass"))
 

@@ -49,7 +49,7 @@ def test_no_failure_of_another_unwinder_is_blamed_on_the_cfi(trial):
 
 
 def test_every_generated_function_is_sampled(trial):
-    sampled = {sample["frames"][0]["symbol"] for sample in unwind(trial.capture, "execution")}
+    sampled = {sample["frames"][0]["symbol"] for sample in unwind(trial.capture, "builtin")}
     assert sampled >= {"main", *(f"function{index}" for index in range(10))}
 
 

@@ -34,10 +34,10 @@ def _true_answer(line: dict[str, Any]) -> Answer:
 
 
 class Cases:
-    def __init__(self, folder: Path, source: str = "cases.S") -> None:
+    def __init__(self, folder: Path, source: str = "cases.S", *flags: str) -> None:
         arch = ARCHITECTURES["x86_64"]
         self.folder = folder
-        self.program = arch.compile(HERE / source, folder / "cases", "-nostdlib", "-static")
+        self.program = arch.compile(HERE / source, folder / "cases", "-nostdlib", "-static", *flags)
         self.capture = self.record("capture", "--gdb", "all")
         self.truth = [_true_answer(line) for line in unwind(self.capture, "execution", "--registers")]
         symbols = subprocess.check_output([arch.tool("nm"), self.program], text=True).splitlines()

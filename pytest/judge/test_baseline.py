@@ -48,6 +48,36 @@ def test_a_sample_that_gets_worse_is_broken(cases, baseline, label, edit, functi
     assert changes(cases, baseline, adapter, 1) == [[(function, str(cases.sample_at(label)))], []]
 
 
+def lists(cases, old, new, status):
+    """The functions under each heading that has any."""
+    path = cases.folder / "old.json"
+    unwindiff("check", "-u", f"old={old}", "--json", path, cases.capture, status=None)
+    result = unwindiff("check", "-u", f"new={new}", "--baseline", path, "--json", "-", cases.capture, status=status)
+    found = json.loads(result.stdout)["baseline"]
+    return {key: [item["symbol"] for item in found[key]] for key in ("worse", "better", "fixed", "still_failing") if found[key]}
+
+
+@pytest.mark.parametrize(
+    "old, new, heading, status",
+    [
+        (cut(1), cut(2), "better", 0),
+        (cut(2), cut(1), "worse", 1),
+        (cut(1), shift(1, "pc"), "worse", 1),
+        (shift(1, "pc"), cut(1), "better", 0),
+        (cut(1), cut(1, "another-word"), "still_failing", 0),
+    ],
+)
+def test_a_sample_that_fails_differently_is_not_fixed(cases, old, new, heading, status):
+    assert list(lists(cases, cases.editing(in_leaf=old), cases.editing(in_leaf=new), status)) == [heading]
+
+
+def test_an_adapter_that_gives_no_frame_is_worse_than_one_that_always_failed(cases):
+    old = cases.adapter([{"frames": answer["frames"][:1], "stop": "gave-up"} for answer in cases.truth[:-3]] + cases.truth[-3:])
+    new = cases.adapter([{"frames": [], "stop": "gave-up"} for _ in cases.truth[:-3]] + cases.truth[-3:])
+    found = lists(cases, old, new, 1)
+    assert found["worse"] and "fixed" not in found
+
+
 def test_giving_up_on_an_architecture_fixes_nothing(cases, baseline):
     broken, fixed = changes(cases, baseline, cases.adapter([], unsupported="dropped"), 1)
     assert broken and not fixed

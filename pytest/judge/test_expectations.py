@@ -83,13 +83,31 @@ def test_an_entry_for_an_absent_target_fails_on_the_whole_corpus(cases, frozen, 
     unwindiff(*options, "--whole-corpus", status=1)
 
 
-@pytest.mark.parametrize("version, status", [("1.0", 1), ("2.0", 0)])
-def test_a_version_that_no_entry_covers_can_be_only_reported(cases, expecting, version, status):
-    adapter = cases.adapter(cases.answers(in_leaf=cut(1), after_pop=claim(1, R12)), version=version)
-    options = ["--expect", expecting({**ENTRY, "max_version": "1"}), "--allow-new-versions"]
-    assert (
-        "wrong-register" in unwindiff("check", "-u", adapter, *options, cases.capture, status=status).stdout
-    )
+@pytest.mark.parametrize("name", ["scripted", "libdw"])
+def test_a_new_version_of_the_users_own_unwinder_is_held_to_the_gate(cases, expecting, name):
+    adapter = cases.adapter(cases.answers(in_leaf=cut(1)), version="2.0")
+    options = ["--expect", expecting({**ENTRY, "unwinder": name, "max_version": "1"}), "--allow-new-versions"]
+    unwindiff("check", "-u", f"{name}={adapter}", *options, cases.capture, status=1)
+
+
+@pytest.mark.parametrize("bound, status", [("min_version", 1), ("max_version", 0)])
+def test_a_new_version_of_the_systems_library_is_announced_and_only_reported(cases, expecting, bound, status):
+    options = ["--expect", expecting({**ENTRY, "unwinder": "libdw", bound: "0.1"}), "--allow-new-versions"]
+    output = unwindiff("check", "-u", "libdw", "--fail-on", "no-cfi", *options, cases.capture, status=status).stdout
+    assert ("no expectation covers the system's libdw" in output) == (status == 0)
+
+
+def test_a_name_in_another_case_is_pointed_out(cases, expecting):
+    options = ["-u", f"mine={cases.editing(in_leaf=cut(1))}", "--expect", expecting({**ENTRY, "unwinder": "Mine"})]
+    assert "is for 'Mine', so it does not apply to 'mine'" in unwindiff("check", *options, cases.capture, status=1).stdout
+
+
+def test_a_proposal_for_a_frozen_capture_has_its_count(cases, frozen, tmp_path):
+    adapter = cases.editing(in_leaf=cut(1))
+    for capture, count in (frozen, 1), (cases.capture, None):
+        unwindiff("check", "-u", adapter, "--json", tmp_path / "results.json", capture, status=1)
+        proposal = json.loads(unwindiff("expect", "--propose", "-", tmp_path / "results.json", status=1).stdout)
+        assert [entry.get("count") for entry in proposal["expectations"]] == [count]
 
 
 def test_an_unsupported_pair_can_be_expected(cases, expecting):

@@ -8,10 +8,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from conformance import pins
 from conformance.builder import build
 from conformance.captures import run_recorder
 from conformance.cases import find_cases
-from conformance.corpus import corpus_captures, corpus_cases
+from conformance.corpus import corpus_captures
 from conformance.targets import TARGETS, read_targets
 from driver.command import BUILD, REPOSITORY
 from mutants.mutations import Mutation, MutationError, Recipe, read_mutations
@@ -35,24 +36,18 @@ def record_reload() -> Path:
     return folder / "capture"
 
 
-def claiming_recovery(captures: list[Path]) -> list[Path]:
-    """Those of the targets that claim @recovers. The unwinder as it is must bear that out."""
-    cases = {f"{case.target.name}-{case.architecture}" for case in corpus_cases() if case.lines("recovers")}
-    claiming = [capture for capture in captures if capture.name in cases]
-    assert claiming and not judge(ORIGINALS[:1], claiming), "no capture bears out a claim of @recovers"
-    return claiming
-
-
 def try_mutants(mutations: list[Mutation], captures: list[Path], jobs: int) -> int:
     """Returns how many fail."""
     recipe = Recipe(*(shlex.split(os.environ[f"UNWINDIFF_MUTANT_{part}"]) for part in ("COMPILER", "INPUTS")))
     original = judge(ORIGINALS, captures)
+    pinned = pins.read_pins()
+    pins.assert_as_pinned(pins.judge(ORIGINALS[0], corpus_captures()))
 
     def try_mutant(mutation: Mutation) -> Verdict:
-        blame = judge([recipe.build(mutation, FOLDER / mutation.name)], captures)
+        adapter = recipe.build(mutation, FOLDER / mutation.name)
         if mutation.in_recovery:
-            return Verdict.of_recovery(blame, claiming_recovery(captures))
-        return Verdict.of(blame, original)
+            return Verdict.of_recovery(pins.changes(pins.judge(adapter, corpus_captures()), pinned))
+        return Verdict.of(judge([adapter], captures), original)
 
     failures = 0
     with ThreadPoolExecutor(jobs) as pool:

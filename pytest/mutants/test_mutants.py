@@ -1,5 +1,6 @@
 import pytest
 
+from conformance.pins import Change
 from driver.command import REPOSITORY
 from mutants.mutations import Mutation, MutationError, read_mutations
 from mutants.verdicts import Verdict
@@ -38,6 +39,6 @@ def test_a_mutant_passes_only_by_new_blame_on_the_unwinder_and_none_on_the_cfi(m
     assert (str(verdict).split()[0], verdict.passes) == (word, word == "caught")
 
 
-def test_a_bug_in_recovery_counts_only_in_a_capture_that_claims_it():
-    assert Verdict.of_recovery({"no-cfi": {FIRST}}, ["capture"]).passes
-    assert not Verdict.of_recovery({"no-cfi": {FIRST}}, ["another"]).passes
+def test_a_bug_in_recovery_must_break_a_pin():
+    assert Verdict.of_recovery([Change("capture", (), "9 registers", "8 registers")]).passes
+    assert not Verdict.of_recovery([]).passes

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Sequence
 
 from conformance.evidence import samples_of
+from conformance.pins import Change
 from driver.command import unwindiff
 
 # A capture and the index of a sample in it.
@@ -52,10 +53,9 @@ class Verdict:
         )
 
     @staticmethod
-    def of_recovery(mutant: Blame, recovered: Sequence[Path]) -> "Verdict":
-        """Any failure counts in `recovered`, the captures on which the suite demands every sample."""
-        inputs = set(map(str, recovered))
-        return Verdict({sample for sample in with_causes(mutant, list(mutant)) if sample[0] in inputs}, set())
+    def of_recovery(changes: Sequence[Change]) -> "Verdict":
+        """A change in a capture's totals alone counts as one in its first sample."""
+        return Verdict({(change.capture, sample) for change in changes for sample in change.samples or (0,)}, set())
 
     @property
     def passes(self) -> bool:

@@ -155,6 +155,21 @@ def test_ctrl_c_leaves_nothing(machine, scenes, tmp_path, capture):
     assert not list(tmp_path.iterdir()) and not processes_that_mention(str(capture))
 
 
+@pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
+def test_sigkill_leaves_no_process_of_a_program_that_forked(machine, scenes, tmp_path, capture):
+    sign = tmp_path / "forked"
+    command = [UNWINDIFF, "record", "-o", capture, "--engine", machine.engine, "--", scenes, "keep", sign]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as process:
+        while not sign.exists() and process.poll() is None:
+            time.sleep(0.01)
+        assert len(processes_that_mention(str(sign))) >= 3
+        process.kill()
+    deadline = time.monotonic() + 30
+    while processes_that_mention(str(sign)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not processes_that_mention(str(sign))
+
+
 def test_full_disk_keeps_the_earlier_capture(scenes, tmp_path, capture):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))

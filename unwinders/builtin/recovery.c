@@ -247,12 +247,15 @@ static bool shows_impossible_row(const struct walk *walk, const struct frame_sta
            trusts_stale_link;
 }
 
-/* A return address that follows no call is odd, but possible. Only a path that is certain may overrule it. */
+/*
+ * A return address that follows no call is odd, but possible. Only a path without any call may overrule it,
+ * since a callee, even one that is running now, may pop its arguments or never return.
+ */
 static bool code_is_certain(struct walk *walk, const struct frame_state *frame)
 {
     const struct plan *plan = plan_by_code(walk, frame);
 
-    return !plan->is_doubtful && !plan->crosses_call;
+    return frame->kind == UNWINDIFF_KIND_INTERRUPTED && !plan->is_doubtful && !plan->crosses_call;
 }
 
 bool find_caller(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)

@@ -1,5 +1,6 @@
 /* A program that does what its first argument says. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -119,6 +120,11 @@ int main(int argc, char **argv)
     case 'h': /* hang up on the debugger */
         for (int descriptor = 3; descriptor < 10; descriptor++)
             close(descriptor);
+        break;
+    case 'k': /* keep a child */
+        if (fork() == 0)
+            close(creat(argv[2], 0600));
+        pause();
         break;
     case 'l': /* libraries */
         for (int i = 2; i < argc; i++)

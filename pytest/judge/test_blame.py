@@ -1,0 +1,117 @@
+"""The right party is blamed, and a check of the CFI says what it could not check."""
+
+import json
+import re
+
+import pytest
+
+from conformance.evidence import samples_of
+from driver.architectures import ARCHITECTURES
+from driver.command import REPOSITORY, check, unwind, unwindiff
+from judge.scripts import Cases, cut
+
+SUPPORT = REPOSITORY / "targets" / "support"
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    includes = [f"-I{SUPPORT / folder}" for folder in (".", "x86_64")]
+    return Cases(tmp_path_factory.mktemp("blame"), "blame.S", *includes)
+
+
+def verdict_at(cases, label, unwinder):
+    (run,) = check("-u", unwinder, cases.capture).values()
+    (finding,) = [each for each in run["findings"] if cases.sample_at(label) in samples_of(each)]
+    return finding["outcome"], finding["cause"], finding["symbol"]
+
+
+def cfi_of(capture, *options, status):
+    result = unwindiff("check", "--strict-cfi", "--json", "-", *options, capture, status=status)
+    return json.loads(result.stdout)["cfi"][0]
+
+
+def test_a_popped_slot_does_not_make_a_wrong_row_further_up_a_guess(cases):
+    def follow_the_row(answer):
+        answer["frames"] = [{"pc": frame["pc"], "registers": {}} for frame in answer["frames"][:2]]
+        answer["frames"].append({"pc": 0x7777, "registers": {}})
+
+    adapter = cases.editing(after_pop=follow_the_row)
+    assert verdict_at(cases, "after_pop", adapter) == ("wrong-frame", "bad-cfi", "wrong_anchor")
+
+
+def test_an_unwinder_may_stop_at_a_cfa_that_no_callee_has_to_preserve(cases):
+    assert verdict_at(cases, "in_leaf", cases.editing(in_leaf=cut(2))) == ("short", "bad-cfi", "cfa_in_scratch")
+
+
+@pytest.mark.parametrize("unwinder", ["builtin", "libdw", "gdb"])
+def test_a_wrong_row_that_reads_the_red_zone_is_blamed(cases, unwinder):
+    assert verdict_at(cases, "misplaced_cfa", unwinder)[1:] == ("bad-cfi", "wrong_below_sp")
+
+
+def test_the_check_of_the_cfi_sees_the_red_zone(cases):
+    cfi = cfi_of(cases.capture, "--only", "cases:wrong_below_sp", status=1)
+    assert (cfi["samples_checked"], cfi["samples_wrong"], cfi["samples_not_checked"]) == (5, 1, {})
+
+
+def test_without_only_all_code_is_checked_even_if_the_unwinder_gets_through(cases):
+    assert any(each["fails"] for each in cfi_of(cases.capture, status=1)["findings"])
+    cfi = cfi_of(cases.capture, "-u", cases.editing(), status=0)
+    assert {each["symbol"] for each in cfi["findings"]} == {"wrong_anchor", "cfa_in_scratch", "wrong_below_sp", "recursive"}
+
+
+def test_a_register_that_is_right_by_chance_is_not_checked(cases):
+    cfi = cfi_of(cases.capture, "--only", "cases:same_by_chance", status=0)
+    assert (cfi["samples_checked"], cfi["samples_not_checked"]) == (2, {"equal-values": 2})
+    assert [(each["register"], each["offset"]) for each in cfi["overwrites"]] == [("r12", hex(cases.labels["overwrite"]))]
+    text = unwindiff("check", "--strict-cfi", "--only", "cases:same_by_chance", cases.capture).stdout
+    assert "no fault" not in text and re.search(r"not checked +2 +equal-values", text)
+
+
+def test_an_instruction_that_only_reads_a_register_raises_no_doubt(cases):
+    assert cfi_of(cases.capture, "--only", "cases:pads", status=0)["samples_not_checked"] == {}
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_equal_values_are_noticed_on_every_architecture(name, tmp_path):
+    source = tmp_path / "equal.S"
+    source.write_text(
+        '#include "assembly.inc"\nfunction _start\n.cfi_undefined DWARF_RETURN_ADDRESS\nset_constant SAVED1, 7\n'
+        "call_to f\nset_constant RESULT, 0\nexit_with_result\nend_function _start\n"
+        "function f\ncopy_register SCRATCH0, SAVED0\nstore_word SAVED2, STACK_POINTER, -64\nset_constant SAVED1, 7\n"
+        "return_to_caller\nend_function f\n"
+    )
+    flags = "-nostdlib", "-static", f"-I{SUPPORT}", f"-I{SUPPORT / name}"
+    program = ARCHITECTURES[name].compile(source, tmp_path / "equal", *flags)
+    unwindiff("record", "-o", tmp_path / "capture", "--gdb", "off", "--", program)
+    cfi = cfi_of(tmp_path / "capture", "-u", "builtin", status=0)
+    assert cfi["samples_not_checked"] == {"equal-values": 1} and len(cfi["overwrites"]) == 1
+
+
+def test_gdbs_frames_do_not_vouch_for_the_cfi(tmp_path):
+    source = tmp_path / "far.c"
+    source.write_text(
+        "volatile int n;\n__attribute__((noipa)) void callback(void) { n++; }\n"
+        "__attribute__((noipa)) void caller(void) { callback(); n++; }\n"
+        "int main(void) { while (n < 10000) n++; caller(); return 0; }\n"
+    )
+    program = ARCHITECTURES["x86_64"].compile(source, tmp_path / "far")
+    unwindiff("record", "-o", tmp_path / "capture", "--from", "callback", "--", program)
+    cfi = cfi_of(tmp_path / "capture", "--only", "far:caller", status=1)
+    assert (cfi["samples_checked"], cfi["samples_not_checked"]) == (0, {"gdb-frames": cfi["samples"]})
+    assert check("-u", "builtin", tmp_path / "capture")["builtin"]["outcomes"] == {"unjudged": cfi["samples"]}
+
+
+@pytest.mark.parametrize("fields", [("pc",), ("pc", "sp")])
+def test_a_pc_that_is_right_by_recursion_does_not_show_that_the_unwinder_got_through(cases, fields):
+    answers = [
+        {"frames": [{**{key: int(frame[key], 16) for key in fields}, "registers": {}} for frame in line["frames"]], "stop": line["stop"]}
+        for line in unwind(cases.capture, "builtin-strict")
+    ]
+    findings = check("-u", cases.adapter(answers), cases.capture, status=0)["scripted"]["findings"]
+    assert {each["cause"] for each in findings if each["symbol"] == "recursive"} == {"bad-cfi"}
+
+
+def test_the_table_says_what_an_unwinder_does_not_claim(cases):
+    answers = [{**answer, "frames": [{"pc": frame["pc"], "registers": {}} for frame in answer["frames"]]} for answer in cases.truth]
+    assert "scripted claims no SP and no registers" in unwindiff("check", "-u", cases.adapter(answers), cases.capture).stdout
+    assert "claims no" not in unwindiff("check", "-u", cases.editing(), cases.capture).stdout
