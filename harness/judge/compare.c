@@ -100,12 +100,24 @@ static bool has_wrong_sp(const struct frame *claimed, const struct frame *wanted
     return claimed->has_sp && wanted->has_sp && claimed->sp != wanted->sp;
 }
 
-static size_t count_matching_pcs(const struct stack *answer, const struct stack *reference)
+/* GDB goes on through garbage, as from an entry point without CFI into argc and argv. */
+static bool is_garbage_of_gdbs(const struct walk_setting *setting, size_t index)
 {
+    const struct frame *frame = &setting->reference->frames[index];
+
+    return !setting->reference_is_true && index > 0 && index < setting->reference->count &&
+           frame->kind == FRAME_RETURN &&
+           !address_space_find(setting->sample->space, frame_lookup_address(frame));
+}
+
+static size_t count_matching_pcs(const struct walk_setting *setting)
+{
+    const struct stack *answer = setting->answer, *reference = setting->reference;
     size_t count = 0;
 
     while (count < answer->count && count < reference->count &&
-           answer->frames[count].pc == reference->frames[count].pc)
+           answer->frames[count].pc == reference->frames[count].pc &&
+           !(has_wrong_sp(&answer->frames[count], &reference->frames[count]) && is_garbage_of_gdbs(setting, count)))
         count++;
     return count;
 }
@@ -179,20 +191,10 @@ static void count_checks(const struct walk_setting *setting, size_t frame_count,
     }
 }
 
-/* GDB goes on through garbage, as from an entry point without CFI into argc and argv. */
-static bool is_garbage_of_gdbs(const struct walk_setting *setting, size_t index)
-{
-    const struct frame *frame = &setting->reference->frames[index];
-
-    return !setting->reference_is_true && index > 0 && index < setting->reference->count &&
-           frame->kind == FRAME_RETURN &&
-           !address_space_find(setting->sample->space, frame_lookup_address(frame));
-}
-
 static struct verdict judge_frames(const struct walk_setting *setting)
 {
     const struct stack *answer = setting->answer, *reference = setting->reference;
-    size_t matching = count_matching_pcs(answer, reference);
+    size_t matching = count_matching_pcs(setting);
     struct walk walk;
 
     walk_start(&walk, setting);

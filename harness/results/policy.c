@@ -52,7 +52,7 @@ static bool is_new_version(const struct ruling *ruling, const json_t *run)
 {
     bool has_entries = false;
 
-    if (!is_system_library(run))
+    if (!is_system_library(run) || !run_judged_count(run))
         return false;
     for (size_t i = 0; i < ruling->expectation_count; i++) {
         const struct expectation *expectation = ruling->expectations[i];

@@ -14,6 +14,8 @@ MINIMUM_SAMPLES = 500_000
 MINIMUM_ADDRESSES = 50_000
 MINIMUM_TARGETS = 80
 MAXIMUM_UNJUDGED_SHARE = 0.005
+# No caller is true once libgcc has overwritten its own slots. That target's claim limits these samples instead.
+UNJUDGED_BY_DESIGN = ("root", "throw")
 
 NO_VERDICT = ("unjudged", "unsupported", "unasked")
 
@@ -51,7 +53,10 @@ def count_addresses(documents: list[dict[str, Any]]) -> int:
     return len({(module, address) for table in tables for module in table for address in table[module]})
 
 
-def _misses(totals: dict[str, Total], addresses: int) -> list[str]:
+def _misses(documents: list[dict[str, Any]], addresses: int) -> list[str]:
+    totals = add_up(documents)
+    runs = [run for document in documents for run in document["runs"]]
+    others = add_up([{"runs": [run for run in runs if (run["kind"], run["target"]) != UNJUDGED_BY_DESIGN]}])
     misses = [f"fewer than {MINIMUM_ADDRESSES:,} addresses"] if addresses < MINIMUM_ADDRESSES else []
     for name in UNWINDERS:
         total = totals.get(name, Total())
@@ -59,8 +64,9 @@ def _misses(totals: dict[str, Total], addresses: int) -> list[str]:
             misses.append(f"{name} was judged on fewer than {MINIMUM_SAMPLES:,} samples")
         if len(total.targets) < MINIMUM_TARGETS:
             misses.append(f"{name} was judged on fewer than {MINIMUM_TARGETS} targets")
-        if total.unjudged_share >= MAXIMUM_UNJUDGED_SHARE:
-            misses.append(f"{total.unjudged_share:.2%} of {name}'s samples are unjudged")
+        share = others.get(name, Total()).unjudged_share
+        if share >= MAXIMUM_UNJUDGED_SHARE:
+            misses.append(f"{share:.2%} of {name}'s samples are unjudged")
     return misses
 
 
@@ -85,7 +91,7 @@ def summarize(documents: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
         lines.append(f"{name:<18}{counts}{total.unjudged_share:>10.3%}")
     if addresses:
         lines.append(f"{addresses:,} distinct (build ID, address) pairs")
-    return lines + _untested(totals), _misses(totals, addresses)
+    return lines + _untested(totals), _misses(documents, addresses)
 
 
 def main(paths: list[str]) -> int:

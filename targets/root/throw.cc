@@ -6,6 +6,7 @@
  * @stack ... thrower with_cleanup main
  * @stack clean_up * main
  * @stack caught * __wrap_main
+ * @cut-only-in _Unwind_RaiseException _Unwind_Resume
  */
 #include "target.h"
 
