@@ -28,4 +28,4 @@ lint-shell:
 	$(call quiet,LINT,shellcheck) shellcheck $(SHELL_FILES)
 
 format:
-	clang-format -i $(C_FILES)
+	$(call quiet,FORMAT,C) clang-format -i $(C_FILES)

@@ -27,7 +27,8 @@ struct mapped_module *memory_add_module(struct memory *memory, const struct modu
 void memory_clear(struct memory *memory);
 /* NULL if no module holds the address. */
 struct mapped_module *memory_module_at(struct memory *memory, uint64_t address);
-/* A part of the module's file, with offsets that count from `offset`. It is empty if the file is too short.
+/*
+ * A part of the module's file, with offsets that count from `offset`. It is empty if the file is too short.
  */
 struct cursor memory_file_cursor(const struct mapped_module *module, uint64_t offset, uint64_t size);
 /* Reads a word of 1 to 8 bytes. A writable segment reads as it is in the file, not as it was at run time. */

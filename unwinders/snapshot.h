@@ -9,8 +9,10 @@
 #define MAX_MEMORY_RANGES 32
 #define MAX_WITHHELD_RANGES 12
 #define MAX_EXTRA_VALUES 8
-/* A capture withholds so many bytes below SP: every ABI's red zone, and the slots that an epilogue has
- * popped. */
+/*
+ * A capture withholds so many bytes below SP: every ABI's red zone, and the slots that an epilogue has
+ * popped.
+ */
 #define BELOW_SP_REACH 256
 
 /* The bits of a saved return address that hold its authentication code. */

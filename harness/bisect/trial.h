@@ -23,7 +23,8 @@ struct trial {
 
 /* Fails on what no commit could mend, such as an input that cannot be read. */
 bool trial_check_inputs(const struct trial *trial, GError **error);
-/* The results, or NULL if this checkout cannot be tested. `only_input` is one of the inputs, or NULL for all.
+/*
+ * The results, or NULL if this checkout cannot be tested. `only_input` is one of the inputs, or NULL for all.
  */
 json_t *trial_run(struct trial *trial, const char *checkout, const char *only_input, GError **error);
 /* Prints a sample of the last trial_run(), as `explain` does. */

@@ -1,4 +1,5 @@
-/* A temporary git worktree. It has a HEAD and a bisection of its own, so the user's checkout stays as it is.
+/*
+ * A temporary git worktree. It has a HEAD and a bisection of its own, so the user's checkout stays as it is.
  */
 #ifndef UNWINDIFF_HARNESS_BISECT_WORKTREE_H
 #define UNWINDIFF_HARNESS_BISECT_WORKTREE_H

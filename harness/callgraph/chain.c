@@ -18,7 +18,8 @@ void chain_start(GArray *chain, struct recording *recording, const struct sample
     for (size_t i = 0; i < sample->kernel_frame_count; i++) {
         struct chain_link link = {.pc = sample->kernel_frames[i], .in_kernel = true};
 
-        /* As in perf: an interrupt leaves exact addresses among the return addresses, and nothing marks them.
+        /*
+         * As in perf: an interrupt leaves exact addresses among the return addresses, and nothing marks them.
          */
         recording_kernel_symbol(recording, link.pc, &link.place.symbol);
         g_array_append_val(chain, link);

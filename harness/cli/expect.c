@@ -4,7 +4,8 @@
 #include "harness/report/merge.h"
 #include "harness/results/terminal.h"
 
-/* `proposed` maps the text of each new entry to it. One that is about frozen captures alone has their count.
+/*
+ * `proposed` maps the text of each new entry to it. One that is about frozen captures alone has their count.
  */
 static void propose(json_t *entries, json_t *proposed, const json_t *run, const json_t *finding)
 {

@@ -12,7 +12,8 @@
 
 struct gdb_live;
 
-/* The domain of an error that says what GDB cannot do, such as load a file. Any other is the harness's own.
+/*
+ * The domain of an error that says what GDB cannot do, such as load a file. Any other is the harness's own.
  */
 #define GDB_REFUSAL g_quark_from_static_string("unwindiff-gdb-refusal")
 

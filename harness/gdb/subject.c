@@ -7,7 +7,8 @@
 #include "harness/gdb/live.h"
 #include "harness/gdb/process.h"
 
-/* A GDB holds one address space at a time, and loading another is slow, so interleaved processes get several.
+/*
+ * A GDB holds one address space at a time, and loading another is slow, so interleaved processes get several.
  */
 #define MAX_SESSIONS 4
 /* How far from the dump an address is still taken to be on the same stack. */

@@ -1,4 +1,5 @@
-/* Judges inputs, and gives the results of docs/results.md. Whether they pass is for results/policy.h to say.
+/*
+ * Judges inputs, and gives the results of docs/results.md. Whether they pass is for results/policy.h to say.
  */
 #ifndef UNWINDIFF_HARNESS_JUDGE_CHECK_H
 #define UNWINDIFF_HARNESS_JUDGE_CHECK_H

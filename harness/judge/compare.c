@@ -117,7 +117,8 @@ static size_t count_matching_pcs(const struct walk_setting *setting)
 
     while (count < answer->count && count < reference->count &&
            answer->frames[count].pc == reference->frames[count].pc &&
-           !(has_wrong_sp(&answer->frames[count], &reference->frames[count]) && is_garbage_of_gdbs(setting, count)))
+           !(has_wrong_sp(&answer->frames[count], &reference->frames[count]) &&
+             is_garbage_of_gdbs(setting, count)))
         count++;
     return count;
 }

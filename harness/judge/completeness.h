@@ -1,5 +1,7 @@
-/* The share of one unwinder's stacks that reach a verified root, and why the others do not. It needs no
- * reference. */
+/*
+ * The share of one unwinder's stacks that reach a verified root, and why the others do not. It needs no
+ * reference.
+ */
 #ifndef UNWINDIFF_HARNESS_JUDGE_COMPLETENESS_H
 #define UNWINDIFF_HARNESS_JUDGE_COMPLETENESS_H
 

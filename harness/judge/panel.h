@@ -1,4 +1,5 @@
-/* The unwinders that are judged on one input, and their reference. It asks them all and gives each a verdict.
+/*
+ * The unwinders that are judged on one input, and their reference. It asks them all and gives each a verdict.
  */
 #ifndef UNWINDIFF_HARNESS_JUDGE_PANEL_H
 #define UNWINDIFF_HARNESS_JUDGE_PANEL_H

@@ -9,7 +9,8 @@
 
 struct scope;
 
-/* `only` ends with NULL and must outlive the scope; NULL is all code. `command` is as for findings_create().
+/*
+ * `only` ends with NULL and must outlive the scope; NULL is all code. `command` is as for findings_create().
  */
 struct scope *scope_create(char *const *only, struct rows *rows, const char *command);
 void scope_destroy(struct scope *scope);

@@ -16,7 +16,8 @@ const struct search *file_table_search(const struct file_table *table);
 
 /* The file behind a mapping record; NULL for anonymous data. */
 struct module_file *file_table_get(struct file_table *table, const struct perf_record *record);
-/* Looks for the files of a process's code, and sets its `program`. `word_size` is from a sample's ABI word.
+/*
+ * Looks for the files of a process's code, and sets its `program`. `word_size` is from a sample's ABI word.
  */
 void file_table_resolve(struct file_table *table, struct process *process, unsigned word_size);
 /* As recording_check_present_files(). */

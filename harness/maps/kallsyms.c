@@ -59,7 +59,8 @@ static const char *name_of(const struct function *function)
     return function->name;
 }
 
-/* Of several names for one address, the last is the function's, and those before it mark a section's start.
+/*
+ * Of several names for one address, the last is the function's, and those before it mark a section's start.
  */
 bool kallsyms_at(struct kallsyms *list, uint64_t address, struct symbol *symbol)
 {

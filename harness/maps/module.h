@@ -7,8 +7,10 @@
 
 #include "unwinders/unwinder.h"
 
-/* What all loads of one file share. Its address is stable until the recording is closed, so it can key a
- * cache. */
+/*
+ * What all loads of one file share. Its address is stable until the recording is closed, so it can key a
+ * cache.
+ */
 struct module_file;
 
 struct module {

@@ -19,8 +19,10 @@ void address_space_deinit(struct address_space *space);
 bool address_space_is_vacant(const struct address_space *space, uint64_t start, uint64_t end);
 /* Adds what place_modules() returned, if all of it has room, and otherwise frees it. */
 bool address_space_extend(struct address_space *space, GPtrArray *placed);
-/* Replaces the modules with what place_modules() returned. Modules that are the same as before keep their
- * place. */
+/*
+ * Replaces the modules with what place_modules() returned. Modules that are the same as before keep their
+ * place.
+ */
 void address_space_update(struct address_space *space, GPtrArray *placed);
 
 #endif

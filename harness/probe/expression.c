@@ -175,7 +175,8 @@ static bool apply_unary(struct machine *machine, unsigned atom)
     return push(machine, probe_constant(value));
 }
 
-/* Casts between integers of a word or less. A narrow result must not go on into arithmetic, which would wrap.
+/*
+ * Casts between integers of a word or less. A narrow result must not go on into arithmetic, which would wrap.
  */
 static bool convert(struct machine *machine, const Dwarf_Op *operation)
 {

@@ -68,7 +68,8 @@ static char *spell_type(struct probe_object *object, uint64_t bits, const char *
                            bits);
 }
 
-/* Bits that do not start a word or fill a type. In memory, the container is aligned as the member's type is.
+/*
+ * Bits that do not start a word or fill a type. In memory, the container is aligned as the member's type is.
  */
 static bool spell_bit_field(const struct probe_context *context, struct probe_object *object,
                             struct probe_place *place, uint64_t bits, char **type, GError **error)

@@ -34,8 +34,10 @@ Dwarf_Frame *probe_program_cfi_row(const struct probe_program *program, uint64_t
 /* Whether `other` is the same build: by build ID, or byte for byte where there is none. */
 bool probe_program_is(const struct probe_program *program, Elf *other);
 
-/* Whether the child exists. Made for `for (bool more = probe_first_child(...); more; more =
- * probe_next(...))`. */
+/*
+ * Whether the child exists. Made for `for (bool more = probe_first_child(...); more; more =
+ * probe_next(...))`.
+ */
 static inline bool probe_first_child(Dwarf_Die *parent, Dwarf_Die *child)
 {
     return dwarf_child(parent, child) == 0;

@@ -8,7 +8,8 @@
 bool probe_scope_find(const struct probe_program *program, const struct probe_point *point, const char *name,
                       Dwarf_Die *variable, GError **error);
 
-/* The names of the parameters, and perhaps of the locals in scope, outermost first. The strings are libdw's.
+/*
+ * The names of the parameters, and perhaps of the locals in scope, outermost first. The strings are libdw's.
  */
 GPtrArray *probe_scope_names(const struct probe_point *point, bool with_locals);
 

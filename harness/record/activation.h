@@ -40,6 +40,7 @@ struct activation {
 
     bool has_jumped_by_return;
     bool has_risen;           /* SP is in its caller's frame */
+    bool has_ever_risen;      /* so it may have moved its frame, and SP no longer tells where that ends */
     bool has_left_stack;      /* SP is outside this function's frame, as far as values can tell */
     uint64_t home_sp;         /* SP before that */
     bool is_on_first_stack;   /* when it began */

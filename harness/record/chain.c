@@ -84,7 +84,7 @@ void chain_note(const struct shadow *shadow, struct noted_stack *noted)
         if (!activation->caller || activation->caller->has_returned ||
             (activation->signal_context && !read_interrupted(shadow, activation, &frame)))
             break;
-        if (activation->has_risen)
+        if (activation->has_ever_risen)
             note.doubt = DOUBT_LIKELY;
         if (!add_frame(noted, &frame, &note))
             return;

@@ -1,4 +1,5 @@
-/* The inside of the ptrace engine: the threads of the program, their stops, and the breakpoints they share.
+/*
+ * The inside of the ptrace engine: the threads of the program, their stops, and the breakpoints they share.
  */
 #ifndef UNWINDIFF_HARNESS_RECORD_PTRACE_THREADS_H
 #define UNWINDIFF_HARNESS_RECORD_PTRACE_THREADS_H

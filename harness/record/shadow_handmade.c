@@ -89,7 +89,8 @@ static bool is_handed_on(const struct shadow *shadow, uint64_t address, uint64_t
         return true;
     if (current->has_own_link || !activation_was_called(current))
         return current->has_own_link;
-    return address == current->frame.pc || (!shadow->link && sp == current->frame.sp);
+    return address == current->frame.pc ||
+           (!shadow->link && sp == current->frame.sp && !current->has_ever_risen);
 }
 
 void shadow_watch_for_handmade_call(struct shadow *shadow, uint64_t from)
@@ -130,7 +131,8 @@ void shadow_begin_injected_call(struct shadow *shadow, const struct frame *inter
     struct activation *callee = begin_likely_call(
         shadow, address, interrupted->sp, address == interrupted->pc ? FRAME_INTERRUPTED : FRAME_RETURN);
 
-    /* The handler has overwritten the link register, which may have held the only copy of a return address.
+    /*
+     * The handler has overwritten the link register, which may have held the only copy of a return address.
      */
     if (shadow->link && !caller->note.return_slot &&
         (interrupted->registers.value[shadow->link->dwarf] & ~shadow->engine->pauth_mask) == caller->frame.pc)

@@ -57,7 +57,8 @@ void shadow_watch_for_switch(struct shadow *shadow, const struct registers *befo
 void shadow_watch_for_handmade_call(struct shadow *shadow, uint64_t from);
 /* Whether the function that has jumped from this address has made itself the target's caller. */
 bool shadow_jumper_expects_return(const struct shadow *shadow, uint64_t from);
-/* After a sigreturn to other code than was `interrupted`: whether the handler has made that look like a call.
+/*
+ * After a sigreturn to other code than was `interrupted`: whether the handler has made that look like a call.
  */
 bool shadow_is_injected_call(const struct shadow *shadow, const struct frame *interrupted);
 void shadow_begin_injected_call(struct shadow *shadow, const struct frame *interrupted);

@@ -230,8 +230,10 @@ static void follow_diversion(struct shadow *shadow, bool is_return)
         shadow_follow_switch(shadow);
 }
 
-/* A return that leaves a part of the frame standing is a jump, or the way to a hook from a frame that has
- * moved. */
+/*
+ * A return that leaves a part of the frame standing is a jump, or the way to a hook from a frame that has
+ * moved.
+ */
 static void follow_jump(struct shadow *shadow, bool is_return, uint64_t from)
 {
     struct activation *current = shadow->current;
@@ -265,7 +267,8 @@ void shadow_follow_transfer(struct shadow *shadow, const struct instruction *ins
     if (is_elsewhere ? stays_elsewhere(shadow, is_return, from)
                      : stays_in_activation(shadow, is_return, from))
         follow_jump(shadow, is_return, from);
-    else if (!is_elsewhere && is_frame_down)
+    else if ((!is_elsewhere && is_frame_down) ||
+             (is_return && current->has_ever_risen && enters_hook(shadow, true)))
         follow_diversion(shadow, is_return);
     else
         shadow_follow_switch(shadow);
@@ -293,6 +296,7 @@ void shadow_watch_stack_pointer(struct shadow *shadow, bool was_loaded, uint64_t
         current->home_sp = old_sp;
     }
     current->has_risen = is_in_callers_frame(current, sp);
+    current->has_ever_risen |= current->has_risen;
     shadow_drop_possible_calls(shadow);
     shadow_drop_slots(shadow);
 }

@@ -28,7 +28,8 @@ struct engine_step tracee_next_step(const struct tracee *tracee);
 bool tracee_advance(struct tracee *tracee, GError **error);
 /* Runs at full speed to one of the addresses, or to the end. The shadow stack then knows no caller. */
 bool tracee_run(struct tracee *tracee, const uint64_t *addresses, size_t count, GError **error);
-/* Likewise, but it stops too where the function that was just entered returns, with its callers still known.
+/*
+ * Likewise, but it stops too where the function that was just entered returns, with its callers still known.
  */
 bool tracee_finish_call(struct tracee *tracee, const uint64_t *addresses, size_t count, GError **error);
 

@@ -154,7 +154,8 @@ static bool add_answer(struct capture_writer *writer, const struct stored_unwind
            capture_writer_add_answer(writer, unwinder->name, answer, error);
 }
 
-/* An unwinder that was not asked about this sample is left out, since one that judges nothing fails a check.
+/*
+ * An unwinder that was not asked about this sample is left out, since one that judges nothing fails a check.
  */
 static bool add_answers(struct capture_writer *writer, const struct specimen *specimen, GError **error)
 {

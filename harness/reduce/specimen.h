@@ -17,7 +17,8 @@ struct specimen {
     const struct input *input;
     const struct sample *sample;
     const struct stack *reference;
-    /* GDB, where it was served from the whole sample; or without a name. Its answer is stored, and so stands.
+    /*
+     * GDB, where it was served from the whole sample; or without a name. Its answer is stored, and so stands.
      */
     struct stored_unwinder referee;
     json_t *metadata; /* added to capture.json */

@@ -16,7 +16,8 @@ json_t *baseline_compare(const json_t *old_results, const json_t *new_results, G
 /* Adds the lists and counts of another "baseline" object. */
 void baseline_merge(json_t *baseline, const json_t *other);
 
-/* The entries of "broken" whose samples were correct, and so are not in "worse" too. The caller frees them.
+/*
+ * The entries of "broken" whose samples were correct, and so are not in "worse" too. The caller frees them.
  */
 json_t *baseline_newly_broken(const json_t *baseline);
 

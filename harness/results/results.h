@@ -8,7 +8,8 @@
 #define RESULTS_VERSION 1
 
 json_t *results_create(void);
-/* Fails unless every run and finding has the fields that each view relies on, so that no caller need check.
+/*
+ * Fails unless every run and finding has the fields that each view relies on, so that no caller need check.
  */
 json_t *results_read(const char *path, GError **error);
 /* Takes the value, and makes the list if it is not there. */

@@ -1,4 +1,5 @@
-/* The installed `perf script` as an unwinder. It gives each frame's pc, and no sp, register or stop reason.
+/*
+ * The installed `perf script` as an unwinder. It gives each frame's pc, and no sp, register or stop reason.
  */
 #ifndef UNWINDIFF_HARNESS_SUBJECTS_PERF_H
 #define UNWINDIFF_HARNESS_SUBJECTS_PERF_H

@@ -50,7 +50,8 @@ char *program_output(const char *const *argv, GError **error);
  */
 char *tool_find(const char *name, const char *setting, const char *package, GError **error);
 
-/* A path under our own prefix, the folder above bin/, which is laid out alike in build/ and when installed.
+/*
+ * A path under our own prefix, the folder above bin/, which is laid out alike in build/ and when installed.
  */
 char *installed_path(const char *relative);
 

@@ -10,8 +10,10 @@ char *path_resolve(const char *path);
 bool path_is_same_file(const char *path, const char *other);
 /* What follows `folder` in `path`, both resolved: "" if they are equal, NULL if `path` is elsewhere. */
 const char *path_below(const char *path, const char *folder);
-/* Whether it is a character device, a pipe or an open descriptor such as /dev/stdout, which no file can
- * replace. */
+/*
+ * Whether it is a character device, a pipe or an open descriptor such as /dev/stdout, which no file can
+ * replace.
+ */
 bool path_is_stream(const char *path);
 
 #endif

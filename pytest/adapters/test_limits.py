@@ -95,7 +95,9 @@ def test_an_adapter_without_descriptors_is_not_judged(crowded, tmp_path, reactio
     assert (result.returncode, result.stdout) == (2, "") and "ulimit -n" in result.stderr
 
 
-@pytest.mark.parametrize("reaction, cause", [("sys.exit(71)", "ran out of"), ("os.kill(os.getpid(), 9)", "out of memory")])
+@pytest.mark.parametrize(
+    "reaction, cause", [("sys.exit(71)", "ran out of"), ("os.kill(os.getpid(), 9)", "out of memory")]
+)
 def test_an_adapter_that_the_machine_ends_has_not_crashed(tmp_path, reaction, cause):
     recording = Recording([EVENT.mapping(1, 0x1000, 0x1000, "/absent"), EVENT.sample(2)]).save(tmp_path)
     adapter = hoarder(tmp_path, reaction)

@@ -31,6 +31,8 @@ def test_an_adapter_gets_a_mask_that_covers_every_signature_and_no_address(tmp_p
 
     truth = unwind(SIGNING, "execution")
     assert truth
-    for recorded, inferred, line in zip(masks(SIGNING), masks(SIGNING / "perf.data", *BARE), truth, strict=True):
+    for recorded, inferred, line in zip(
+        masks(SIGNING), masks(SIGNING / "perf.data", *BARE), truth, strict=True
+    ):
         assert recorded and inferred & recorded == recorded
         assert stacks([line], inferred) == stacks([line])

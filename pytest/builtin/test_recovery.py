@@ -261,7 +261,11 @@ def test_code_is_not_followed_out_of_the_end_of_its_function(tmp_path):
 @pytest.mark.parametrize("instructions", [b"\x13\x0e", b"\x0f\x01\x38"], ids=["below-sp", "null-page"])
 def test_an_impossible_cfa_is_not_called_a_limit_of_the_dump(tmp_path, instructions):
     assert running(tmp_path, X86_64, "ud2", instructions).unwind([CALLER]).stop == "malformed-cfi"
-    assert running(tmp_path, X86_64, "ret", instructions).unwind([CALLER]).caller() == (CALLER, STACK + 8, "code")
+    assert running(tmp_path, X86_64, "ret", instructions).unwind([CALLER]).caller() == (
+        CALLER,
+        STACK + 8,
+        "code",
+    )
 
 
 SIGNATURE = 0x2A << 48
@@ -278,4 +282,6 @@ def test_a_sampled_pc_may_carry_a_signature(tmp_path):
 )
 def test_set_ra_state_says_whether_the_return_address_is_signed(tmp_path, instructions, is_signed):
     process = running(tmp_path, AARCH64, "ret", instructions, strict=True)
-    assert process.unwind([], registers={LINK: CALLER | SIGNATURE}).stop == ("root" if is_signed else "not-code")
+    assert process.unwind([], registers={LINK: CALLER | SIGNATURE}).stop == (
+        "root" if is_signed else "not-code"
+    )

@@ -29,8 +29,12 @@ def main() -> int:
         subject = {"unwinder": run["unwinder"], "arch": run["arch"], "labels": {"frozen": "true"}}
         if "unsupported" in run:
             reason = f"Debian 12 has no {run['unwinder']} package for {run['arch']}."
-            counts[json.dumps({**subject, "outcome": "unsupported", "reason": reason})] += run["outcomes"]["unsupported"]
-        subject.update(min_version=run["unwinder_version"], max_version=run["unwinder_version"], target=run["target"])
+            counts[json.dumps({**subject, "outcome": "unsupported", "reason": reason})] += run["outcomes"][
+                "unsupported"
+            ]
+        subject.update(
+            min_version=run["unwinder_version"], max_version=run["unwinder_version"], target=run["target"]
+        )
         for finding in run["findings"]:
             entry = {**subject, **{key: finding[key] for key in ("outcome", "cause", "symbol")}}
             if finding["fails"]:

@@ -24,7 +24,9 @@ def test_every_expectation_names_its_outcomes_and_on_frozen_captures_one_outcome
     for path in EXPECTATIONS.glob("*.json"):
         for entry in json.loads(path.read_text())["expectations"]:
             assert "*" not in json.dumps(entry["outcome"]), entry
-            assert path != FROZEN_EXPECTATIONS or (isinstance(entry["outcome"], str) and entry["count"]), entry
+            assert path != FROZEN_EXPECTATIONS or (
+                isinstance(entry["outcome"], str) and entry["count"]
+            ), entry
 
 
 def test_the_corpus_has_every_kind_of_fault_on_each_of_its_architectures():

@@ -14,7 +14,7 @@ MINIMUM_SAMPLES = 500_000
 MINIMUM_ADDRESSES = 50_000
 MINIMUM_TARGETS = 80
 MAXIMUM_UNJUDGED_SHARE = 0.005
-# No caller is true once libgcc has overwritten its own slots. That target's claim limits these samples instead.
+# No caller is true once libgcc has overwritten its own slots. A claim of that target limits these samples.
 UNJUDGED_BY_DESIGN = ("root", "throw")
 
 NO_VERDICT = ("unjudged", "unsupported", "unasked")

@@ -30,7 +30,9 @@ class Caller(Builder):
         if self.random.random() < 0.5:
             self.emit(Instruction("jump", label=callee.name))
         else:
-            self.emit(Instruction("address", second, label=callee.name), Instruction("jump_to_register", second))
+            self.emit(
+                Instruction("address", second, label=callee.name), Instruction("jump_to_register", second)
+            )
         size = self.random.choice((4, 8, 64))
         self.function.lines.append(Line(f".skip {size}", size, during))
         self.state, self.label = during, f"{label}: "
@@ -92,7 +94,11 @@ class Caller(Builder):
         machine, name = self.machine, self.function.name
         keeper, other = self.two_scratch_registers()
         word = f".L{name}_return_address"
-        fetch = Instruction("add", keeper, machine.link) if machine.link else Instruction("load", keeper, machine.sp)
+        fetch = (
+            Instruction("add", keeper, machine.link)
+            if machine.link
+            else Instruction("load", keeper, machine.sp)
+        )
         steps = [fetch, Instruction("store_global", keeper, other, label=word)]
         steps.append(Instruction("address", machine.link or keeper, label=f"{name}_hook"))
         steps += [] if machine.link else [Instruction("store", keeper, machine.sp)]

@@ -56,7 +56,8 @@ class Builder:
     def emit(self, *steps: Instruction) -> None:
         for step in (part for whole in steps for part in self.spelled_out(whole)):
             after = self.state.after(step)
-            state = after if step.operation in CALLS else self.state
+            # An address may take two instructions, the first of which already overwrites the register.
+            state = after if step.operation in (*CALLS, "address") else self.state
             text = self.label + step.text(self.machine)
             self.function.lines.append(Line(text, self.machine.longest_template, state, **self.marks))
             self.function.cost += 1
@@ -77,7 +78,9 @@ class Builder:
 
     def disguise(self, register: str) -> None:
         if self.random.random() < 0.1:
-            step = Instruction("xor", register, number=self.random.choice(KEYS) & self.machine.largest_immediate)
+            step = Instruction(
+                "xor", register, number=self.random.choice(KEYS) & self.machine.largest_immediate
+            )
             self.emit(step)
             self.undo.append([step])
         elif self.random.random() < 0.1:

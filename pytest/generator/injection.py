@@ -20,7 +20,8 @@ INJECTORS = {
     "aarch64": Injector(
         f"handler, {FLAGS}, 0, 0",
         "mov x0, #4; adr x1, .Laction; mov x2, #0; mov x3, #8; mov x8, #134; svc #0",
-        f"ldr x0, [x2, #440]; add x0, x0, #4; str x0, [x2, #424]; ldr x0, {TARGET_WORD}; str x0, [x2, #440]; ret",
+        f"ldr x0, [x2, #440]; add x0, x0, #4; str x0, [x2, #424];"
+        f" ldr x0, {TARGET_WORD}; str x0, [x2, #440]; ret",
     ),
     "i386": Injector(
         f"handler, {FLAGS_WITH_RESTORER}, restorer, 0, 0",

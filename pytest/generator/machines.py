@@ -23,7 +23,9 @@ class Machine:
     is_millicode: bool = False  # the function is called by way of that register
 
     def for_millicode(self) -> "Machine":
-        return replace(self, is_millicode=True, templates={**self.templates, "return": f"jr {self.millicode_link}"})
+        return replace(
+            self, is_millicode=True, templates={**self.templates, "return": f"jr {self.millicode_link}"}
+        )
 
     @cached_property
     def _table(self) -> list[tuple[str, str, str]]:
@@ -55,7 +57,9 @@ class Machine:
 
     @cached_property
     def scratch(self) -> list[str]:
-        return [name for name in self._with_role("SCRATCH") if name not in (self.argument, self.millicode_link)]
+        return [
+            name for name in self._with_role("SCRATCH") if name not in (self.argument, self.millicode_link)
+        ]
 
 
 _X86 = {

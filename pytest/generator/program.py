@@ -56,7 +56,13 @@ def entry_point(machine: Machine) -> Data:
 def data(machine: Machine, functions: list[Function]) -> Data:
     word = f".{machine.word}byte"
     words = [TARGET_WORD, *(f".L{function.name}_return_address" for function in functions)]
-    return ["", ".data", ".balign 8", f".Laction: {word} {INJECTORS[machine.name].action}", *(f"{label}: {word} 0" for label in words)]
+    return [
+        "",
+        ".data",
+        ".balign 8",
+        f".Laction: {word} {INJECTORS[machine.name].action}",
+        *(f"{label}: {word} 0" for label in words),
+    ]
 
 
 def frame_tables(random: Random, machine: Machine, functions: list[Function]) -> Data:
@@ -79,7 +85,9 @@ def frame_tables(random: Random, machine: Machine, functions: list[Function]) ->
         sections[cie.style.section] += cie.fde(function.name, speller.function(function))
         if cie.style.section == "eh_frame":
             indexed.add(function.name)
-    header = search_table(["_start", "handler", *(function.name for function in functions if function.name in indexed)])
+    header = search_table(
+        ["_start", "handler", *(function.name for function in functions if function.name in indexed)]
+    )
     return [
         *("", '.section .raw_eh_frame_hdr, "a"', *header),
         *("", '.section .raw_eh_frame, "a"', ".Leh_frame:", *sections["eh_frame"], ".4byte 0"),

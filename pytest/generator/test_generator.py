@@ -43,6 +43,19 @@ def test_the_judge_finds_no_fault_in_the_cfi(trial):
     assert trial.cfi_failures() == []
 
 
+@pytest.mark.parametrize(
+    "name, seed",
+    [
+        pytest.param("aarch64", 123, id="a moved frame and then a tail call"),
+        pytest.param("x86_64", 65, id="a call by hand from where a moved frame used to end"),
+        pytest.param("i386", 426, id="a moved frame that returns to a hook"),
+        pytest.param("riscv64", 117, id="an address that takes two instructions"),
+    ],
+)
+def test_rare_combinations_give_no_false_true_stack(name, seed, tmp_path):
+    assert run_trial(MACHINES[name], seed, ["builtin"], tmp_path).cfi_failures() == []
+
+
 def test_no_failure_of_another_unwinder_is_blamed_on_the_cfi(trial):
     findings = trial.runs["libdw"]["findings"]
     assert {finding["cause"] for finding in findings if finding["symbol"] != "restorer"} <= {"unwinder"}

@@ -37,7 +37,7 @@ class Trial:
         return self._describe("the CFI", self.cfi_findings)
 
     def failures(self, unwinder: str) -> list[str]:
-        """Every sample that has a true stack must be correct, since the CFI is right and the samples suffice."""
+        """Every sample that has a true stack must be correct: the CFI is right and the samples suffice."""
         run = self.runs[unwinder]
         if run["outcomes"].get("correct") and not {"unsupported", "unasked"} & set(run["outcomes"]):
             return self._describe(unwinder, run["findings"])

@@ -52,9 +52,15 @@ def lists(cases, old, new, status):
     """The functions under each heading that has any."""
     path = cases.folder / "old.json"
     unwindiff("check", "-u", f"old={old}", "--json", path, cases.capture, status=None)
-    result = unwindiff("check", "-u", f"new={new}", "--baseline", path, "--json", "-", cases.capture, status=status)
+    result = unwindiff(
+        "check", "-u", f"new={new}", "--baseline", path, "--json", "-", cases.capture, status=status
+    )
     found = json.loads(result.stdout)["baseline"]
-    return {key: [item["symbol"] for item in found[key]] for key in ("worse", "better", "fixed", "still_failing") if found[key]}
+    return {
+        key: [item["symbol"] for item in found[key]]
+        for key in ("worse", "better", "fixed", "still_failing")
+        if found[key]
+    }
 
 
 @pytest.mark.parametrize(
@@ -72,7 +78,10 @@ def test_a_sample_that_fails_differently_is_not_fixed(cases, old, new, heading, 
 
 
 def test_an_adapter_that_gives_no_frame_is_worse_than_one_that_always_failed(cases):
-    old = cases.adapter([{"frames": answer["frames"][:1], "stop": "gave-up"} for answer in cases.truth[:-3]] + cases.truth[-3:])
+    old = cases.adapter(
+        [{"frames": answer["frames"][:1], "stop": "gave-up"} for answer in cases.truth[:-3]]
+        + cases.truth[-3:]
+    )
     new = cases.adapter([{"frames": [], "stop": "gave-up"} for _ in cases.truth[:-3]] + cases.truth[-3:])
     found = lists(cases, old, new, 1)
     assert found["worse"] and "fixed" not in found

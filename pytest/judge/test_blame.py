@@ -11,12 +11,12 @@ from driver.command import REPOSITORY, check, unwind, unwindiff
 from judge.scripts import Cases, cut
 
 SUPPORT = REPOSITORY / "targets" / "support"
+INCLUDES = [f"-I{SUPPORT / folder}" for folder in (".", "x86_64")]
 
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
-    includes = [f"-I{SUPPORT / folder}" for folder in (".", "x86_64")]
-    return Cases(tmp_path_factory.mktemp("blame"), "blame.S", *includes)
+    return Cases(tmp_path_factory.mktemp("blame"), "blame.S", *INCLUDES)
 
 
 def verdict_at(cases, label, unwinder):
@@ -40,12 +40,24 @@ def test_a_popped_slot_does_not_make_a_wrong_row_further_up_a_guess(cases):
 
 
 def test_an_unwinder_may_stop_at_a_cfa_that_no_callee_has_to_preserve(cases):
-    assert verdict_at(cases, "in_leaf", cases.editing(in_leaf=cut(2))) == ("short", "bad-cfi", "cfa_in_scratch")
+    assert verdict_at(cases, "in_leaf", cases.editing(in_leaf=cut(2))) == (
+        "short",
+        "bad-cfi",
+        "cfa_in_scratch",
+    )
 
 
 @pytest.mark.parametrize("unwinder", ["builtin", "libdw", "gdb"])
 def test_a_wrong_row_that_reads_the_red_zone_is_blamed(cases, unwinder):
     assert verdict_at(cases, "misplaced_cfa", unwinder)[1:] == ("bad-cfi", "wrong_below_sp")
+
+
+def test_without_true_stacks_an_impossible_row_is_not_called_a_limit_of_the_dump(tmp_path):
+    capture = Cases(tmp_path, "impossible.S", *INCLUDES).capture
+    options = ["-u", "builtin-strict", "--symfs", capture / "root", "--json", "-"]
+    result = unwindiff("check", *options, capture / "perf.data", status=None)
+    (completeness,) = json.loads(result.stdout)["completeness"]
+    assert [each["cause"] for each in completeness["causes"]] == ["unknown"]
 
 
 def test_the_check_of_the_cfi_sees_the_red_zone(cases):
@@ -56,13 +68,20 @@ def test_the_check_of_the_cfi_sees_the_red_zone(cases):
 def test_without_only_all_code_is_checked_even_if_the_unwinder_gets_through(cases):
     assert any(each["fails"] for each in cfi_of(cases.capture, status=1)["findings"])
     cfi = cfi_of(cases.capture, "-u", cases.editing(), status=0)
-    assert {each["symbol"] for each in cfi["findings"]} == {"wrong_anchor", "cfa_in_scratch", "wrong_below_sp", "recursive"}
+    assert {each["symbol"] for each in cfi["findings"]} == {
+        "wrong_anchor",
+        "cfa_in_scratch",
+        "wrong_below_sp",
+        "recursive",
+    }
 
 
 def test_a_register_that_is_right_by_chance_is_not_checked(cases):
     cfi = cfi_of(cases.capture, "--only", "cases:same_by_chance", status=0)
     assert (cfi["samples_checked"], cfi["samples_not_checked"]) == (2, {"equal-values": 2})
-    assert [(each["register"], each["offset"]) for each in cfi["overwrites"]] == [("r12", hex(cases.labels["overwrite"]))]
+    assert [(each["register"], each["offset"]) for each in cfi["overwrites"]] == [
+        ("r12", hex(cases.labels["overwrite"]))
+    ]
     text = unwindiff("check", "--strict-cfi", "--only", "cases:same_by_chance", cases.capture).stdout
     assert "no fault" not in text and re.search(r"not checked +2 +equal-values", text)
 
@@ -75,10 +94,10 @@ def test_an_instruction_that_only_reads_a_register_raises_no_doubt(cases):
 def test_equal_values_are_noticed_on_every_architecture(name, tmp_path):
     source = tmp_path / "equal.S"
     source.write_text(
-        '#include "assembly.inc"\nfunction _start\n.cfi_undefined DWARF_RETURN_ADDRESS\nset_constant SAVED1, 7\n'
-        "call_to f\nset_constant RESULT, 0\nexit_with_result\nend_function _start\n"
-        "function f\ncopy_register SCRATCH0, SAVED0\nstore_word SAVED2, STACK_POINTER, -64\nset_constant SAVED1, 7\n"
-        "return_to_caller\nend_function f\n"
+        '#include "assembly.inc"\nfunction _start\n.cfi_undefined DWARF_RETURN_ADDRESS\n'
+        "set_constant SAVED1, 7\ncall_to f\nset_constant RESULT, 0\nexit_with_result\nend_function _start\n"
+        "function f\ncopy_register SCRATCH0, SAVED0\nstore_word SAVED2, STACK_POINTER, -64\n"
+        "set_constant SAVED1, 7\nreturn_to_caller\nend_function f\n"
     )
     flags = "-nostdlib", "-static", f"-I{SUPPORT}", f"-I{SUPPORT / name}"
     program = ARCHITECTURES[name].compile(source, tmp_path / "equal", *flags)
@@ -104,7 +123,12 @@ def test_gdbs_frames_do_not_vouch_for_the_cfi(tmp_path):
 @pytest.mark.parametrize("fields", [("pc",), ("pc", "sp")])
 def test_a_pc_that_is_right_by_recursion_does_not_show_that_the_unwinder_got_through(cases, fields):
     answers = [
-        {"frames": [{**{key: int(frame[key], 16) for key in fields}, "registers": {}} for frame in line["frames"]], "stop": line["stop"]}
+        {
+            "frames": [
+                {**{key: int(frame[key], 16) for key in fields}, "registers": {}} for frame in line["frames"]
+            ],
+            "stop": line["stop"],
+        }
         for line in unwind(cases.capture, "builtin-strict")
     ]
     findings = check("-u", cases.adapter(answers), cases.capture, status=0)["scripted"]["findings"]
@@ -112,6 +136,12 @@ def test_a_pc_that_is_right_by_recursion_does_not_show_that_the_unwinder_got_thr
 
 
 def test_the_table_says_what_an_unwinder_does_not_claim(cases):
-    answers = [{**answer, "frames": [{"pc": frame["pc"], "registers": {}} for frame in answer["frames"]]} for answer in cases.truth]
-    assert "scripted claims no SP and no registers" in unwindiff("check", "-u", cases.adapter(answers), cases.capture).stdout
+    answers = [
+        {**answer, "frames": [{"pc": frame["pc"], "registers": {}} for frame in answer["frames"]]}
+        for answer in cases.truth
+    ]
+    assert (
+        "scripted claims no SP and no registers"
+        in unwindiff("check", "-u", cases.adapter(answers), cases.capture).stdout
+    )
     assert "claims no" not in unwindiff("check", "-u", cases.editing(), cases.capture).stdout

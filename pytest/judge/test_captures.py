@@ -112,7 +112,9 @@ def test_a_program_that_is_no_longer_one_is_an_error(copy):
     assert "is damaged" in unwindiff("check", "-u", "builtin", copy, status=2).stderr
 
 
-@pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.symlink_to("/dev/zero")], ids=["fifo", "device"])
+@pytest.mark.parametrize(
+    "make", [os.mkfifo, lambda path: path.symlink_to("/dev/zero")], ids=["fifo", "device"]
+)
 @pytest.mark.parametrize("part", [*PARTS, "program"])
 def test_a_part_that_is_not_a_regular_file_is_an_error(copy, part, make):
     path = place_of(part, copy)

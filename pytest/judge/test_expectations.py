@@ -93,20 +93,32 @@ def test_a_new_version_of_the_users_own_unwinder_is_held_to_the_gate(cases, expe
 @pytest.mark.parametrize("bound, status", [("min_version", 1), ("max_version", 0)])
 def test_a_new_version_of_the_systems_library_is_announced_and_only_reported(cases, expecting, bound, status):
     options = ["--expect", expecting({**ENTRY, "unwinder": "libdw", bound: "0.1"}), "--allow-new-versions"]
-    output = unwindiff("check", "-u", "libdw", "--fail-on", "no-cfi", *options, cases.capture, status=status).stdout
+    output = unwindiff(
+        "check", "-u", "libdw", "--fail-on", "no-cfi", *options, cases.capture, status=status
+    ).stdout
     assert ("no expectation covers the system's libdw" in output) == (status == 0)
 
 
 def test_a_name_in_another_case_is_pointed_out(cases, expecting):
-    options = ["-u", f"mine={cases.editing(in_leaf=cut(1))}", "--expect", expecting({**ENTRY, "unwinder": "Mine"})]
-    assert "is for 'Mine', so it does not apply to 'mine'" in unwindiff("check", *options, cases.capture, status=1).stdout
+    options = [
+        "-u",
+        f"mine={cases.editing(in_leaf=cut(1))}",
+        "--expect",
+        expecting({**ENTRY, "unwinder": "Mine"}),
+    ]
+    assert (
+        "is for 'Mine', so it does not apply to 'mine'"
+        in unwindiff("check", *options, cases.capture, status=1).stdout
+    )
 
 
 def test_a_proposal_for_a_frozen_capture_has_its_count(cases, frozen, tmp_path):
     adapter = cases.editing(in_leaf=cut(1))
     for capture, count in (frozen, 1), (cases.capture, None):
         unwindiff("check", "-u", adapter, "--json", tmp_path / "results.json", capture, status=1)
-        proposal = json.loads(unwindiff("expect", "--propose", "-", tmp_path / "results.json", status=1).stdout)
+        proposal = json.loads(
+            unwindiff("expect", "--propose", "-", tmp_path / "results.json", status=1).stdout
+        )
         assert [entry.get("count") for entry in proposal["expectations"]] == [count]
 
 

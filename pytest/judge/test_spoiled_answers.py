@@ -31,8 +31,15 @@ def cases(tmp_path_factory):
 
 
 def spinning_samples(cases):
-    spins = [range(cases.labels[name], cases.labels[f"{name}_end"]) for name in ("in_spinning", "after_pop", "live_below_sp")]
-    found = [index for index, answer in enumerate(cases.truth) if any(answer["frames"][0]["pc"] in spin for spin in spins)]
+    spins = [
+        range(cases.labels[name], cases.labels[f"{name}_end"])
+        for name in ("in_spinning", "after_pop", "live_below_sp")
+    ]
+    found = [
+        index
+        for index, answer in enumerate(cases.truth)
+        if any(answer["frames"][0]["pc"] in spin for spin in spins)
+    ]
     assert len(found) == SPIN * len(EXCUSES)
     return found
 
@@ -43,7 +50,9 @@ def is_excused(excuse, depth, field, claims_sp):
         return depth >= CALLER
     field = "pc" if field == "stop" else field
     # An answer that has the caller's pc and no SP has not shown that it knows where the next pc is.
-    return (depth == CALLER and field in lost) or (depth == CALLER + 1 and field == "pc" and "sp" in lost and not claims_sp)
+    return (depth == CALLER and field in lost) or (
+        depth == CALLER + 1 and field == "pc" and "sp" in lost and not claims_sp
+    )
 
 
 def spoil(answer, depth, field, random):
@@ -59,7 +68,9 @@ def spoil(answer, depth, field, random):
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("claims_registers", [True, False], ids=["registers", "no registers"])
 @pytest.mark.parametrize("claims_sp", [True, False], ids=["SP", "no SP"])
-def test_the_check_fails_unless_the_spoiled_value_depended_on_the_excuse(cases, claims_sp, claims_registers, seed):
+def test_the_check_fails_unless_the_spoiled_value_depended_on_the_excuse(
+    cases, claims_sp, claims_registers, seed
+):
     random = Random(seed)
     answers = copy.deepcopy(cases.truth)
     for frame in (frame for answer in answers for frame in answer["frames"]):
@@ -74,10 +85,17 @@ def test_the_check_fails_unless_the_spoiled_value_depended_on_the_excuse(cases, 
         spoil(answer, depth, field, random)
         # A root is a claim too.
         is_false_root = excuse[0] == "dump-limit" and answer["stop"] == "root"
-        spoiled[index] = excuse[0], depth, field, is_false_root or not is_excused(excuse, depth, field, claims_sp)
+        spoiled[index] = (
+            excuse[0],
+            depth,
+            field,
+            is_false_root or not is_excused(excuse, depth, field, claims_sp),
+        )
 
     run = check("-u", cases.adapter(answers), cases.capture, status=1)["scripted"]
     fails = {sample: finding["fails"] for finding in run["findings"] for sample in samples_of(finding)}
     assert {spoiled.get(index, index) for index in fails.keys() ^ spoiled.keys()} == set()
     assert {case for index, case in spoiled.items() if fails[index] != case[-1]} == set()
-    assert {(name, True) for name, _ in EXCUSES} | {("no-cfi", False)} <= {(case[0], case[-1]) for case in spoiled.values()}
+    assert {(name, True) for name, _ in EXCUSES} | {("no-cfi", False)} <= {
+        (case[0], case[-1]) for case in spoiled.values()
+    }

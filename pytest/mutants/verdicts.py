@@ -55,7 +55,9 @@ class Verdict:
     @staticmethod
     def of_recovery(changes: Sequence[Change]) -> "Verdict":
         """A change in a capture's totals alone counts as one in its first sample."""
-        return Verdict({(change.capture, sample) for change in changes for sample in change.samples or (0,)}, set())
+        return Verdict(
+            {(change.capture, sample) for change in changes for sample in change.samples or (0,)}, set()
+        )
 
     @property
     def passes(self) -> bool:

@@ -120,7 +120,8 @@ static void set_location(struct machine *machine)
                                       fde->cie.address_size, fde->start));
 }
 
-/* The CFA is remembered with the registers: DWARF's wording leaves it out, but every compiler relies on it.
+/*
+ * The CFA is remembered with the registers: DWARF's wording leaves it out, but every compiler relies on it.
  */
 static void remember_state(struct machine *machine)
 {

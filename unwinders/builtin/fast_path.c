@@ -57,7 +57,8 @@ static bool recover_register(const struct origin *origin, const struct unwindiff
     return true;
 }
 
-/* Finds the CFA, and the offset of the saved frame pointer, for the kinds of shortcut that are less common.
+/*
+ * Finds the CFA, and the offset of the saved frame pointer, for the kinds of shortcut that are less common.
  */
 INLINE bool find_unusual_cfa(const struct origin *origin, const struct run *run, unsigned word_size,
                              uint64_t *cfa, int64_t *frame_pointer_offset)
@@ -135,7 +136,8 @@ INLINE bool take_shortcut(const struct origin *origin, struct run *run, unsigned
 
     uint64_t return_slot = cfa + shortcut->return_offset;
 
-    /* No slot lies below SP. So none was popped, SP grows, and the saved frame pointer is in the window too.
+    /*
+     * No slot lies below SP. So none was popped, SP grows, and the saved frame pointer is in the window too.
      */
     if (rarely(return_slot < run->sp || return_slot - run->sp < shortcut->slots_below_return))
         return false;

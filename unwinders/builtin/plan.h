@@ -25,8 +25,10 @@ enum shortcut_kind {
 
 /* The rules for pc, SP and the frame pointer, where they are simple enough for the fast path. */
 struct shortcut {
-    /* The last lookup of a caller's plan from here. It spares the next one, if the return address is the
-     * same. */
+    /*
+     * The last lookup of a caller's plan from here. It spares the next one, if the return address is the
+     * same.
+     */
     uint64_t last_return_address;
     const struct plan *last_caller;
 

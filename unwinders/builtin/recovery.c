@@ -28,7 +28,8 @@ static const struct plan *plan_by_code(struct walk *walk, const struct frame_sta
     return space_plan(walk->space, frame->pc, KEY_BY_CODE | frame_key(frame));
 }
 
-/* The code after a call counts on what the call has yet to store, as the helper of an outlined prologue has.
+/*
+ * The code after a call counts on what the call has yet to store, as the helper of an outlined prologue has.
  */
 static bool drop_unwritten_slots(struct walk *walk, const struct plan *plan, const struct frame_state *frame,
                                  struct frame_state *caller)
@@ -176,7 +177,8 @@ static bool step_from_frameless(struct walk *walk, const struct frame_state *cal
                step_from_entry(walk, callee, has_pushed, kept, UNWINDIFF_METHOD_FRAME_POINTER, caller) &&
                could_call_generated_code(walk, caller);
 
-    /* The link register is stale once the function has made a call, so it counts only if it leads to a file.
+    /*
+     * The link register is stale once the function has made a call, so it counts only if it leads to a file.
      */
     if (!step_from_entry(walk, callee, 0, kept, UNWINDIFF_METHOD_FRAME_POINTER, caller) ||
         !caller->plan->has_rules || !could_call_generated_code(walk, caller))

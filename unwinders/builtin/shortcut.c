@@ -49,7 +49,8 @@ static bool is_slot(const struct rule *rule)
     return rule->kind == RULE_OFFSET && is_small(rule->offset);
 }
 
-/* Returns 1 if the rules at an exact pc do not show how low the slots reach, and so whether any was popped.
+/*
+ * Returns 1 if the rules at an exact pc do not show how low the slots reach, and so whether any was popped.
  */
 static int64_t lowest_slot(const struct plan *plan)
 {

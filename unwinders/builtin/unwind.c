@@ -113,7 +113,8 @@ static bool catch_up_and_step(struct progress *progress)
     return push_full_frame(progress);
 }
 
-/* `plan` is the last frame's. Kept out of line, so that a stack which needs only the fast path pays nothing.
+/*
+ * `plan` is the last frame's. Kept out of line, so that a stack which needs only the fast path pays nothing.
  */
 __attribute__((noinline)) static enum unwindiff_stop
 run_both_paths(const struct walk *walk, struct unwindiff_stack *stack, const struct plan *plan)
