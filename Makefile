@@ -29,7 +29,7 @@ link = $(call quiet,LD) mkdir -p $(@D) && \
 include arch/arch.mk
 include $(sort $(wildcard unwinders/*.mk)) $(sort $(wildcard unwinders/*/*.mk))
 include harness/harness.mk
-include $(sort $(wildcard harness/*/*.mk pytest/*.mk pytest/*/*.mk corpus/*.mk ci/*.mk))
+include $(sort $(wildcard harness/*/*.mk harness/*/*/*.mk pytest/*.mk pytest/*/*.mk corpus/*.mk ci/*.mk))
 
 .PHONY: all clean
 all:

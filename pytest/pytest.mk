@@ -6,9 +6,9 @@ SUITE_FILES := conftest.py pytest.ini $(wildcard arch/*/toolchain.conf arch/*/re
 	$(shell find targets -type f ! -path '*/__pycache__/*')
 
 # What decides a capture's content. A change to anything else, such as an unwinder, records nothing again.
-RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb harness/inprocess \
+RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb \
 	-type f ! -path '*/__pycache__/*') \
-	$(wildcard harness/cli/record.* harness/capture/* harness/perf/writer.* harness/perf/format.h) \
+	$(wildcard harness/commands/record.* harness/samples/capture/* harness/samples/perf/writer.* harness/samples/perf/format.h) \
 	$(wildcard arch/*/registers.def arch/execution.* arch/*/execution.* arch/debugger.* arch/*/debugger.*))
 
 # A copy of the suite that runs without the checkout, once it is installed.

@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
-#include "harness/maps/search.h"
-#include "harness/record/mappings.h"
+#include "harness/record/engines/mappings.h"
+#include "harness/samples/maps/search.h"
 #include "harness/system/message.h"
 
 #define MAX_VDSO_SIZE 65536

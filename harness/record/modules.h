@@ -2,7 +2,7 @@
 #ifndef UNWINDIFF_HARNESS_RECORD_MODULES_H
 #define UNWINDIFF_HARNESS_RECORD_MODULES_H
 
-#include "harness/record/engine.h"
+#include "harness/record/engines/engine.h"
 #include "harness/record/spool.h"
 
 struct loaded_module {

@@ -2,7 +2,7 @@
 #ifndef UNWINDIFF_HARNESS_RECORD_SAMPLER_H
 #define UNWINDIFF_HARNESS_RECORD_SAMPLER_H
 
-#include "harness/inprocess/in_process.h"
+#include "harness/record/in_process.h"
 #include "harness/record/record.h"
 #include "harness/record/tracee.h"
 

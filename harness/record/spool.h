@@ -5,8 +5,8 @@
 #ifndef UNWINDIFF_HARNESS_RECORD_SPOOL_H
 #define UNWINDIFF_HARNESS_RECORD_SPOOL_H
 
-#include "harness/capture/writer.h"
-#include "harness/record/shadow.h"
+#include "harness/record/shadow/shadow.h"
+#include "harness/samples/capture/writer.h"
 
 struct spool;
 

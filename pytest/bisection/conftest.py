@@ -1,9 +1,9 @@
 import pytest
 
-from bisection.planting import Specimen
+from bisection.planting import PlantedProgram
 from driver.architectures import ARCHITECTURES
 
 
 @pytest.fixture(scope="session")
-def specimen(tmp_path_factory):
-    return Specimen(ARCHITECTURES["x86_64"], tmp_path_factory.mktemp("specimen"))
+def planted(tmp_path_factory):
+    return PlantedProgram(ARCHITECTURES["x86_64"], tmp_path_factory.mktemp("planted"))

@@ -9,7 +9,7 @@ from driver.command import BUILD, unwindiff
 from probe.subject import freestanding_flags
 
 
-class Specimen:
+class PlantedProgram:
     """program.c, recorded. `renames` changes its symbols first."""
 
     def __init__(self, arch: Architecture, folder: Path, *labels: str, renames: dict[str, str] | None = None):

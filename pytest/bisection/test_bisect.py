@@ -20,9 +20,9 @@ BROKEN = "if then\n"
 REGRESSION, UNBUILDABLE, LESSER_REGRESSION = 19, 14, 7
 
 
-def make_history(path, specimen, faults_by_commit):
+def make_history(path, planted, faults_by_commit):
     """A commit whose faults are None does not build."""
-    texts = [BROKEN if faults is None else specimen.adapter_text(*faults) for faults in faults_by_commit]
+    texts = [BROKEN if faults is None else planted.adapter_text(*faults) for faults in faults_by_commit]
     return History(path / "a repository", "adapter.sh", texts)
 
 
@@ -32,28 +32,26 @@ def planted_faults(number):
 
 
 @pytest.fixture(scope="module")
-def history(tmp_path_factory, specimen):
-    return make_history(tmp_path_factory.mktemp("history"), specimen, map(planted_faults, range(30)))
+def history(tmp_path_factory, planted):
+    return make_history(tmp_path_factory.mktemp("history"), planted, map(planted_faults, range(30)))
 
 
-def bisect(history, specimen, good, bad, *options, status=0, build=BUILD, env=None):
+def bisect(history, planted, good, bad, *options, status=0, build=BUILD, env=None):
     ends = ["--repo", history.path, "--good", history.commits[good], "--bad", history.commits[bad]]
-    arguments = [*ends, "--build", build, "-u", "adapter", *options, specimen.capture.name]
+    arguments = [*ends, "--build", build, "-u", "adapter", *options, planted.capture.name]
     environment = {**ENVIRONMENT, **(env or {})}
-    return unwindiff("bisect", *arguments, status=status, env=environment, cwd=specimen.capture.parent)
+    return unwindiff("bisect", *arguments, status=status, env=environment, cwd=planted.capture.parent)
 
 
 def named_commits(history, result):
     return [history.commits.index(commit) for commit in re.findall(r"\b[0-9a-f]{40}\b", result.stdout)]
 
 
-def test_the_planted_commit_of_thirty_is_named_and_the_checkout_is_left_alone(history, specimen, tmp_path):
+def test_the_planted_commit_of_thirty_is_named_and_the_checkout_is_left_alone(history, planted, tmp_path):
     (history.path / "NEWS").write_text("work in progress\n")
     before = history.state()
     # A git alias or hook passes GIT_DIR on.
-    result = bisect(
-        history, specimen, 0, 29, env={"TMPDIR": str(tmp_path), "GIT_DIR": f"{history.path}/.git"}
-    )
+    result = bisect(history, planted, 0, 29, env={"TMPDIR": str(tmp_path), "GIT_DIR": f"{history.path}/.git"})
     assert named_commits(history, result) == [REGRESSION]
     assert f"Change {UNBUILDABLE}: cannot test: the build exited with status 2:\nadapter.sh" in result.stderr
     assert re.search(r"Following \d+ samples wrong-frame \(unwinder\) in larger", result.stdout)
@@ -64,44 +62,44 @@ def test_the_planted_commit_of_thirty_is_named_and_the_checkout_is_left_alone(hi
     history.git("checkout", "NEWS")
 
 
-def test_another_finding_leads_to_its_own_commit(history, specimen):
-    other = re.search(r"in smaller, app \[(\w+)\]", bisect(history, specimen, 6, 19).stdout)[1]
-    result = bisect(history, specimen, 0, 29, "--finding", other, "--incremental")
+def test_another_finding_leads_to_its_own_commit(history, planted):
+    other = re.search(r"in smaller, app \[(\w+)\]", bisect(history, planted, 6, 19).stdout)[1]
+    result = bisect(history, planted, 0, 29, "--finding", other, "--incremental")
     assert named_commits(history, result) == [LESSER_REGRESSION]
 
 
-def test_ends_without_a_regression_are_said_to_be_so(history, specimen):
-    assert "There is no regression" in bisect(history, specimen, 8, 12, status=1).stdout
-    assert "no such regression" in bisect(history, specimen, 0, 29, "--finding", "abc", status=1).stdout
+def test_ends_without_a_regression_are_said_to_be_so(history, planted):
+    assert "There is no regression" in bisect(history, planted, 8, 12, status=1).stdout
+    assert "no such regression" in bisect(history, planted, 0, 29, "--finding", "abc", status=1).stdout
 
 
-def test_neighbouring_ends_need_no_step(history, specimen):
-    assert named_commits(history, bisect(history, specimen, REGRESSION - 1, REGRESSION)) == [REGRESSION]
+def test_neighbouring_ends_need_no_step(history, planted):
+    assert named_commits(history, bisect(history, planted, REGRESSION - 1, REGRESSION)) == [REGRESSION]
 
 
-def test_a_fix_is_found_when_the_bad_end_is_the_older(tmp_path, specimen):
-    history = make_history(tmp_path, specimen, [["shift:larger"]] * 5 + [[]] * 3)
-    result = bisect(history, specimen, 7, 0)
+def test_a_fix_is_found_when_the_bad_end_is_the_older(tmp_path, planted):
+    history = make_history(tmp_path, planted, [["shift:larger"]] * 5 + [[]] * 3)
+    result = bisect(history, planted, 7, 0)
     assert "The fix came with" in result.stdout
     assert named_commits(history, result) == [5]
 
 
-def test_a_commit_where_another_fault_hides_the_finding_is_not_taken_for_good(tmp_path, specimen):
+def test_a_commit_where_another_fault_hides_the_finding_is_not_taken_for_good(tmp_path, planted):
     shifted, hidden = ["shift:larger"], ["short:larger"]
-    history = make_history(tmp_path, specimen, [[], [], shifted, hidden, hidden, hidden, shifted, shifted])
-    result = bisect(history, specimen, 0, 7)
+    history = make_history(tmp_path, planted, [[], [], shifted, hidden, hidden, hidden, shifted, shifted])
+    result = bisect(history, planted, 0, 7)
     assert named_commits(history, result) == [2]
     assert "another fault is in the way" in result.stderr
 
 
-def test_a_commit_that_does_not_build_beside_the_answer_leaves_both(tmp_path, specimen):
-    history = make_history(tmp_path, specimen, [[], [], None, ["shift:larger"], ["shift:larger"]])
-    assert named_commits(history, bisect(history, specimen, 0, 4, status=1)) == [3, 2]
+def test_a_commit_that_does_not_build_beside_the_answer_leaves_both(tmp_path, planted):
+    history = make_history(tmp_path, planted, [[], [], None, ["shift:larger"], ["shift:larger"]])
+    assert named_commits(history, bisect(history, planted, 0, 4, status=1)) == [3, 2]
 
 
-def test_what_no_commit_could_mend_is_an_error(history, specimen, tmp_path):
+def test_what_no_commit_could_mend_is_an_error(history, planted, tmp_path):
     def complaint(*options, good=0, **settings):
-        return bisect(history, specimen, good, 29, *options, status=2, **settings).stderr
+        return bisect(history, planted, good, 29, *options, status=2, **settings).stderr
 
     assert "cannot test the good end: the build exited" in complaint(good=UNBUILDABLE)
     assert "adapter does not exist after the build" in complaint(build="true")
@@ -121,14 +119,14 @@ def is_running(pid):
         return False
 
 
-def test_an_interrupt_ends_the_build_and_removes_the_worktree(history, specimen, tmp_path):
+def test_an_interrupt_ends_the_build_and_removes_the_worktree(history, planted, tmp_path):
     marker = tmp_path / "pid"
     stall = f"sleep 600 & echo $! > {marker}.new; mv {marker}.new {marker}; wait"
     build = f"case $(cat NEWS) in 0|29) {BUILD};; *) {stall};; esac"
     command = [UNWINDIFF, "bisect", "--good", history.commits[0], "--bad", "main", "--build", build]
     before = history.state()
     with subprocess.Popen(
-        [*command, "-u", "adapter", specimen.capture], cwd=history.path, env={**os.environ, **ENVIRONMENT}
+        [*command, "-u", "adapter", planted.capture], cwd=history.path, env={**os.environ, **ENVIRONMENT}
     ) as process:
         while not marker.exists() and process.poll() is None:
             time.sleep(0.02)
@@ -139,25 +137,25 @@ def test_an_interrupt_ends_the_build_and_removes_the_worktree(history, specimen,
 
 
 @pytest.fixture
-def results(tmp_path, specimen):
+def results(tmp_path, planted):
     """Of a good commit and of a bad one."""
     paths = []
     for number in (REGRESSION - 1, REGRESSION):
-        adapter = specimen.adapter(tmp_path / "adapter", *planted_faults(number))
+        adapter = planted.adapter(tmp_path / "adapter", *planted_faults(number))
         paths.append(tmp_path / f"{number}.json")
-        unwindiff("check", "-u", adapter, "--json", paths[-1], specimen.capture, status=1)
+        unwindiff("check", "-u", adapter, "--json", paths[-1], planted.capture, status=1)
     return paths
 
 
-def test_the_step_works_by_itself_under_git_bisect_run(history, specimen, results, tmp_path):
+def test_the_step_works_by_itself_under_git_bisect_run(history, planted, results, tmp_path):
     history.git("clone", "-q", ".", tmp_path / "clone")
     step = [UNWINDIFF, "bisect", "--step", "--baseline", results[0], "--build", BUILD.rsplit("&&", 1)[0]]
     history.git("-C", tmp_path / "clone", "bisect", "start", history.commits[29], history.commits[0])
-    output = history.git("-C", tmp_path / "clone", "bisect", "run", *step, "-u", "adapter", specimen.capture)
+    output = history.git("-C", tmp_path / "clone", "bisect", "run", *step, "-u", "adapter", planted.capture)
     assert f"{history.commits[REGRESSION]} is the first" in output
 
 
-def test_the_steps_exit_statuses_are_gits(specimen, results, tmp_path):
+def test_the_steps_exit_statuses_are_gits(planted, results, tmp_path):
     findings = json.loads(results[1].read_text())["runs"][0]["findings"]
     by_id = ["--finding", next(finding["id"] for finding in findings if finding["symbol"] == "larger")]
     by_ends = ["--baseline", results[0], "--regressed", results[1]]
@@ -175,10 +173,8 @@ def test_the_steps_exit_statuses_are_gits(specimen, results, tmp_path):
         (["--baseline", "absent.json"], [], 255),
         ([*by_id, "absent.capture"], [], 255),
     ]:
-        specimen.adapter(tmp_path / "adapter", *faults)
-        unwindiff(
-            "bisect", "--step", *options, "-u", "adapter", specimen.capture, status=status, cwd=tmp_path
-        )
+        planted.adapter(tmp_path / "adapter", *faults)
+        unwindiff("bisect", "--step", *options, "-u", "adapter", planted.capture, status=status, cwd=tmp_path)
 
 
 IN_PROCESS = """

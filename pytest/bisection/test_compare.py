@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bisection.planting import Specimen
+from bisection.planting import PlantedProgram
 from driver.architectures import ARCHITECTURES
 from driver.command import unwindiff
 
@@ -14,11 +14,11 @@ def changes(results, which):
     return [(entry["arch"], entry["symbol"], entry["outcome"]) for entry in results["baseline"][which]]
 
 
-def test_broken_and_fixed_are_listed_and_old_faults_are_not(tmp_path, specimen):
-    old = specimen.adapter(tmp_path / "old", "short:ancient", "short:smaller")
-    new = specimen.adapter(tmp_path / "new", "short:ancient", "shift:larger")
+def test_broken_and_fixed_are_listed_and_old_faults_are_not(tmp_path, planted):
+    old = planted.adapter(tmp_path / "old", "short:ancient", "short:smaller")
+    new = planted.adapter(tmp_path / "new", "short:ancient", "shift:larger")
     outputs = [f"--{kind}={tmp_path}/out.{kind}" for kind in ("json", "junit", "markdown", "html")]
-    output = unwindiff("compare", old, new, specimen.capture, *outputs, status=1).stdout
+    output = unwindiff("compare", old, new, planted.capture, *outputs, status=1).stdout
     results = json.loads((tmp_path / "out.json").read_text())
     assert changes(results, "broken") == [("x86_64", "larger", "wrong-frame")]
     assert changes(results, "fixed") == [("x86_64", "smaller", "short")]
@@ -28,13 +28,13 @@ def test_broken_and_fixed_are_listed_and_old_faults_are_not(tmp_path, specimen):
     assert len(ElementTree.parse(tmp_path / "out.junit").findall(".//failure")) == 1
 
 
-def test_a_build_that_only_fixes_passes(tmp_path, specimen):
-    old = specimen.adapter(tmp_path / "old", "short:ancient", "short:smaller")
-    unwindiff("compare", old, specimen.adapter(tmp_path / "new", "short:ancient"), specimen.capture)
+def test_a_build_that_only_fixes_passes(tmp_path, planted):
+    old = planted.adapter(tmp_path / "old", "short:ancient", "short:smaller")
+    unwindiff("compare", old, planted.adapter(tmp_path / "new", "short:ancient"), planted.capture)
 
 
 def test_a_folder_stands_for_the_captures_below_it(tmp_path):
-    others = [Specimen(ARCHITECTURES[name], tmp_path / "deep" / name) for name in ("aarch64", "i386")]
+    others = [PlantedProgram(ARCHITECTURES[name], tmp_path / "deep" / name) for name in ("aarch64", "i386")]
     new = others[0].adapter(tmp_path / "new", "short:larger")
     results = json.loads(unwindiff("compare", "a=builtin", f"b={new}", tmp_path, "--json=-", status=1).stdout)
     assert [(run["arch"], run["unwinder"]) for run in results["runs"]] == [

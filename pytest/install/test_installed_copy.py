@@ -164,4 +164,4 @@ def test_the_archive_has_the_sources_and_no_products(version, tmp_path, monkeypa
     make("dist")
     with tarfile.open(BUILD / f"unwindiff-{version}.tar.gz") as archive:
         names = {name.removeprefix(f"unwindiff-{version}/") for name in archive.getnames()}
-    assert {"Makefile", "ci/install-packages", "harness/cli/main.c"} <= names and "build" not in names
+    assert {"Makefile", "ci/install-packages", "harness/commands/main.c"} <= names and "build" not in names

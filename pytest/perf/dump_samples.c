@@ -1,5 +1,5 @@
 /* dump_samples PERF.DATA [SYMFS]: prints all that the reader gives for each sample, as a line of JSON. */
-#include "harness/maps/recording.h"
+#include "harness/samples/maps/recording.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
 

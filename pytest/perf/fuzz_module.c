@@ -1,5 +1,5 @@
 /* Opens any bytes as a mapped ELF file, and asks for its symbols and its code. */
-#include "harness/maps/module.h"
+#include "harness/samples/maps/module.h"
 #include "pytest/perf/fuzz_input.h"
 
 #define PROBES_PER_SEGMENT 16

@@ -1,6 +1,6 @@
 /* Reads any bytes as perf.data, and checks what recording.h promises. FUZZ_ROOT holds the files it may open.
  */
-#include "harness/maps/recording.h"
+#include "harness/samples/maps/recording.h"
 #include "pytest/perf/fuzz_input.h"
 
 static void check_space(const struct address_space *space)

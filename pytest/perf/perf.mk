@@ -1,7 +1,7 @@
 # Test programs for the perf.data reader, its fuzzers (`make fuzz-perf`) and its benchmark.
 
 PERF_TESTS := $(BUILD)/tests/perf
-PERF_READER_SOURCES := $(wildcard harness/perf/*.c harness/maps/*.c harness/system/*.c)
+PERF_READER_SOURCES := $(wildcard harness/samples/perf/*.c harness/samples/maps/*.c harness/system/*.c)
 PERF_TEST_PROGRAMS := $(PERF_TESTS)/dump_samples $(PERF_TESTS)/round_trip
 PERF_FUZZERS := $(PERF_TESTS)/fuzz_reader $(PERF_TESTS)/fuzz_module
 PERF_FUZZ_SOURCES := $(PERF_READER_SOURCES) arch/arch.c $(wildcard arch/*/arch.c) unwinders/snapshot.c \

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "harness/maps/recording.h"
-#include "harness/perf/writer.h"
+#include "harness/samples/maps/recording.h"
+#include "harness/samples/perf/writer.h"
 
 #define PAGE_SIZE_BYTES 4096
 #define PAGE_COUNT 64

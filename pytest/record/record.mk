@@ -4,7 +4,7 @@ BARE_STEPS := $(BUILD)/test-programs/record/bare_steps
 
 $(call objects,pytest/record/programs/bare_steps.c): OBJECT_FLAGS = $(HARNESS_CPPFLAGS)
 
-$(BARE_STEPS): $(call objects,pytest/record/programs/bare_steps.c $(filter-out harness/cli/main.c,$(HARNESS_SOURCES))) \
+$(BARE_STEPS): $(call objects,pytest/record/programs/bare_steps.c $(filter-out harness/commands/main.c,$(HARNESS_SOURCES))) \
 		$(BUILTIN_LIBRARY) $(ADAPTER_LIBRARY) $(ARCH_LIBRARY)
 	$(call link,$(HARNESS_LIBS))
 

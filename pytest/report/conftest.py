@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bisection.planting import Specimen
+from bisection.planting import PlantedProgram
 from driver.architectures import ARCHITECTURES
 from driver.command import unwindiff
 
@@ -13,7 +13,7 @@ HOSTILE = "</script><b>"
 
 @dataclass
 class Checked:
-    specimen: Specimen
+    planted: PlantedProgram
     path: Path
 
     def load(self):
@@ -29,10 +29,10 @@ def checked(tmp_path_factory):
     results = {}
     for name, kind in [("x86_64", "basic"), ("aarch64", "signal")]:
         folder = tmp_path_factory.mktemp("report") / "<i>|`@DATA@"
-        specimen = Specimen(ARCHITECTURES[name], folder, f"kind={kind}", renames={"larger": HOSTILE})
-        first = specimen.adapter(folder / "first", "short:ancient")
-        second = specimen.adapter(folder / "second", "short:ancient", "shift:larger")
-        results[name] = Checked(specimen, folder / "results.json")
+        planted = PlantedProgram(ARCHITECTURES[name], folder, f"kind={kind}", renames={"larger": HOSTILE})
+        first = planted.adapter(folder / "first", "short:ancient")
+        second = planted.adapter(folder / "second", "short:ancient", "shift:larger")
+        results[name] = Checked(planted, folder / "results.json")
         unwinders = ["-u", f"first={first}", "-u", f"second={second}"]
-        unwindiff("check", *unwinders, "--json", results[name].path, specimen.capture, status=1)
+        unwindiff("check", *unwinders, "--json", results[name].path, planted.capture, status=1)
     return results

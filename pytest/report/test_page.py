@@ -79,9 +79,9 @@ def test_the_matrix_is_unwinder_by_architecture_by_kind(browser, page, checked):
 
 @pytest.mark.parametrize("name", ["x86_64", "aarch64"])
 def test_each_instruction_is_marked_for_each_unwinder(browser, page, checked, name):
-    specimen = checked[name].specimen
+    planted = checked[name].planted
     command = [ARCHITECTURES[name].tool("objdump"), f"--disassemble={HOSTILE}", "--no-show-raw-insn"]
-    listing = subprocess.run([*command, specimen.program], capture_output=True, text=True).stdout
+    listing = subprocess.run([*command, planted.program], capture_output=True, text=True).stdout
     open_page(browser, page, f"arch={name}&outcome=wrong-frame")
     wait_for(browser, ".listing")
     header, *body = rows(browser, ".listing tr")
@@ -179,9 +179,9 @@ def test_a_long_list_comes_in_pages(browser, tmp_path, checked):
 
 
 def test_a_comparison_links_what_broke_to_its_finding(browser, tmp_path, checked):
-    specimen = checked["x86_64"].specimen
-    builds = [specimen.capture.with_name(name) for name in ("first", "second")]
-    unwindiff("compare", *builds, specimen.capture, "--html", tmp_path / "report.html", status=1)
+    planted = checked["x86_64"].planted
+    builds = [planted.capture.with_name(name) for name in ("first", "second")]
+    unwindiff("compare", *builds, planted.capture, "--html", tmp_path / "report.html", status=1)
     open_page(browser, tmp_path / "report.html")
     wait_for(browser, "#sections a").click()
     wait_for(browser, ".listing")
@@ -190,7 +190,7 @@ def test_a_comparison_links_what_broke_to_its_finding(browser, tmp_path, checked
 
 def test_completeness_and_the_cfi_of_chosen_code_are_shown(browser, tmp_path, checked):
     options = ["-u", "builtin", "--only", "app:main", "--min-complete", 50, "--json", "-"]
-    results = json.loads(unwindiff("check", *options, checked["x86_64"].specimen.capture).stdout)
+    results = json.loads(unwindiff("check", *options, checked["x86_64"].planted.capture).stdout)
     results["cfi"][0]["findings"] = checked["x86_64"].load()["runs"][0]["findings"]
     open_results(browser, tmp_path, results)
     wait_for(browser, ".listing")

@@ -2,7 +2,7 @@
  */
 #include <stdio.h>
 
-#include "harness/record/qemu.h"
+#include "harness/record/engines/qemu.h"
 
 static bool step(struct engine *engine, unsigned long count, GError **error)
 {

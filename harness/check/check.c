@@ -1,0 +1,227 @@
+#include "harness/check/check.h"
+
+#include "harness/check/completeness.h"
+#include "harness/check/scope.h"
+#include "harness/check/tally.h"
+#include "harness/results/ranges.h"
+#include "harness/results/results.h"
+#include "harness/system/message.h"
+#include "harness/system/text.h"
+
+/* The work on one input. */
+struct input_check {
+    const struct check_options *options;
+    struct input *input;
+    struct checker *checker;
+    struct scope *scope;
+    struct tally **tallies;  /* for each architecture, one for each subject; NULL until it has a sample */
+    GPtrArray *completeness; /* one for each subject, or none */
+    uint64_t judged;
+};
+
+static void append_option(GString *command, const char *option, const char *value)
+{
+    g_autofree char *word = shell_word(value);
+
+    g_string_append_printf(command, "%s %s", option, word);
+}
+
+/* `spec` is named only if a plain `explain` would leave that unwinder out. */
+static char *explain_command(const struct input_check *check, const char *spec)
+{
+    const struct check_options *options = check->options;
+    const char *path = input_path(check->input);
+
+    if (strcmp(path, "-") == 0)
+        return NULL;
+
+    GString *command = g_string_new("unwindiff explain");
+
+    if (spec && !g_strv_contains((const char *[]){"builtin", "libunwind", "libdw", NULL}, spec) &&
+        !g_strv_contains(input_stored_unwinders(check->input), spec))
+        append_option(command, " -u", spec);
+    if (options->symfs)
+        append_option(command, " --symfs", options->symfs);
+    if (input_has_truth(check->input) && !check->checker->reference_is_true)
+        append_option(command, " --reference", "gdb");
+    append_option(command, path[0] == '-' ? " --" : "", path);
+    return g_string_free(command, FALSE);
+}
+
+static struct tally *tally_for(struct input_check *check, guint subject_index)
+{
+    const struct checker *checker = check->checker;
+    const struct checked_subject *checked = checker->subjects->pdata[subject_index];
+    struct tally **tally =
+        &check->tallies[arch_index(checker->sample->arch) * checker->subjects->len + subject_index];
+
+    if (!*tally) {
+        g_autofree char *command = explain_command(check, checked->spec);
+
+        *tally = tally_create(checker, checked, command);
+    }
+    return *tally;
+}
+
+static void count_verdicts(struct input_check *check)
+{
+    struct checker *checker = check->checker;
+    struct walk_setting unhelped = checker_setting(checker, NULL);
+
+    if (check->scope && !scope_add_sample(check->scope, &unhelped))
+        return;
+    for (guint i = 0; i < checker->subjects->len; i++) {
+        const struct checked_subject *checked = checker->subjects->pdata[i];
+        struct walk_setting setting = checker_setting(checker, checked);
+        struct verdict verdict = checked->verdict;
+
+        /* A failure in other code is not this code's, but the sample is not correct either. */
+        if (check->options->only && outcome_is_failure(verdict.outcome) &&
+            !outcome_is_fatal(verdict.outcome) && !scope_is_blamed(check->scope, &setting, &verdict))
+            verdict.outcome = OUTCOME_UNJUDGED;
+        tally_add(tally_for(check, i), &setting, &verdict);
+    }
+}
+
+static bool judge_samples(struct input_check *check, GError **error)
+{
+    const char *path = input_path(check->input);
+    const struct sample *sample;
+
+    while (input_next(check->input, &sample, error)) {
+        if (!sample)
+            return check->judged || fail(error, "%s has no sample that can be unwound", path);
+        if (check->options->samples && !ranges_contain(check->options->samples, sample->index))
+            continue;
+        if (sample->arch) {
+            if (!checker_judge(check->checker, sample, error))
+                return false;
+            count_verdicts(check);
+            if (!checker_cross_check_worked(check->checker, error))
+                return false;
+            checker_remember_answers(check->checker);
+            check->judged++;
+        }
+        for (guint i = 0; i < check->completeness->len; i++)
+            completeness_add(
+                check->completeness->pdata[i], check->checker->rows, sample,
+                sample->arch ? ((struct checked_subject *)check->checker->subjects->pdata[i])->answer : NULL);
+        if (progress_due())
+            progress_show("checking sample %" PRIu64 " of %s", sample->index, path);
+    }
+    return false;
+}
+
+static json_t *input_fields(struct input_check *check)
+{
+    const json_t *metadata = input_metadata(check->input);
+    json_t *labels = json_object_get(metadata, "labels");
+    const char *program = json_string_value(json_array_get(json_object_get(metadata, "command"), 0));
+    g_autofree char *name = g_path_get_basename(program ?: input_path(check->input));
+    json_t *fields = json_pack("{s:o, s:o, s:o, s:o, s:o}", "input", json_text(input_path(check->input)),
+                               "capture_hash", json_text(input_content_hash(check->input)), "target",
+                               json_text(json_member_text(labels, "target") ?: name), "kind",
+                               json_text(json_member_text(labels, "kind")), "labels",
+                               json_is_object(labels) ? json_deep_copy(labels) : json_object());
+
+    if (json_member_text(metadata, "qemu"))
+        json_object_set(fields, "qemu", json_object_get(metadata, "qemu"));
+    if (check->options->symfs)
+        json_object_set_new(fields, "symfs", json_text(check->options->symfs));
+    return fields;
+}
+
+static const char *describe_gdb_selection(const struct checker *checker)
+{
+    if (checker->reference_is_stored)
+        return "the samples that it was asked about while recording";
+    if (checker->options.gdb_selection != GDB_SELECTED)
+        return checker->options.gdb_selection == GDB_ALL ? "every sample" : "no sample";
+    return "every sample where the unwinders disagree, and the first at each of the first " G_STRINGIFY(
+        GDB_FIRST_VISITS) " pcs";
+}
+
+static bool add_results(struct input_check *check, json_t *results, GError **error)
+{
+    const char *path = input_path(check->input);
+    g_autoptr(json_t) fields = input_fields(check);
+    uint64_t skipped, skipped_period;
+
+    for (size_t i = 0; i < arch_count() * check->checker->subjects->len; i++) {
+        if (!check->tallies[i])
+            continue;
+
+        json_t *run = json_copy(fields);
+
+        json_object_update_new(run, tally_json(check->tallies[i]));
+        if (!check->checker->reference_source)
+            json_object_set_new(run, "advisory", json_string("GDB was not asked"));
+        results_append(results, "runs", run);
+    }
+    recording_skipped(input_recording(check->input), &skipped, &skipped_period);
+    for (guint i = 0; i < check->completeness->len; i++) {
+        json_t *entry = json_pack(
+            "{s:o, s:o, s:I, s:s}", "input", json_text(path), "unwinder",
+            json_text(((struct checked_subject *)check->checker->subjects->pdata[i])->subject->name),
+            "without_user_registers", (json_int_t)skipped, "gdb_selection",
+            describe_gdb_selection(check->checker));
+
+        json_object_update_new(entry, completeness_json(check->completeness->pdata[i]));
+        results_append(results, "completeness", entry);
+    }
+
+    json_t *cfi = check->scope ? scope_json(check->scope, path, error) : NULL;
+
+    if (cfi)
+        results_append(results, "cfi", cfi);
+    return cfi || !check->scope;
+}
+
+static bool check_input(const struct check_options *options, const char *path, json_t *results,
+                        GError **error)
+{
+    g_autoptr(input_t) input = input_open(path, options->symfs, error);
+
+    if (!input)
+        return false;
+
+    struct checker_options checker_options = options->checker;
+    bool is_measured = options->measure_completeness || !input_has_truth(input);
+
+    checker_options.always_ask |= is_measured;
+
+    g_autoptr(checker_t) checker = checker_open(input, &checker_options, error);
+
+    if (!checker)
+        return false;
+
+    size_t tally_count = arch_count() * checker->subjects->len;
+    g_autofree struct tally **tallies = g_new0(struct tally *, tally_count);
+    g_autoptr(GPtrArray) completeness = g_ptr_array_new_with_free_func((GDestroyNotify)completeness_destroy);
+    struct input_check check = {options, input, checker, .tallies = tallies, .completeness = completeness};
+    g_autofree char *command = explain_command(&check, NULL);
+
+    if (options->only || options->strict_cfi)
+        check.scope = scope_create(options->only, checker->rows, command);
+    while (is_measured && completeness->len < checker->subjects->len)
+        g_ptr_array_add(completeness, completeness_create());
+
+    bool is_done = judge_samples(&check, error) && add_results(&check, results, error);
+
+    recording_warn_of_missing_files(input_recording(input));
+    scope_destroy(check.scope);
+    for (size_t i = 0; i < tally_count; i++)
+        g_clear_pointer(&tallies[i], tally_destroy);
+    return is_done;
+}
+
+json_t *check_inputs(const struct check_options *options, const char *const *paths, GError **error)
+{
+    g_autoptr(json_t) results = results_create();
+
+    for (; *paths; paths++)
+        if (!check_input(options, *paths, results, error))
+            return NULL;
+    progress_clear();
+    return g_steal_pointer(&results);
+}

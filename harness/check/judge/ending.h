@@ -1,0 +1,16 @@
+/* Where a stack ends, and why, going by the files and the sample and not by the unwinder's own word. */
+#ifndef UNWINDIFF_HARNESS_CHECK_JUDGE_ENDING_H
+#define UNWINDIFF_HARNESS_CHECK_JUDGE_ENDING_H
+
+#include "harness/check/judge/walk.h"
+
+struct ending {
+    enum cause cause;            /* CAUSE_NONE at a verified root */
+    const struct module *module; /* of the frame to blame; NULL outside any */
+    bool dump_is_full;           /* a larger one might have held more */
+};
+
+/* The answer must have a frame. */
+struct ending find_ending(struct rows *rows, const struct sample *sample, const struct stack *answer);
+
+#endif

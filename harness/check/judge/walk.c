@@ -1,0 +1,439 @@
+#include "harness/check/judge/walk.h"
+
+#include <elf.h>
+
+/* A slot further below SP than this is on another stack. */
+#define NEAR_BELOW_SP 4096
+/* Without a true stack to tell, a CFA further above SP than the usual limit of a whole stack is garbage. */
+#define MAX_FRAME_SIZE (8 << 20)
+
+/* The value that a frame gives a register, its pc and sp included. */
+static bool frame_value(const struct arch *arch, const struct stack *stack, size_t index, unsigned number,
+                        uint64_t *bits)
+{
+    if (!stack || index >= stack->count)
+        return false;
+
+    const struct frame *frame = &stack->frames[index];
+
+    if (number == arch_pc(arch)) {
+        *bits = frame->pc;
+        return true;
+    }
+    if (number == arch_sp(arch)) {
+        *bits = frame->sp;
+        return frame->has_sp;
+    }
+    if (!registers_has(&frame->registers, number) || frame->kind == FRAME_TRAMPOLINE)
+        return false;
+    *bits = frame->registers.value[number];
+    return true;
+}
+
+static struct value read_register(void *data, uint64_t number)
+{
+    struct walk *walk = data;
+    const struct sample *sample = walk->setting->sample;
+    uint64_t bits;
+
+    if (arch_register_by_dwarf(sample->arch, number)) {
+        /* No callee has to preserve such a register, so the fault is in the row that counts on it. */
+        bool is_destroyed =
+            walk->registers[number].is_undefined && !(arch_callee_saved(sample->arch) & register_bit(number));
+
+        if (is_destroyed)
+            return (struct value){.lost = CAUSE_BAD_CFI, .lost_at = walk->frame, .is_scratch = true};
+        if (walk->registers[number].lost)
+            walk->missed |= register_bit(number);
+        return walk->registers[number];
+    }
+    for (size_t i = 0; i < sample->arch->extra_count; i++)
+        if (sample->arch->extras[i].dwarf == number &&
+            snapshot_extra(&sample->snapshot, sample->arch->extras[i].name, &bits))
+            return held(bits);
+    return lost(CAUSE_DUMP_LIMIT, walk->frame);
+}
+
+static bool read_constant(const struct address_space *space, uint64_t address, void *into, size_t size)
+{
+    const struct module *module = address_space_find(space, address);
+    const struct segment *segment = module ? module_segment_at(module, address) : NULL;
+
+    return segment && !(segment->flags & PF_W) && module_read(module, address, into, size);
+}
+
+static struct value read_memory(void *data, uint64_t address, unsigned size)
+{
+    struct walk *walk = data;
+    const struct sample *sample = walk->setting->sample;
+    uint64_t below_sp = sample->snapshot.registers.value[arch_sp(sample->arch)] - address;
+    struct value value = held(0);
+
+    if (!snapshot_read(&sample->snapshot, address, &value.bits, size) &&
+        !read_constant(sample->space, address, &value.bits, size))
+        value = lost(below_sp && below_sp <= NEAR_BELOW_SP ? CAUSE_RED_ZONE : CAUSE_DUMP_LIMIT, walk->frame);
+    else
+        value.is_unseen = below_sp > sample->arch->red_zone && below_sp <= BELOW_SP_REACH;
+    if (walk->slot_count < MAX_SLOTS)
+        walk->slots[walk->slot_count++] = (struct slot){walk->rule_name, address, value};
+    return value;
+}
+
+static struct value apply_rule(struct walk *walk, const struct evaluation *evaluation, const char *name,
+                               uint64_t column, const struct rule *rule)
+{
+    struct value value = lost(CAUSE_BAD_CFI, walk->frame);
+
+    walk->rule_name = name;
+    switch (rule->kind) {
+    case RULE_SAME:
+    case RULE_SAME_OR_UNDEFINED:
+        return read_register(walk, column);
+    case RULE_CFA:
+        return evaluation->cfa;
+    case RULE_REGISTER:
+        return read_register(walk, rule->source);
+    case RULE_VALUE:
+        return evaluate(evaluation, rule);
+    case RULE_ADDRESS:
+        value = evaluate(evaluation, rule);
+        return value.lost ? value : read_memory(walk, value.bits, evaluation->arch->word_size);
+    default:
+        value.is_undefined = rule->kind == RULE_UNDEFINED;
+        return value;
+    }
+}
+
+static uint64_t strip_authentication(const struct sample *sample, uint64_t address)
+{
+    const struct registers *registers = &sample->snapshot.registers;
+    uint64_t mask;
+
+    if (!sample->arch->signs_return_addresses)
+        return address;
+    if (snapshot_extra(&sample->snapshot, EXTRA_PAUTH_MASK, &mask) && mask)
+        return address & ~mask;
+
+    /* The kernel puts the first stack at the top of the address space, and the libraries just under it. */
+    uint64_t used = registers->value[arch_sp(sample->arch)];
+
+    for (guint i = 0; i < sample->space->modules->len; i++)
+        used |= ((const struct module *)sample->space->modules->pdata[i])->layout.end - 1;
+    return address & (UINT64_MAX >> __builtin_clzll(used | 1));
+}
+
+static void apply_row(struct walk *walk, uint64_t bias, struct value *next)
+{
+    const struct sample *sample = walk->setting->sample;
+    const struct arch *arch = sample->arch;
+    const struct row *row = walk->row;
+    struct evaluation evaluation = {
+        .arch = arch,
+        .bias = bias,
+        .frame = walk->frame,
+        .cfa = lost(CAUSE_BAD_CFI, walk->frame),
+        .read_register = read_register,
+        .read_memory = read_memory,
+        .data = walk,
+    };
+
+    walk->slot_count = 0;
+    walk->missed = 0;
+    evaluation.cfa = apply_rule(walk, &evaluation, "CFA", 0, &row->cfa);
+
+    uint64_t missed = walk->missed;
+
+    for (size_t i = 0; i < arch->register_count; i++) {
+        const struct arch_register *entry = &arch->registers[i];
+        struct value *value = &next[entry->dwarf];
+
+        if (entry->role == ROLE_PROGRAM_COUNTER) {
+            walk->missed = 0;
+            *value = apply_rule(walk, &evaluation, "ra", row->return_address_column, &row->return_address);
+            missed |= walk->missed;
+            value->bits = strip_authentication(sample, value->bits);
+        } else {
+            size_t slot_count = walk->slot_count;
+
+            *value = apply_rule(walk, &evaluation, entry->name, entry->dwarf, &row->registers[entry->dwarf]);
+            if (entry->dwarf == row->return_address_column)
+                walk->slot_count = slot_count; /* listed as "ra" */
+        }
+    }
+    walk->missed = missed;
+}
+
+static enum cause cause_of_no_row(const struct module *module)
+{
+    if (module && module->layout.kind == MODULE_MISSING)
+        return CAUSE_MISSING_MODULE;
+    return module && module->layout.kind == MODULE_ANONYMOUS ? CAUSE_JIT : CAUSE_NO_CFI;
+}
+
+static bool is_lost_here(const struct walk *walk, const struct value *value, unsigned causes)
+{
+    return value->lost && value->lost_at == walk->frame && cause_is_in(value->lost, causes);
+}
+
+/* A slot below SP is harmless if its register has the caller's value again, and live if it has not. */
+static bool is_popped(const struct walk *walk, unsigned number)
+{
+    const struct sample *sample = walk->setting->sample;
+    bool is_pc = number == arch_pc(sample->arch);
+    uint64_t column = is_pc ? walk->row->return_address_column : number;
+    uint64_t wanted;
+
+    if (column >= MAX_REGISTERS || column == arch_pc(sample->arch) || column == arch_sp(sample->arch))
+        return false;
+    if (!frame_value(sample->arch, walk->setting->reference, walk->frame + 1, number, &wanted))
+        return true;
+
+    uint64_t bits = walk->registers[column].bits;
+
+    return (is_pc ? strip_authentication(sample, bits) : bits) == wanted;
+}
+
+/* The strict unwinder's stack from the walk's fresh start on, if it has the reference's pcs up to the next
+ * frame. */
+static const struct stack *ask_strict_unwinder(const struct walk *walk)
+{
+    const struct walk_setting *setting = walk->setting;
+    size_t start = walk->fresh_start, last = walk->frame + 1;
+    const struct stack *strict = setting->unwind_strictly
+                                     ? setting->unwind_strictly(setting->strict_data, setting->sample, start)
+                                     : NULL;
+
+    if (!strict || start + strict->count <= last)
+        return NULL;
+    for (size_t i = start + 1; i <= last; i++)
+        if (strict->frames[i - start].pc != setting->reference->frames[i].pc)
+            return NULL;
+    return strict;
+}
+
+/* Where libdw's row fails, a second reading of the same CFI may show that the row was libdw's own doing. */
+static void cross_check_value(const struct walk *walk, unsigned number, uint64_t wanted, struct value *value)
+{
+    const struct arch *arch = walk->setting->sample->arch;
+    const struct stack *strict = value->lost_at >= walk->fresh_start ? ask_strict_unwinder(walk) : NULL;
+    uint64_t bits;
+
+    if (!strict)
+        return;
+    if (frame_value(arch, strict, walk->frame + 1 - walk->fresh_start, number, &bits))
+        *value = bits == wanted ? held(wanted) : *value;
+    else if (value->lost_at == walk->frame && walk->row &&
+             walk->row->registers[number].kind == RULE_SAME_OR_UNDEFINED)
+        value->is_undefined = true;
+}
+
+/* For a value that the reference lacks, of a row that libdw cannot read. */
+static void take_from_strict_unwinder(const struct walk *walk, unsigned number, struct value *value)
+{
+    const struct stack *strict =
+        walk->frame + 1 < walk->setting->reference->count ? ask_strict_unwinder(walk) : NULL;
+    uint64_t bits;
+
+    if (frame_value(walk->setting->sample->arch, strict, walk->frame + 1 - walk->fresh_start, number, &bits))
+        *value = held(bits);
+}
+
+/* Holds a computed value against the reference's, and settles why it is lost if it is. */
+static void settle(const struct walk *walk, unsigned number, bool frame_is_misplaced, struct value *value)
+{
+    const struct walk_setting *setting = walk->setting;
+    const struct arch *arch = setting->sample->arch;
+    enum cause contradicted = setting->reference_is_true ? CAUSE_BAD_CFI : CAUSE_UNKNOWN;
+    uint64_t wanted;
+    bool is_known = frame_value(arch, setting->reference, walk->frame + 1, number, &wanted);
+
+    if (frame_is_misplaced && is_lost_here(walk, value, SAMPLE_CAUSES))
+        *value = lost(contradicted, walk->frame);
+    if (is_lost_here(walk, value, CAUSE_BIT(CAUSE_RED_ZONE)) && is_popped(walk, number))
+        value->lost = CAUSE_POPPED_SLOT;
+    if (!is_known) {
+        if (number == arch_sp(arch) && is_lost_here(walk, value, CFI_CAUSES) && !value->is_scratch)
+            take_from_strict_unwinder(walk, number, value);
+        return;
+    }
+    if (!value->lost && value->bits != wanted)
+        *value = lost(contradicted, walk->frame);
+    if (setting->sees_all_memory && value->lost != CAUSE_MISSING_MODULE &&
+        cause_is_in(value->lost, SAMPLE_CAUSES))
+        *value = (struct value){.bits = wanted, .is_unseen = true};
+    if (cause_is_in(value->lost, CFI_CAUSES | CAUSE_BIT(CAUSE_UNKNOWN)) && !value->is_scratch)
+        cross_check_value(walk, number, wanted, value);
+}
+
+/* Before a step, takes up what is known of the present frame by other means than the CFI. */
+static void regain(struct walk *walk)
+{
+    const struct walk_setting *setting = walk->setting;
+    const struct arch *arch = setting->sample->arch;
+    /* A signal frame holds every register, so whoever crossed one without CFI has them all. */
+    bool crossed_signal = walk->frame && !walk->row && walk->pc_is_exact &&
+                          setting->reference->frames[walk->frame].kind == FRAME_INTERRUPTED;
+    bool was_cut_off = walk_needed(walk)->lost, knows_all = true;
+
+    for (size_t i = 0; i < arch->register_count; i++) {
+        unsigned number = arch->registers[i].dwarf;
+        uint64_t wanted, claimed;
+
+        if (!walk->registers[number].lost ||
+            !frame_value(arch, setting->reference, walk->frame, number, &wanted))
+            continue;
+        if (crossed_signal || number == arch_pc(arch) ||
+            (frame_value(arch, setting->answer, walk->frame, number, &claimed) && claimed == wanted))
+            walk->registers[number] = held(wanted);
+        else
+            knows_all = false;
+    }
+    if (was_cut_off && knows_all)
+        walk->fresh_start = walk->frame;
+}
+
+/* Whether the answer has the reference's next frame, and not just its pc by chance. */
+static bool answer_proves_next_frame(const struct walk *walk)
+{
+    const struct stack *answer = walk->setting->answer, *reference = walk->setting->reference;
+    size_t next = walk->frame + 1;
+
+    if (!answer || next >= answer->count || next >= reference->count ||
+        answer->frames[next].pc != reference->frames[next].pc)
+        return false;
+    if (answer->frames[next].has_sp && reference->frames[next].has_sp)
+        return answer->frames[next].sp == reference->frames[next].sp;
+    /* In a recursion it may be another frame's. A wrong row may also happen to find a copy of it. */
+    for (size_t i = 0; i < reference->count; i++)
+        if (i != next && reference->frames[i].pc == reference->frames[next].pc)
+            return false;
+    return !ask_strict_unwinder(walk);
+}
+
+/*
+ * An unwinder that finds the next frame had whatever the row needs for that, even if it claims no SP and no
+ * registers. Returns whether that brings a lost register back.
+ */
+static bool regain_by_next_pc(struct walk *walk, const struct value *pc)
+{
+    const struct walk_setting *setting = walk->setting;
+    const struct arch *arch = setting->sample->arch;
+    uint64_t wanted, claimed;
+    bool has_regained = false;
+
+    if (!pc->lost || !walk->missed || !answer_proves_next_frame(walk))
+        return false;
+    for (uint64_t left = walk->missed; left; left &= left - 1) {
+        unsigned number = __builtin_ctzll(left);
+
+        if (frame_value(arch, setting->reference, walk->frame, number, &wanted) &&
+            !frame_value(arch, setting->answer, walk->frame, number, &claimed)) {
+            walk->registers[number] = held(wanted);
+            has_regained = true;
+        }
+    }
+    return has_regained;
+}
+
+/* Whether the row gives a caller's SP that is not the reference's or, where that has none, cannot be one. */
+static bool is_misplaced(const struct walk *walk, const struct frame *caller, const struct value *cfa)
+{
+    const struct value *sp = &walk->registers[arch_sp(walk->setting->sample->arch)];
+
+    if (caller && caller->has_sp)
+        return !cfa->lost && cfa->bits != caller->sp;
+    if (walk->setting->reference_is_true || !walk->row || walk->row->is_signal_frame || sp->lost)
+        return false;
+    if (!cfa->lost)
+        return cfa->bits - sp->bits > MAX_FRAME_SIZE;
+    return walk->slot_count > 0 && walk->slots[0].value.lost == CAUSE_DUMP_LIMIT &&
+           walk->slots[0].address - sp->bits > MAX_FRAME_SIZE;
+}
+
+/*
+ * Two faults of a callee's row show only in this step: a CFA that the reference could not check, and the lack
+ * of a mark that the caller was interrupted, without which the caller's row is that of another instruction.
+ */
+static bool inherits_fault(const struct walk *walk, const struct value *next)
+{
+    const struct arch *arch = walk->setting->sample->arch;
+    const struct frame *frame = &walk->setting->reference->frames[walk->frame];
+    const struct arch_register *base = row_cfa_base(walk->row, arch);
+
+    if (walk->frame == 0 || !walk->setting->reference_is_true)
+        return false;
+    if (frame->kind == FRAME_INTERRUPTED)
+        return !walk->pc_is_exact;
+    return !frame->has_sp && base && base->role == ROLE_STACK_POINTER &&
+           is_lost_here(walk, &next[arch_sp(arch)], CAUSE_BIT(CAUSE_BAD_CFI));
+}
+
+static void blame_callee(const struct walk *walk, struct value *next)
+{
+    for (unsigned number = 0; number < MAX_REGISTERS; number++) {
+        if (is_lost_here(walk, &next[number], CAUSE_BIT(CAUSE_BAD_CFI)) && !next[number].is_undefined)
+            next[number].lost_at--;
+    }
+}
+
+void walk_start(struct walk *walk, const struct walk_setting *setting)
+{
+    const struct registers *sampled = &setting->sample->snapshot.registers;
+
+    walk->setting = setting;
+    walk->frame = walk->fresh_start = 0;
+    walk->pc_is_exact = true;
+    walk->row = NULL;
+    walk->slot_count = 0;
+    for (unsigned number = 0; number < MAX_REGISTERS; number++)
+        walk->registers[number] =
+            registers_has(sampled, number) ? held(sampled->value[number]) : lost(CAUSE_DUMP_LIMIT, 0);
+}
+
+void walk_step(struct walk *walk)
+{
+    const struct walk_setting *setting = walk->setting;
+    const struct arch *arch = setting->sample->arch;
+    const struct frame *frame = &setting->reference->frames[walk->frame];
+    const struct frame *caller = walk->frame + 1 < setting->reference->count ? frame + 1 : NULL;
+    /* A return address may lie just past its function (DWARF 5, section 6.4.4). A trampoline's does not. */
+    uint64_t address = frame->pc - !(walk->pc_is_exact || frame->kind == FRAME_TRAMPOLINE);
+    const struct module *module = address_space_find(setting->sample->space, address);
+    struct value next[MAX_REGISTERS];
+
+    regain(walk);
+    walk->slot_count = 0;
+    walk->row = rows_find(setting->rows, arch, module, address);
+    for (unsigned number = 0; number < MAX_REGISTERS; number++)
+        next[number] = lost(cause_of_no_row(module), walk->frame);
+    if (walk->row) {
+        do
+            apply_row(walk, module->layout.bias, next);
+        while (regain_by_next_pc(walk, &next[arch_pc(arch)]));
+    }
+
+    bool frame_is_misplaced = is_misplaced(walk, caller, &next[arch_sp(arch)]);
+
+    for (size_t i = 0; i < arch->register_count; i++)
+        settle(walk, arch->registers[i].dwarf, frame_is_misplaced, &next[arch->registers[i].dwarf]);
+    if (inherits_fault(walk, next))
+        blame_callee(walk, next);
+    memcpy(walk->registers, next, sizeof next);
+    walk->pc_is_exact = walk->row ? walk->row->is_signal_frame : caller && caller->kind == FRAME_INTERRUPTED;
+    walk->frame++;
+}
+
+void walk_to(struct walk *walk, const struct walk_setting *setting, size_t frame)
+{
+    walk_start(walk, setting);
+    while (walk->frame < frame)
+        walk_step(walk);
+}
+
+const struct value *walk_needed(const struct walk *walk)
+{
+    const struct value *pc = &walk->registers[arch_pc(walk->setting->sample->arch)];
+    const struct value *sp = &walk->registers[arch_sp(walk->setting->sample->arch)];
+
+    return pc->lost || !sp->lost ? pc : sp;
+}

@@ -1,0 +1,165 @@
+#include "harness/check/scope.h"
+
+#include "harness/check/findings.h"
+#include "harness/check/functions.h"
+#include "harness/check/judge/row_check.h"
+#include "harness/results/results.h"
+#include "harness/system/message.h"
+#include "harness/system/text.h"
+
+struct scope {
+    char *const *only;
+    const struct arch *arch;
+    bool is_checked; /* only execution can show CFI to be wrong */
+    json_int_t samples, checked, wrong;
+    json_int_t left_out, left_out_in_doubt;
+    json_t *unchecked; /* a reason to its count of samples */
+    struct findings *findings;
+    struct functions *functions;
+};
+
+/* What the frames of one sample have shown. */
+struct sample_check {
+    bool is_inside, is_wrong;
+    const char *unchecked;
+};
+
+struct scope *scope_create(char *const *only, struct rows *rows, const char *command)
+{
+    struct scope *scope = g_new0(struct scope, 1);
+
+    scope->only = only;
+    scope->unchecked = json_object();
+    scope->findings = findings_create(NULL, command);
+    scope->functions = functions_create(rows);
+    return scope;
+}
+
+void scope_destroy(struct scope *scope)
+{
+    if (!scope)
+        return;
+    json_decref(scope->unchecked);
+    findings_destroy(scope->findings);
+    functions_destroy(scope->functions);
+    g_free(scope);
+}
+
+/* A module goes by its name, or by any path that ends in it. A C++ function has colons of its own. */
+static bool matches(const char *only, const struct place *place)
+{
+    size_t length = strcspn(only, ":");
+    g_autofree char *module = g_strndup(only, length);
+    g_autofree char *name = g_path_get_basename(module);
+    g_autofree char *function = place_function(place);
+
+    return g_pattern_match_simple(name, place->module_name) &&
+           (!only[length] || g_pattern_match_simple(only + length + 1, function));
+}
+
+static bool holds(const struct scope *scope, const struct place *place)
+{
+    for (char *const *only = scope->only; only && *only; only++)
+        if (matches(*only, place))
+            return true;
+    return !scope->only;
+}
+
+bool scope_is_blamed(const struct scope *scope, const struct walk_setting *setting,
+                     const struct verdict *verdict)
+{
+    struct place place = blamed_place(setting, verdict);
+
+    return holds(scope, &place);
+}
+
+static void check_frame(struct scope *scope, const struct walk_setting *setting, struct walk *walk,
+                        uint32_t frame, const struct place *place, struct sample_check *found)
+{
+    if (frame == 0)
+        functions_note_sampled(scope->functions, scope->arch, place);
+    if (setting->reference->count == 0) {
+        found->unchecked = "unknown-stack";
+        return;
+    }
+
+    struct row_check check = check_row(walk, frame);
+
+    if (check.fault.cause) {
+        findings_add(scope->findings, setting, &check.fault);
+        found->is_wrong = true;
+    } else if (functions_overwrite(scope->functions, scope->arch, place, check.kept)) {
+        check.unchecked = "equal-values";
+    } else if (functions_error(scope->functions)) {
+        check.unchecked = "no-disassembly";
+    }
+    found->unchecked = found->unchecked ?: check.unchecked;
+}
+
+static void count_sample(struct scope *scope, const struct stack *reference, const struct sample_check *found)
+{
+    scope->samples += found->is_inside;
+    if (!found->is_inside) {
+        scope->left_out++;
+        scope->left_out_in_doubt += !stack_reached_root(reference);
+    } else if (found->is_wrong) {
+        scope->wrong++;
+    } else if (found->unchecked) {
+        json_object_set_new(scope->unchecked, found->unchecked,
+                            json_integer(member_count(scope->unchecked, found->unchecked) + 1));
+    } else {
+        scope->checked++;
+    }
+}
+
+bool scope_add_sample(struct scope *scope, const struct walk_setting *setting)
+{
+    struct walk_setting helped = *setting;
+    struct sample_check found = {.unchecked = setting->reference_is_true ? NULL : "no-execution"};
+    struct walk walk;
+
+    scope->arch = setting->sample->arch;
+    scope->is_checked = setting->reference_is_true;
+    helped.answer = setting->reference;
+    walk_start(&walk, &helped);
+    for (uint32_t frame = 0; frame < MAX(setting->reference->count, 1); frame++) {
+        struct place place = blamed_place(setting, &(struct verdict){.blamed_frame = frame});
+
+        if (!holds(scope, &place))
+            continue;
+        found.is_inside = true;
+        if (setting->reference_is_true)
+            check_frame(scope, setting, &walk, frame, &place, &found);
+    }
+    count_sample(scope, setting->reference, &found);
+    return found.is_inside;
+}
+
+json_t *scope_json(const struct scope *scope, const char *input, GError **error)
+{
+    g_autofree char *only = scope->only ? g_strjoinv(", ", (char **)scope->only) : g_strdup("all code");
+
+    if (!scope->samples) {
+        set_error(error, "no sample of %s has a frame in %s; %s", input, only,
+                  scope->is_checked && scope->left_out_in_doubt
+                      ? "execution did not show the outer frames of some, so record from further out"
+                      : "`unwindiff unwind` shows the names");
+        return NULL;
+    }
+    if (scope->only && functions_error(scope->functions)) {
+        g_propagate_error(error, g_error_copy(functions_error(scope->functions)));
+        return NULL;
+    }
+
+    json_t *entry = json_pack("{s:b, s:o, s:s, s:o, s:b, s:I, s:I, s:I}", "checked", scope->is_checked,
+                              "input", json_text(input), "arch", scope->arch->name, "only", json_text(only),
+                              "all_code", !scope->only, "samples", scope->samples, "left_out",
+                              scope->left_out, "left_out_in_doubt", scope->left_out_in_doubt);
+
+    json_object_update_new(
+        entry, json_pack("{s:I, s:I, s:O, s:o, s:o, s:o}", "samples_checked", scope->checked, "samples_wrong",
+                         scope->wrong, "samples_not_checked", scope->unchecked, "findings",
+                         findings_json(scope->findings), "overwrites", functions_overwrites(scope->functions),
+                         "never_ran", scope->only ? functions_never_ran(scope->functions) : json_array()));
+    return entry;
+}

@@ -1,0 +1,171 @@
+#include "harness/commands/bisect/worktree.h"
+
+#include <sys/wait.h>
+
+#include "harness/commands/bisect/job.h"
+#include "harness/system/child.h"
+#include "harness/system/folder.h"
+#include "harness/system/message.h"
+
+/* What `git bisect run` exits with when only skipped commits are left. */
+#define ONLY_SKIPPED_LEFT 2
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* The user's hooks are meant for their own checkout. */
+static GStrv git_command(const char *folder, const char *const *words, char *const *more_words)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    g_strv_builder_add_many(builder, "git", "-C", folder, "-c", "core.hooksPath=/dev/null", NULL);
+    g_strv_builder_addv(builder, (const char **)words);
+    if (more_words)
+        g_strv_builder_addv(builder, (const char **)more_words);
+    return g_strv_builder_end(builder);
+}
+
+static char *git_output(const char *folder, const char *const *words, GError **error)
+{
+    g_auto(GStrv) argv = git_command(folder, words, NULL);
+    char *output = program_output((const char *const *)argv, error);
+
+    return output ? g_strchomp(output) : NULL;
+}
+
+static bool git(const char *folder, const char *const *words, GError **error)
+{
+    g_autofree char *output = git_output(folder, words, error);
+
+    return output;
+}
+
+struct worktree *worktree_create(const char *repository, bool keeps_products, GError **error)
+{
+    g_autofree char *program = tool_find("git", NULL, "git", error);
+    g_autofree char *names = program ? git_output(".", WORDS("rev-parse", "--local-env-vars"), error) : NULL;
+
+    if (!names)
+        return NULL;
+    /* Set by a hook or an alias, GIT_DIR and its like would point every command at the user's checkout. */
+    for (char *rest = names; rest;)
+        g_unsetenv(strsep(&rest, "\n"));
+    if (!git(repository, WORDS("rev-parse", "--git-dir"), error)) {
+        g_prefix_error(error, "cannot use %s as a repository: ", repository);
+        return NULL;
+    }
+
+    char *scratch = g_dir_make_tmp("unwindiff-bisect-XXXXXX", error);
+
+    if (!scratch)
+        return NULL;
+
+    struct worktree *worktree = g_new0(struct worktree, 1);
+
+    worktree->repository = g_strdup(repository);
+    worktree->scratch = g_canonicalize_filename(scratch, NULL);
+    worktree->path = g_build_filename(worktree->scratch, "worktree", NULL);
+    worktree->keeps_products = keeps_products;
+    g_free(scratch);
+    return worktree;
+}
+
+void worktree_destroy(struct worktree *worktree)
+{
+    g_autoptr(GError) fault = NULL;
+
+    /* git refuses to remove a worktree with submodules, but forgets one that is gone. */
+    folder_remove(worktree->scratch);
+    if (worktree->is_added &&
+        !git(worktree->repository, WORDS("worktree", "remove", "--force", "--force", worktree->path), &fault))
+        message("%s; run `git worktree prune`", fault->message);
+    g_free(worktree->repository);
+    g_free(worktree->scratch);
+    g_free(worktree->path);
+    g_free(worktree);
+}
+
+char *worktree_resolve(const struct worktree *worktree, const char *revision, GError **error)
+{
+    /* In two steps, because a suffix would become part of the pattern in ":/pattern". */
+    g_autofree char *object =
+        git_output(worktree->repository, WORDS("rev-parse", "--verify", "--end-of-options", revision), NULL);
+    g_autofree char *peeled = g_strconcat(object, "^{commit}", NULL);
+    char *commit =
+        object ? git_output(worktree->repository, WORDS("rev-parse", "--verify", peeled), NULL) : NULL;
+
+    if (!commit)
+        set_error(error, "'%s' is not a commit in %s", revision, worktree->repository);
+    return commit;
+}
+
+bool worktree_is_ancestor(const struct worktree *worktree, const char *ancestor, const char *descendant)
+{
+    return git(worktree->repository, WORDS("merge-base", "--is-ancestor", ancestor, descendant), NULL);
+}
+
+static char *show(const char *folder, const char *commit, const char *format, GError **error)
+{
+    g_autofree char *option = g_strconcat("--format=", format, NULL);
+
+    return git_output(folder, WORDS("log", "-1", "--no-color", "--no-show-signature", option, commit, "--"),
+                      error);
+}
+
+char *worktree_describe_head(const char *folder)
+{
+    char *description = show(folder, "HEAD", "%h %s", NULL);
+
+    return description ? description : g_strdup("this build");
+}
+
+char *worktree_show(const struct worktree *worktree, const char *commit, const char *format, GError **error)
+{
+    return show(worktree->repository, commit, format, error);
+}
+
+bool worktree_check_out(struct worktree *worktree, const char *commit, GError **error)
+{
+    if (!worktree->is_added) {
+        worktree->is_added =
+            git(worktree->repository, WORDS("worktree", "add", "--detach", worktree->path, commit), error);
+        return worktree->is_added;
+    }
+    return git(worktree->path, WORDS("checkout", "--force", "--detach", commit), error) &&
+           (worktree->keeps_products || git(worktree->path, WORDS("clean", "-fdxq"), error));
+}
+
+static char **list_candidates(const struct worktree *worktree, GError **error)
+{
+    g_autofree char *commits =
+        git_output(worktree->path,
+                   WORDS("rev-list", "refs/bisect/after", "--not", "--glob=refs/bisect/before-*"), error);
+
+    return commits ? g_strsplit(commits, "\n", -1) : NULL;
+}
+
+char **worktree_bisect(struct worktree *worktree, const char *before, const char *after, char *const *step,
+                       GError **error)
+{
+    /* A build that changes or adds files would otherwise stand in the way of git's next checkout. */
+    const char *script = worktree->keeps_products
+                             ? "\"$@\"; status=$?; git reset -q --hard; exit $status"
+                             : "\"$@\"; status=$?; git reset -q --hard; git clean -fdxq; exit $status";
+    g_auto(GStrv) run = git_command(worktree->path, WORDS("bisect", "run", "sh", "-c", script, "step"), step);
+    g_auto(job_t) job = {.shows_errors = true};
+
+    if (!worktree_check_out(worktree, after, error) ||
+        !git(worktree->path,
+             WORDS("bisect", "start", "--term-old=before", "--term-new=after", after, before, "--"), error))
+        return NULL;
+
+    g_auto(GStrv) candidates = list_candidates(worktree, error);
+
+    if (!candidates || g_strv_length(candidates) == 1)
+        return g_steal_pointer(&candidates);
+    if (!job_run(&job, (const char *const *)run, error))
+        return NULL;
+    if (job.status == 0 || (WIFEXITED(job.status) && WEXITSTATUS(job.status) == ONLY_SKIPPED_LEFT))
+        return list_candidates(worktree, error);
+    set_error(error, "git bisect stopped without an answer:\n%s", job.log);
+    return NULL;
+}

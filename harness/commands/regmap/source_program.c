@@ -1,0 +1,91 @@
+/* The sources that are asked through the generated program's ELF file: the assembler and libdw. */
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <stdlib.h>
+
+#include "harness/commands/regmap/names.h"
+#include "harness/commands/regmap/program.h"
+#include "harness/commands/regmap/sources.h"
+#include "harness/system/message.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwfl, dwfl_end)
+
+static void read_labels(struct evidence *evidence, Dwfl_Module *module)
+{
+    for (int i = 1; i < dwfl_module_getsymtab(module); i++) {
+        GElf_Sym symbol;
+        const char *name = dwfl_module_getsym(module, i, &symbol, NULL);
+
+        if (name)
+            g_hash_table_insert(evidence->labels, g_strdup(name),
+                                g_memdup2(&symbol.st_value, sizeof symbol.st_value));
+    }
+}
+
+/* The number that the assembler gave a register where it carries the CFA, and the return address column. */
+static bool read_numbers(const struct evidence *evidence, Dwarf_CFI *cfi, const char *name, int *number,
+                         int *return_address)
+{
+    g_autofree char *label = case_label(CASE_CFA, name);
+    Dwarf_Frame *frame = NULL;
+    Dwarf_Op *operations;
+    size_t count;
+    bool is_read = dwarf_cfi_addrframe(cfi, evidence_label(evidence, label), &frame) == 0 &&
+                   dwarf_frame_cfa(frame, &operations, &count) == 0 && count == 1 &&
+                   operations->atom == DW_OP_bregx;
+
+    if (is_read) {
+        *number = operations->number;
+        *return_address = dwarf_frame_info(frame, NULL, NULL, NULL);
+    }
+    free(frame);
+    return is_read;
+}
+
+static bool ask_assembler(struct evidence *evidence, Dwfl_Module *module, GError **error)
+{
+    const struct assembly *assembly = arch_assembly(evidence->arch);
+    struct table *source = evidence_add_source(evidence, "the assembler");
+    g_auto(GStrv) names = register_names(evidence->arch);
+    Dwarf_Addr bias;
+    Dwarf_CFI *cfi = dwfl_module_eh_cfi(module, &bias);
+    int number, return_address = NO_ENTRY;
+
+    for (char **name = names; *name; name++) {
+        if (g_str_equal(*name, assembly->program_counter))
+            continue;
+        if (!read_numbers(evidence, cfi, *name, &number, &return_address))
+            return fail(error, "the assembler wrote no CFA rule for %s", *name);
+        table_set(source, g_intern_string(*name), COLUMN_DWARF, number);
+    }
+    if (g_str_equal(assembly->return_address, assembly->program_counter))
+        table_set(source, g_intern_string(assembly->program_counter), COLUMN_DWARF, return_address);
+    return true;
+}
+
+static int note_libdw_name(void *data, int number, G_GNUC_UNUSED const char *set,
+                           G_GNUC_UNUSED const char *prefix, const char *name, G_GNUC_UNUSED int bits,
+                           G_GNUC_UNUSED int type)
+{
+    const struct evidence *evidence = data;
+    struct table *source = evidence->sources->pdata[evidence->sources->len - 1];
+
+    table_set(source, register_name(evidence->arch, name), COLUMN_DWARF, number);
+    return 0;
+}
+
+bool ask_assembler_and_libdw(struct evidence *evidence, GError **error)
+{
+    static const Dwfl_Callbacks callbacks = {0};
+    g_autoptr(Dwfl) session = dwfl_begin(&callbacks);
+    Dwfl_Module *module = dwfl_report_elf(session, "registers", evidence->program, -1, 0, true);
+
+    if (!module || dwfl_report_end(session, NULL, NULL) != 0)
+        return fail(error, "libdw cannot read the generated program: %s", dwfl_errmsg(-1));
+    read_labels(evidence, module);
+    if (!ask_assembler(evidence, module, error))
+        return false;
+    evidence_add_source(evidence, "libdw");
+    return dwfl_module_register_names(module, note_libdw_name, evidence) == 0 ||
+           fail(error, "libdw does not name the registers of %s: %s", evidence->arch->name, dwfl_errmsg(-1));
+}

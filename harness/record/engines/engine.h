@@ -1,0 +1,170 @@
+/*
+ * A program under control: QEMU's stub or ptrace. One thread of it, the current one, is stopped between
+ * operations, while the others run. Addresses and signal numbers are the program's own.
+ *
+ * An operation fails only for a fault of the set-up. A program that ends or blocks says so in `state`.
+ */
+#ifndef UNWINDIFF_HARNESS_RECORD_ENGINES_ENGINE_H
+#define UNWINDIFF_HARNESS_RECORD_ENGINES_ENGINE_H
+
+#include "arch/execution.h"
+#include "harness/record/engines/keeper.h"
+#include "harness/record/engines/program.h"
+#include "harness/system/child.h"
+#include "unwinders/snapshot.h"
+
+#define PAGE_BYTES UINT64_C(4096)
+#define MAX_REGISTER_BLOCK 512
+
+enum engine_state {
+    ENGINE_STOPPED,
+    ENGINE_EXITED,   /* `code` is the exit status */
+    ENGINE_KILLED,   /* `code` is the signal */
+    ENGINE_REPLACED, /* by exec */
+    ENGINE_BLOCKED,  /* it did not stop again within the time limit */
+};
+
+struct engine_options {
+    const struct program *program;
+    const char *cpu; /* may be NULL */
+    unsigned timeout_seconds;
+};
+
+/* The places in an architecture's list of system call registers. */
+enum {
+    SLOT_CALL_NUMBER,
+    SLOT_CALL_RESULT,
+    SLOT_CALL_ARGUMENTS,
+};
+
+struct engine_step {
+    struct instruction instruction;
+    enum system_call_role role; /* of a system call */
+    uint64_t resume_at;         /* where a sigreturn goes; 0 if that is not known */
+    bool follow_thread;         /* a thread that this step makes becomes current; its maker is held */
+};
+
+enum delivery {
+    DELIVERY_NO_HANDLER, /* the thread is where it was, if it lives */
+    DELIVERY_AT_HANDLER, /* before the handler's first instruction */
+    DELIVERY_OVERSHOT,   /* somewhere else */
+};
+
+/* The general registers and the flags, in the engine's own layout. */
+struct register_block {
+    size_t size;
+    uint8_t bytes[MAX_REGISTER_BLOCK];
+};
+
+struct engine;
+
+struct engine_operations {
+    /* Runs one instruction, unless a signal comes first. */
+    bool (*step)(struct engine *engine, const struct engine_step *step, GError **error);
+    /* Delivers `signal`. */
+    bool (*deliver)(struct engine *engine, enum delivery *delivery, GError **error);
+    /*
+     * Lets all threads run, with their signals, until one comes to one of the addresses and so becomes
+     * current. The current thread must not stand at one of them.
+     */
+    bool (*run)(struct engine *engine, const uint64_t *addresses, size_t count, GError **error);
+    /* Runs the current thread to an address. A signal on its way stops it, and is left in `signal`. */
+    bool (*finish_call)(struct engine *engine, uint64_t address, GError **error);
+    bool (*has_other_threads)(struct engine *engine);
+    /* Lets a held thread go on. */
+    bool (*release)(struct engine *engine, GError **error);
+    /* Gives `block` to the current thread. */
+    bool (*store_block)(struct engine *engine, GError **error);
+    /* As in struct gdb_live_program; NULL without a stub. */
+    bool (*ask_stub)(void *engine, const char *request, GString *reply, GError **error);
+    void (*destroy)(struct engine *engine);
+};
+
+/* The first member of each engine's own struct. */
+struct engine {
+    const struct engine_operations *operations;
+    struct engine_options options;
+    const struct arch *arch;
+    const struct arch_execution *execution;
+    unsigned pc, sp;                     /* DWARF numbers */
+    struct register_list call_registers; /* of a system call */
+    struct register_list block_layout;
+    char *version;   /* of the emulator; may be NULL */
+    const char *cpu; /* the model that it was given; may be NULL */
+
+    struct keeper keeper;
+    pid_t process;        /* the program's, also after its end */
+    int memory;           /* /proc/PID/mem */
+    uint64_t memory_base; /* the host's address of the program's address 0 */
+    bool is_emulated;     /* the process holds an emulator's own mappings too */
+    uint64_t entry, interpreter_base, vdso, hwcap;
+    uint64_t stack_end; /* of the first thread */
+    uint64_t pauth_mask;
+
+    bool expects_no_signal; /* so a step need not first find out what the handlers are */
+
+    enum engine_state state;
+    int code;
+    bool is_lost; /* the last failure came from what the program did, as when another thread ended it */
+    pid_t thread, held_thread;
+    int signal; /* has arrived for the current thread and is not yet delivered; or 0 */
+    struct register_block block;
+    struct registers registers;
+    size_t extra_count;
+    struct extra_value extras[MAX_EXTRA_VALUES];
+};
+
+/* Both leave the program before its first instruction, which may be the dynamic linker's. */
+struct engine *qemu_engine_start(const struct engine_options *options, GError **error);
+struct engine *ptrace_engine_start(const struct engine_options *options, GError **error);
+/* Kills the program, and every process that it has started. */
+void engine_destroy(struct engine *engine);
+
+static inline uint64_t engine_pc(const struct engine *engine)
+{
+    return engine->registers.value[engine->pc];
+}
+
+static inline uint64_t engine_sp(const struct engine *engine)
+{
+    return engine->registers.value[engine->sp];
+}
+
+static inline uint64_t engine_call_register(const struct engine *engine, unsigned slot)
+{
+    return engine->registers.value[engine->call_registers.dwarf[slot]];
+}
+
+/* Sets `stack_end`, once the engine has started. */
+void engine_find_stack_end(struct engine *engine);
+/* Returns how many bytes could be read. */
+size_t engine_read(const struct engine *engine, uint64_t address, void *into, size_t size);
+bool engine_read_word(const struct engine *engine, uint64_t address, uint64_t *value);
+/* Writes to read-only pages too. */
+bool engine_write(const struct engine *engine, uint64_t address, const void *bytes, size_t size);
+struct instruction engine_decode(const struct engine *engine, uint64_t address);
+
+/* Changes `block` and `registers`. It takes store_block() to change the thread. */
+void engine_set_register(struct engine *engine, unsigned dwarf, uint64_t value);
+/* Gives the thread a block that was saved earlier. */
+bool engine_restore(struct engine *engine, const struct register_block *block, GError **error);
+
+/*
+ * Calls a function of the program with up to two arguments, on the stack that ends at `stack_top`, and
+ * then puts back the general registers and the flags. A signal that arrives meanwhile is left in `signal`.
+ */
+bool engine_call(struct engine *engine, uint64_t function, const uint64_t arguments[2], uint64_t stack_top,
+                 uint64_t *result, GError **error);
+
+/* For the engines themselves. */
+void engine_init(struct engine *engine, const struct engine_operations *operations,
+                 const struct engine_options *options);
+bool engine_spawn(struct engine *engine, const char *const *argv, const struct keeper_options *options,
+                  GError **error);
+bool engine_open_memory(struct engine *engine, GError **error);
+void engine_take_auxiliary_vector(struct engine *engine, const void *bytes, size_t size);
+/* Sets `registers` from `block`. */
+void engine_take_block(struct engine *engine);
+gint64 engine_deadline(const struct engine *engine);
+
+#endif

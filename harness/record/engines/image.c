@@ -1,0 +1,166 @@
+#include "harness/record/engines/image.h"
+
+#include "harness/samples/maps/demangle.h"
+#include "harness/samples/maps/search.h"
+
+static void read_headers(struct image *image)
+{
+    struct elf_file *file = image->file;
+    GElf_Phdr header;
+    GElf_Ehdr file_header;
+
+    if (gelf_getehdr(file->elf, &file_header) &&
+        (file_header.e_type == ET_EXEC || file_header.e_type == ET_DYN))
+        image->entry = file_header.e_entry;
+    for (int i = 0; !image->interpreter && gelf_getphdr(file->elf, i, &header); i++) {
+        const char *name = g_bytes_get_region(file->image, 1, header.p_offset, header.p_filesz);
+
+        if (header.p_type == PT_INTERP && name && header.p_filesz > 0)
+            image->interpreter = g_strndup(name, header.p_filesz);
+    }
+}
+
+struct image *image_open(const char *path, const char *sysroot, GError **error)
+{
+    g_autoptr(elf_file_t) file = elf_file_open(path, error);
+
+    if (!file || !elf_file_check_loadable(file, error))
+        return NULL;
+
+    struct image *image = g_new0(struct image, 1);
+
+    image->file = g_steal_pointer(&file);
+    image->path = image->file->path;
+    image->debug = search_debug_file(&(struct search){.symfs = sysroot}, path, image->file);
+    read_headers(image);
+    return image;
+}
+
+void image_close(struct image *image)
+{
+    if (!image)
+        return;
+    if (image->functions)
+        g_array_unref(image->functions);
+    elf_file_close(image->mini_debug);
+    elf_file_close(image->debug);
+    elf_file_close(image->file);
+    g_free(image->interpreter);
+    g_free(image);
+}
+
+bool image_has_code_at(const struct image *image, uint64_t address)
+{
+    for (size_t i = 0; i < image->file->segment_count; i++) {
+        const struct segment *segment = &image->file->segments[i];
+
+        if (segment->flags & PF_X && address - segment->address < segment->size)
+            return true;
+    }
+    return false;
+}
+
+static void read_symbol_table(struct image *image, Elf *elf, Elf_Scn *section, size_t names)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        unsigned type = GELF_ST_TYPE(symbol.st_info);
+        struct image_function function = {
+            .name = elf_strptr(elf, names, symbol.st_name),
+            .start = symbol.st_value,
+            .size = symbol.st_size,
+            .is_resolver = type == STT_GNU_IFUNC,
+        };
+
+        /* Assembly often leaves its labels without a type. Names with a dollar only mark code and data. */
+        if ((type == STT_FUNC || type == STT_NOTYPE || function.is_resolver) &&
+            symbol.st_shndx != SHN_UNDEF && function.name && function.name[0] && function.name[0] != '$' &&
+            image_has_code_at(image, function.start))
+            g_array_append_val(image->functions, function);
+    }
+}
+
+static void read_symbols(struct image *image, const struct elf_file *file)
+{
+    GElf_Shdr header;
+
+    for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+            read_symbol_table(image, file->elf, section, header.sh_link);
+}
+
+static GArray *functions_of(struct image *image)
+{
+    if (!image->functions) {
+        image->functions = g_array_new(FALSE, FALSE, sizeof(struct image_function));
+        image->mini_debug = elf_file_open_mini_debug(image->file);
+        read_symbols(image, image->file);
+        read_symbols(image, image->debug);
+        read_symbols(image, image->mini_debug);
+    }
+    return image->functions;
+}
+
+static bool has_name(const char *symbol, const char *name)
+{
+    size_t length = strlen(name);
+
+    if (strncmp(symbol, name, length) == 0 && (symbol[length] == '\0' || symbol[length] == '@'))
+        return true;
+
+    /* No call enters the cold part of a function. */
+    g_autofree char *demangled = strstr(symbol, ".cold") ? NULL : demangle(symbol);
+
+    return g_strcmp0(demangled, name) == 0;
+}
+
+void image_find_functions(struct image *image, const char *name, GArray *found)
+{
+    GArray *functions = functions_of(image);
+
+    for (guint i = 0; i < functions->len; i++)
+        if (has_name(g_array_index(functions, struct image_function, i).name, name))
+            g_array_append_val(found, g_array_index(functions, struct image_function, i));
+}
+
+bool image_has_function(struct image *image, const char *name)
+{
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct image_function));
+
+    image_find_functions(image, name, found);
+    return found->len > 0;
+}
+
+const struct image_function *image_function_at(struct image *image, uint64_t address)
+{
+    GArray *functions = functions_of(image);
+    const struct image_function *best = NULL;
+
+    for (guint i = 0; i < functions->len; i++) {
+        const struct image_function *function = &g_array_index(functions, struct image_function, i);
+
+        if (address - function->start < function->size && (!best || function->start > best->start))
+            best = function;
+    }
+    return best;
+}
+
+char *image_toolchain(const struct image *image)
+{
+    GString *text = g_string_new(NULL);
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_file_section(image->file, ".comment", &header), NULL);
+
+    for (size_t at = 0; data && data->d_buf && at < data->d_size;) {
+        const char *line = (const char *)data->d_buf + at;
+        size_t length = strnlen(line, data->d_size - at);
+
+        if (length > 0 && text->len > 0)
+            g_string_append(text, "; ");
+        g_string_append_len(text, line, length);
+        at += length + 1;
+    }
+    return g_string_free(text, FALSE);
+}

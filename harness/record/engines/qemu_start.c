@@ -1,0 +1,227 @@
+/* Starts QEMU, connects to its stub, and learns how it has laid out the program. */
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "harness/record/engines/mappings.h"
+#include "harness/record/engines/qemu.h"
+#include "harness/system/interrupt.h"
+#include "harness/system/message.h"
+
+#define START_SECONDS 60
+#define FLAGS_SIZE 4
+#define ARENA_SETTING "MALLOC_ARENA_MAX"
+
+static bool read_version(struct engine *engine, const char *emulator, GError **error)
+{
+    g_autofree char *output = program_output((const char *[]){emulator, "--version", NULL}, error);
+
+    if (!output)
+        return false;
+
+    const char *word = strstr(output, "version ");
+
+    if (!word)
+        return fail(error, "%s does not seem to be QEMU: it gives no version", emulator);
+    word += strlen("version ");
+    engine->version = g_strndup(word, strcspn(word, " \n"));
+    return true;
+}
+
+/* With -L alone, a library that the host's ld.so.cache lists for the same architecture would win. */
+static char *library_path(const char *sysroot)
+{
+    const char *own = g_getenv("LD_LIBRARY_PATH");
+
+    return g_strdup_printf("LD_LIBRARY_PATH=%s%s%s/lib", own ? own : "", own && *own ? ":" : "", sysroot);
+}
+
+/* QEMU 10 puts a program among its own mappings, so another thread's malloc arena would move it at random. */
+static void limit_arenas(void)
+{
+    setenv(ARENA_SETTING, "1", false);
+}
+
+static bool spawn(struct engine *engine, const char *emulator, const char *socket_path, GError **error)
+{
+    const struct program *program = engine->options.program;
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+    g_strv_builder_add_many(words, emulator, "-g", socket_path, "-seed", "1", "-0", program->argv[0], NULL);
+    if (!g_getenv(ARENA_SETTING))
+        g_strv_builder_add_many(words, "-U", ARENA_SETTING, NULL);
+    if (engine->cpu)
+        g_strv_builder_add_many(words, "-cpu", engine->cpu, NULL);
+    if (program->sysroot) {
+        g_autofree char *setting = library_path(program->sysroot);
+
+        g_strv_builder_add_many(words, "-L", program->sysroot, NULL);
+        /* QEMU would split the setting at a comma. */
+        if (!strchr(setting, ','))
+            g_strv_builder_add_many(words, "-E", setting, NULL);
+    }
+    g_strv_builder_add(words, program->image->path);
+    g_strv_builder_addv(words, (const char **)program->argv + 1);
+
+    g_auto(GStrv) argv = g_strv_builder_end(words);
+
+    return engine_spawn(engine, (const char *const *)argv,
+                        &(struct keeper_options){.before_exec = limit_arenas}, error);
+}
+
+static bool is_running(const struct engine *engine, GError **error)
+{
+    siginfo_t info = {0};
+
+    if (waitid(P_PID, engine->keeper.pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == 0)
+        return true;
+
+    g_autofree char *ending = child_describe_status(
+        info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0) : W_EXITCODE(0, info.si_status));
+
+    return fail(error, "QEMU %s before it could start %s%s", ending, engine->options.program->image->path,
+                engine->options.cpu ? "; does it know that --cpu?" : "");
+}
+
+static bool connect_to_stub(struct qemu *qemu, const struct sockaddr_un *address, GError **error)
+{
+    gint64 deadline = g_get_monotonic_time() + START_SECONDS * G_TIME_SPAN_SECOND;
+    int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    if (descriptor < 0)
+        return fail_errno(error, "cannot make a socket");
+    stub_init(&qemu->stub, descriptor, &qemu->engine.is_lost);
+    while (connect(descriptor, (const struct sockaddr *)address, sizeof *address) != 0) {
+        if (g_get_monotonic_time() > deadline)
+            return fail_errno(error, "cannot reach QEMU's stub");
+        if (!is_running(&qemu->engine, error) || !interrupt_check(error))
+            return false;
+        g_usleep(1000);
+    }
+    return true;
+}
+
+static bool launch(struct qemu *qemu, const char *emulator, GError **error)
+{
+    g_autofree char *folder = g_dir_make_tmp("unwindiff-XXXXXX", error);
+
+    if (!folder)
+        return false;
+
+    /* A socket's path must be short, which that of the folder may not be. */
+    int descriptor = open(folder, O_PATH | O_CLOEXEC);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/%d/fd/%d/stub", getpid(), descriptor);
+
+    bool connected =
+        spawn(&qemu->engine, emulator, address.sun_path, error) && connect_to_stub(qemu, &address, error);
+
+    if (!connected)
+        keeper_finish(&qemu->engine.keeper);
+    g_unlink(address.sun_path);
+    close(descriptor);
+    g_rmdir(folder);
+    return connected;
+}
+
+/* The reply to `g` starts with the general registers, each a word wide, and then has the flags. */
+static void lay_out_block(struct engine *engine)
+{
+    struct register_list *layout = &engine->block_layout;
+
+    for (size_t i = 0; i < MAX_LISTED_REGISTERS; i++)
+        layout->dwarf[i] = NOT_A_REGISTER;
+    for (size_t i = 0; i < engine->arch->register_count; i++) {
+        const struct arch_register *entry = &engine->arch->registers[i];
+
+        layout->dwarf[entry->stub] = entry->dwarf;
+        layout->count = MAX(layout->count, entry->stub + 1);
+    }
+    engine->block.size = layout->count * engine->arch->word_size + FLAGS_SIZE;
+}
+
+static bool find_special_registers(struct qemu *qemu, GError **error)
+{
+    struct engine *engine = &qemu->engine;
+    const char *mask_register = engine->execution->authentication.mask_register;
+    g_autoptr(GHashTable) numbers = stub_register_numbers(&qemu->stub, error);
+
+    if (!numbers)
+        return false;
+    for (size_t i = 0; i < engine->arch->extra_count; i++) {
+        unsigned found = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, engine->arch->extras[i].name));
+
+        if (found) {
+            qemu->extra_numbers[engine->extra_count] = found - 1;
+            engine->extras[engine->extra_count++].name = engine->arch->extras[i].name;
+        }
+    }
+
+    unsigned found = engine->pauth_mask ? GPOINTER_TO_UINT(g_hash_table_lookup(numbers, mask_register)) : 0;
+
+    return (!found || qemu_read_register(qemu, found - 1, &engine->pauth_mask, error)) &&
+           qemu_load_extras(qemu, error);
+}
+
+/* QEMU may shift the program's whole address space within its own. */
+static bool find_memory_base(struct engine *engine, GError **error)
+{
+    const struct image *image = engine->options.program->image;
+    g_autoptr(GArray) mappings = mappings_read(engine->process, 0, error);
+    uint64_t bias;
+
+    if (!mappings)
+        return false;
+    for (guint i = 0; i < mappings->len; i++) {
+        if (strcmp(g_array_index(mappings, struct host_mapping, i).path, image->path) == 0 &&
+            mappings_hold_image(mappings, i, image, &bias)) {
+            engine->memory_base = bias + image->entry - engine->entry;
+            return true;
+        }
+    }
+    return fail(error, "cannot find %s in QEMU's memory", image->path);
+}
+
+static bool greet(struct qemu *qemu, GError **error)
+{
+    struct engine *engine = &qemu->engine;
+
+    if (!stub_ask(&qemu->stub, error, "qSupported"))
+        return false;
+
+    g_autoptr(GString) vector = stub_transfer(&qemu->stub, "auxv:read:", error);
+
+    if (!vector)
+        return false;
+    engine_take_auxiliary_vector(engine, vector->str, vector->len);
+    qemu->emulator = qemu_running_program(qemu);
+    lay_out_block(engine);
+    return find_special_registers(qemu, error) && qemu_load_registers(qemu, error) &&
+           engine_open_memory(engine, error) && find_memory_base(engine, error);
+}
+
+struct engine *qemu_engine_start(const struct engine_options *options, GError **error)
+{
+    g_autofree char *emulator =
+        tool_find(arch_toolchain(options->program->arch)->qemu, "QEMU", "qemu-user", error);
+
+    if (!emulator)
+        return NULL;
+
+    struct qemu *qemu = g_new0(struct qemu, 1);
+    struct engine *engine = &qemu->engine;
+
+    engine_init(engine, &qemu_operations, options);
+    engine->is_emulated = true;
+    engine->cpu = options->cpu ? options->cpu : engine->execution->default_cpu;
+    qemu->knows_handlers = true;
+    if (read_version(engine, emulator, error) && launch(qemu, emulator, error) && greet(qemu, error))
+        return engine;
+    engine_destroy(engine);
+    return NULL;
+}

@@ -1,0 +1,34 @@
+/* What later instructions showed about earlier stacks. A moment counts the stacks noted so far. */
+#ifndef UNWINDIFF_HARNESS_RECORD_SHADOW_HINDSIGHT_H
+#define UNWINDIFF_HARNESS_RECORD_SHADOW_HINDSIGHT_H
+
+#include "harness/record/shadow/activation.h"
+
+struct hindsight {
+    GHashTable *changed;     /* callee to the set of callee-saved registers that it has returned changed */
+    GHashTable *confirmed;   /* the presumed return addresses that were returned to */
+    GByteArray *fates;       /* how each call ended, by its serial */
+    GHashTable *overwritten; /* a serial to the array of struct saved_slot that its function overwrote */
+    GArray *switches;        /* the moments in the middle of a context switch, as ordered ranges */
+};
+
+void hindsight_init(struct hindsight *hindsight);
+void hindsight_deinit(struct hindsight *hindsight);
+
+/* Returns the serial of a new call. */
+uint64_t hindsight_add_call(struct hindsight *hindsight);
+/* A call has returned to `frame` with these registers. Unless `is_exact`, SP is not the frame's. */
+void hindsight_add_return(struct hindsight *hindsight, const struct frame *frame,
+                          const struct frame_note *note, const struct registers *registers, bool is_exact);
+/* A callee has returned, but to another address, which it may have put in the slot of its return address. */
+void hindsight_add_diversion(struct hindsight *hindsight, const struct frame_note *note, bool is_by_slot);
+/* A callee has put a value of another context in this slot, and then switched to that context. */
+void hindsight_add_overwritten(struct hindsight *hindsight, const struct frame_note *note,
+                               const struct saved_slot *slot);
+/* The moments from `first` up to, but not including, `end`. No earlier range ends after it. */
+void hindsight_add_switch(struct hindsight *hindsight, uint64_t first, uint64_t end);
+
+void hindsight_apply(const struct hindsight *hindsight, const struct arch *arch,
+                     const struct snapshot *snapshot, struct noted_stack *noted);
+
+#endif

@@ -1,0 +1,76 @@
+/*
+ * The shadow stack: the true callers of the current instruction, from what the thread did. It never reads
+ * CFI. Some of the truth shows only later: that a callee does not preserve a register, or that a change of
+ * SP began a context switch. So a stack is noted first, and settled when the recording is over.
+ */
+#ifndef UNWINDIFF_HARNESS_RECORD_SHADOW_SHADOW_H
+#define UNWINDIFF_HARNESS_RECORD_SHADOW_SHADOW_H
+
+#include "harness/record/engines/engine.h"
+#include "unwinders/stack.h"
+
+/* The stop of a true stack whose outermost frame may have a caller that execution did not show. */
+#define STOP_UNKNOWN_CALLER "unknown-caller"
+
+struct shadow;
+struct modules;
+
+/* What becomes of a frame if its callee never returns to it. */
+enum frame_doubt {
+    DOUBT_NONE,     /* it stands, unless the callee has replaced its return address */
+    DOUBT_LIKELY,   /* the stack is unknown from there on */
+    DOUBT_POSSIBLE, /* it was no frame, and is left out */
+};
+
+/* What it takes to settle one frame. */
+struct frame_note {
+    uint64_t serial;      /* names this one call */
+    uint64_t callee;      /* where the call went; 0 if no call was seen */
+    uint64_t return_slot; /* where the callee keeps the return address; 0 if that is not known */
+    enum frame_doubt doubt;
+    bool is_presumed; /* it is a frame only if some call returns to its pc */
+    bool is_last;     /* if it is a frame, then nothing is known beyond it */
+};
+
+struct noted_stack {
+    uint64_t moment;
+    struct frame_note notes[MAX_FRAMES];
+    struct stack stack;
+};
+
+struct shadow *shadow_create(const struct engine *engine, const struct modules *modules);
+void shadow_destroy(struct shadow *shadow);
+
+/* Forgets all frames. The current function has no caller, or else unknown ones. */
+void shadow_restart(struct shadow *shadow, bool is_root);
+/* Takes the callers of the current function from GDB. */
+void shadow_adopt(struct shadow *shadow, const struct stack *backtrace);
+
+/* To be told of each instruction that has run, but for a sigreturn. */
+void shadow_follow(struct shadow *shadow, const struct instruction *instruction,
+                   const struct registers *before);
+/* The thread is at the first instruction of a handler. Returns the trampoline's address. */
+uint64_t shadow_enter_handler(struct shadow *shadow, const struct registers *interrupted);
+/* Where a sigreturn would go now; 0 if that is not known. */
+uint64_t shadow_resume_address(const struct shadow *shadow);
+void shadow_follow_sigreturn(struct shadow *shadow);
+
+/* How many callers are known, and where the current function returns to if there is one. */
+size_t shadow_depth(const struct shadow *shadow);
+uint64_t shadow_return_address(const struct shadow *shadow);
+
+/* Marks the current call. It is over once it has returned, or a jump has taken control to a caller. */
+void shadow_watch_call(struct shadow *shadow);
+bool shadow_watched_call_is_over(const struct shadow *shadow);
+
+void shadow_note(struct shadow *shadow, struct noted_stack *noted);
+/* Makes the stack that was noted last unknown. */
+void shadow_doubt_last_note(struct shadow *shadow);
+void shadow_settle(const struct shadow *shadow, const struct snapshot *snapshot, struct noted_stack *noted);
+
+/* The SP of each live frame that may be on another stack than its callee, innermost first. */
+size_t shadow_other_stacks(const struct shadow *shadow, uint64_t *addresses, size_t capacity);
+/* Whether the thread runs on the stack that it was born with. */
+bool shadow_is_on_first_stack(const struct shadow *shadow);
+
+#endif

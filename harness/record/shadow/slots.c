@@ -1,0 +1,144 @@
+/*
+ * Finds, by their values, the slots in which a function has saved its return address and its caller's
+ * registers. A function that overwrites them, as an exception's unwinder does, no longer has that caller.
+ */
+#include "harness/record/shadow/state.h"
+
+/* A function saves registers at one end of its frame or the other, within this many bytes. */
+#define SAVE_AREA_BYTES 256
+
+static bool is_callers_register(const struct frame *frame, uint64_t value)
+{
+    for (uint64_t left = frame->registers.known; left; left &= left - 1)
+        if (frame->registers.value[__builtin_ctzll(left)] == value)
+            return true;
+    return false;
+}
+
+static bool is_address(const struct shadow *shadow, uint64_t value, uint64_t pc)
+{
+    return (value & ~shadow->engine->pauth_mask) == pc;
+}
+
+static void search_area(struct shadow *shadow, uint64_t start, uint64_t end)
+{
+    struct activation *current = shadow->current;
+    unsigned word_size = shadow->engine->arch->word_size;
+    uint8_t bytes[SAVE_AREA_BYTES];
+    size_t size = engine_read(shadow->engine, start, bytes, end - start);
+
+    for (size_t offset = 0; offset + word_size <= size; offset += word_size) {
+        struct saved_slot slot = {.address = start + offset, .since = shadow->moment};
+
+        memcpy(&slot.value, bytes + offset, word_size);
+        if (is_address(shadow, slot.value, current->frame.pc) ||
+            is_callers_register(&current->frame, slot.value))
+            g_array_append_val(current->saved_slots, slot);
+    }
+}
+
+static bool is_in_a_register(const struct shadow *shadow, uint64_t pc)
+{
+    const struct registers *now = &shadow->engine->registers;
+
+    for (uint64_t left = now->known; left; left &= left - 1)
+        if (is_address(shadow, now->value[__builtin_ctzll(left)], pc))
+            return true;
+    return false;
+}
+
+/* Where a stale copy of the return address lies in the frame too, neither is known to be the slot. */
+static void find_return_slot(struct shadow *shadow, uint64_t sp)
+{
+    struct activation *current = shadow->current;
+    size_t count = 0;
+
+    for (guint i = 0; i < current->saved_slots->len; i++) {
+        const struct saved_slot *slot = &g_array_index(current->saved_slots, struct saved_slot, i);
+
+        if (is_address(shadow, slot->value, current->frame.pc))
+            current->note.return_slot = count++ ? 0 : slot->address;
+    }
+    /* The function seems to have given up its return address before it saved it. */
+    if (count == 0 && current->frame.sp - sp <= 2 * SAVE_AREA_BYTES &&
+        !is_in_a_register(shadow, current->frame.pc))
+        current->note.doubt = DOUBT_LIKELY;
+}
+
+void shadow_search_slots(struct shadow *shadow, uint64_t sp)
+{
+    struct activation *current = shadow->current;
+    uint64_t end = current->searched_from;
+
+    if (!activation_was_called(current) || sp >= end)
+        return;
+    if (!current->saved_slots)
+        current->saved_slots = g_array_new(FALSE, FALSE, sizeof(struct saved_slot));
+    for (guint i = current->saved_slots->len; i-- > 0;)
+        if (g_array_index(current->saved_slots, struct saved_slot, i).address < end)
+            g_array_remove_index_fast(current->saved_slots, i);
+
+    uint64_t upper = end - MIN(end - sp, SAVE_AREA_BYTES);
+
+    search_area(shadow, upper, end);
+    search_area(shadow, sp, MIN(upper, sp + SAVE_AREA_BYTES));
+    current->searched_from = sp;
+    if (shadow->link && !current->note.return_slot)
+        find_return_slot(shadow, sp);
+}
+
+/* The slots themselves are kept until the next search, since an epilogue comes before a switch. */
+void shadow_drop_slots(struct shadow *shadow)
+{
+    struct activation *current = shadow->current;
+    uint64_t sp = engine_sp(shadow->engine);
+
+    if (!activation_was_called(current) || current->has_left_stack || sp <= current->searched_from)
+        return;
+    current->searched_from = MIN(sp, current->frame.sp);
+    if (shadow->link && current->note.return_slot < sp)
+        current->note.return_slot = 0;
+}
+
+bool shadow_has_replaced_return_slot(const struct shadow *shadow)
+{
+    const struct activation *current = shadow->current;
+
+    for (guint i = 0; current->saved_slots && i < current->saved_slots->len; i++) {
+        const struct saved_slot *slot = &g_array_index(current->saved_slots, struct saved_slot, i);
+        uint64_t value;
+
+        if (is_address(shadow, slot->value, current->frame.pc) &&
+            engine_read_word(shadow->engine, slot->address, &value) &&
+            is_address(shadow, value, engine_pc(shadow->engine)))
+            return true;
+    }
+    return !shadow->link;
+}
+
+static bool holds_value_of_target(const struct shadow *shadow, const struct saved_slot *slot, uint64_t value)
+{
+    const struct frame *frame = &shadow->current->frame;
+
+    for (uint64_t left = frame->registers.known; left; left &= left - 1) {
+        unsigned number = __builtin_ctzll(left);
+
+        if (frame->registers.value[number] == slot->value && shadow->engine->registers.value[number] == value)
+            return true;
+    }
+    return is_address(shadow, slot->value, frame->pc) && is_address(shadow, value, engine_pc(shadow->engine));
+}
+
+void shadow_report_overwritten_slots(struct shadow *shadow)
+{
+    const struct activation *current = shadow->current;
+
+    for (guint i = 0; current->saved_slots && i < current->saved_slots->len; i++) {
+        const struct saved_slot *slot = &g_array_index(current->saved_slots, struct saved_slot, i);
+        uint64_t value;
+
+        if (engine_read_word(shadow->engine, slot->address, &value) && value != slot->value &&
+            holds_value_of_target(shadow, slot, value))
+            hindsight_add_overwritten(&shadow->hindsight, &current->note, slot);
+    }
+}

@@ -1,0 +1,79 @@
+/* The inside of the shadow stack, which the files shadow*.c share. */
+#ifndef UNWINDIFF_HARNESS_RECORD_SHADOW_STATE_H
+#define UNWINDIFF_HARNESS_RECORD_SHADOW_STATE_H
+
+#include "harness/record/shadow/activation.h"
+#include "harness/record/shadow/hindsight.h"
+
+/* A call that only reads the pc, or jumps over data, goes no further than this. */
+#define MAX_SKIPPED_BYTES 256
+
+struct shadow {
+    const struct engine *engine;
+    const struct modules *modules;
+    const struct arch_register *link, *frame_pointer; /* either may be NULL */
+    uint64_t callee_saved;
+    uint64_t pushed_by_call; /* bytes */
+    struct register_list context_layout;
+
+    struct activation *current;
+    struct activation *watched;
+    bool watched_is_over;
+    bool has_seen_all; /* each call that a context could be suspended in */
+    GHashTable *resume_points;
+    GHashTable *left_by_calls; /* return addresses that may be lying about, and so prove no call by hand */
+    uint64_t moment;
+    struct hindsight hindsight;
+};
+
+void shadow_make_current(struct shadow *shadow, struct activation *activation);
+/* These two return the new current activation. */
+struct activation *shadow_begin_activation(struct shadow *shadow, struct activation *caller);
+struct activation *shadow_push_frame(struct shadow *shadow, uint64_t pc, uint64_t sp, enum frame_kind kind);
+/* The return address that a function would use which had just been called. */
+uint64_t shadow_return_address_at_entry(const struct shadow *shadow);
+/* Nothing that the function has done so far was part of a switch. */
+void shadow_clear_doubt(struct shadow *shadow);
+/* `is_exact` says that SP is what it was before the call, but for arguments that the return popped. */
+void shadow_follow_return(struct shadow *shadow, bool is_exact);
+/* The caller's frame for a call that is made now. */
+struct frame shadow_caller_frame(const struct shadow *shadow, uint64_t pc, uint64_t sp, enum frame_kind kind);
+
+/* By symbols, or where neither address has one, by their distance. */
+bool shadow_is_same_function(const struct shadow *shadow, uint64_t one, uint64_t other);
+/* Whether a thread that goes on with these registers leaves the frame in which a signal interrupted it. */
+bool shadow_is_redirected(const struct shadow *shadow, const struct frame *interrupted,
+                          const struct registers *registers);
+
+/* After a return or an indirect jump at the address `from`. */
+void shadow_follow_transfer(struct shadow *shadow, const struct instruction *instruction, uint64_t from);
+/* Control has left the current function otherwise than by a return or a tail call. */
+void shadow_follow_switch(struct shadow *shadow);
+/* After any other instruction. The first is needed only if SP has changed. */
+void shadow_watch_stack_pointer(struct shadow *shadow, bool was_loaded, uint64_t old_sp);
+void shadow_watch_for_switch(struct shadow *shadow, const struct registers *before);
+
+/* After a jump that stays in the current activation. */
+void shadow_watch_for_handmade_call(struct shadow *shadow, uint64_t from);
+/* Whether the function that has jumped from this address has made itself the target's caller. */
+bool shadow_jumper_expects_return(const struct shadow *shadow, uint64_t from);
+/*
+ * After a sigreturn to other code than was `interrupted`: whether the handler has made that look like a call.
+ */
+bool shadow_is_injected_call(const struct shadow *shadow, const struct frame *interrupted);
+void shadow_begin_injected_call(struct shadow *shadow, const struct frame *interrupted);
+/* Returns whether the instruction, a return or an indirect jump, has ended a possible call. */
+bool shadow_follow_possible_return(struct shadow *shadow, const struct instruction *instruction);
+/* Forgets the possible calls that SP has risen above. */
+void shadow_drop_possible_calls(struct shadow *shadow);
+
+/* At a call, with the SP before it: looks for saved values in the part of the frame that is new. */
+void shadow_search_slots(struct shadow *shadow, uint64_t sp);
+/* After SP has changed. */
+void shadow_drop_slots(struct shadow *shadow);
+/* After a return to another address: whether that address came from the slot of the true one. */
+bool shadow_has_replaced_return_slot(const struct shadow *shadow);
+/* At a switch: tells hindsight of the slots in which the function has put the registers of the target. */
+void shadow_report_overwritten_slots(struct shadow *shadow);
+
+#endif

@@ -1,0 +1,117 @@
+#include "harness/results/shards.h"
+
+#include "harness/results/ranges.h"
+#include "harness/system/message.h"
+
+#define MAX_SHARDS 10000
+
+struct division {
+    char *name; /* with a space after it, or empty */
+    json_int_t count;
+    GPtrArray *paths; /* by index, from 1; NULL where the shard is missing */
+};
+
+struct shards {
+    GArray *divisions;
+    GPtrArray *complaints;
+};
+
+static void clear_division(gpointer data)
+{
+    struct division *division = data;
+
+    g_free(division->name);
+    g_ptr_array_unref(division->paths);
+}
+
+struct shards *shards_create(void)
+{
+    struct shards *shards = g_new(struct shards, 1);
+
+    shards->divisions = g_array_new(false, false, sizeof(struct division));
+    g_array_set_clear_func(shards->divisions, clear_division);
+    shards->complaints = g_ptr_array_new_with_free_func(g_free);
+    return shards;
+}
+
+void shards_destroy(struct shards *shards)
+{
+    g_array_unref(shards->divisions);
+    g_ptr_array_unref(shards->complaints);
+    g_free(shards);
+}
+
+static struct division *find_division(struct shards *shards, const char *name, json_int_t count)
+{
+    json_int_t other_count = 0;
+
+    for (guint i = 0; i < shards->divisions->len; i++) {
+        struct division *division = &g_array_index(shards->divisions, struct division, i);
+
+        if (strcmp(division->name, name) != 0)
+            continue;
+        if (division->count == count)
+            return division;
+        other_count = division->count;
+    }
+    if (other_count)
+        g_ptr_array_add(shards->complaints,
+                        g_strdup_printf("there are %sshards of two runs, one split %lld ways and one %lld",
+                                        name, other_count, count));
+
+    struct division fresh = {
+        .name = g_strdup(name), .count = count, .paths = g_ptr_array_new_with_free_func(g_free)};
+
+    g_ptr_array_set_size(fresh.paths, (int)count + 1);
+    g_array_append_val(shards->divisions, fresh);
+    return &g_array_index(shards->divisions, struct division, shards->divisions->len - 1);
+}
+
+bool shards_add(struct shards *shards, const char *path, const json_t *shard, bool *is_repeated,
+                GError **error)
+{
+    json_int_t index = json_integer_value(json_object_get(shard, "index"));
+    json_int_t count = json_integer_value(json_object_get(shard, "count"));
+    const char *given_name = json_member_text(shard, "name");
+
+    *is_repeated = false;
+    if (!shard || json_is_null(shard))
+        return true;
+    if (index < 1 || index > count || count > MAX_SHARDS)
+        return fail(error, "%s: \"shard\" must be {\"index\": I, \"count\": N}, with 1 <= I <= N <= %d", path,
+                    MAX_SHARDS);
+
+    g_autofree char *name = given_name ? g_strconcat(given_name, " ", NULL) : g_strdup("");
+    char **earlier = (char **)&find_division(shards, name, count)->paths->pdata[index];
+
+    *is_repeated = *earlier;
+    if (*is_repeated)
+        g_ptr_array_add(shards->complaints,
+                        g_strdup_printf("%sshard %lld of %lld is repeated: %s is left out, because %s has it",
+                                        name, index, count, path, *earlier));
+    else
+        *earlier = g_strdup(path);
+    return true;
+}
+
+const GPtrArray *shards_finish(struct shards *shards)
+{
+    for (guint i = 0; i < shards->divisions->len; i++) {
+        const struct division *division = &g_array_index(shards->divisions, struct division, i);
+        g_autoptr(GArray) missing = ranges_new();
+
+        for (guint index = 1; index < division->paths->len; index++)
+            if (!division->paths->pdata[index])
+                ranges_add(missing, index, index);
+
+        g_autoptr(json_t) list = ranges_to_json(missing);
+        bool is_one = ranges_count(missing) == 1;
+
+        if (missing->len > 0)
+            g_ptr_array_add(shards->complaints,
+                            g_strdup_printf("%s%s %s of %lld %s missing, so the totals are incomplete",
+                                            division->name, is_one ? "shard" : "shards",
+                                            json_string_value(list), division->count, is_one ? "is" : "are"));
+    }
+    return shards->complaints;
+}

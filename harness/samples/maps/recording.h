@@ -1,0 +1,35 @@
+/* A perf.data file as a stream of samples in time order, each with its process's modules. */
+#ifndef UNWINDIFF_HARNESS_SAMPLES_MAPS_RECORDING_H
+#define UNWINDIFF_HARNESS_SAMPLES_MAPS_RECORDING_H
+
+#include "harness/samples/maps/sample.h"
+
+struct recording;
+
+struct recording_options {
+    const char *symfs;   /* a folder that stands for the recording machine's root, or NULL */
+    bool self_contained; /* look for files under `symfs` alone, never on this machine: true of a capture */
+};
+
+/* `path` may be "-", for perf's pipe format on stdin. */
+struct recording *recording_open(const char *path, const struct recording_options *options, GError **error);
+/* Sets `*sample` to NULL at the end. The caller may add ranges and extra values to its snapshot. */
+bool recording_next(struct recording *recording, struct sample **sample, GError **error);
+/* The samples read so far that had no user registers, and the sum of their periods. */
+void recording_skipped(const struct recording *recording, uint64_t *count, uint64_t *period);
+/*
+ * Has recording_next() show each such sample to `visit` as it passes. The sample has no index, architecture
+ * or snapshot. `user_frames` are those that the kernel found by itself, if any, innermost first.
+ */
+typedef void skipped_sample_visitor(void *data, const struct sample *sample, const uint64_t *user_frames,
+                                    size_t user_frame_count);
+void recording_visit_skipped(struct recording *recording, skipped_sample_visitor *visit, void *data);
+/* The function that holds a kernel address, if the recorded kernel's symbols can be found. */
+bool recording_kernel_symbol(struct recording *recording, uint64_t address, struct symbol *symbol);
+/* Lists the missing files that address_space_find() has led to, once each, with message(). */
+void recording_warn_of_missing_files(const struct recording *recording);
+/* For a capture: fails if a file that was looked for is in its place, but is damaged or another build. */
+bool recording_check_present_files(const struct recording *recording, GError **error);
+void recording_close(struct recording *recording);
+
+#endif

@@ -1,0 +1,122 @@
+#include "harness/tables/fde.h"
+
+#include <dwarf.h>
+
+#include "unwinders/cursor.h"
+
+#define MAX_INSTRUCTION_BYTES (1 << 20)
+#define PRIMARY_OPCODE_MASK 0xc0
+
+/* The one form of .eh_frame_hdr that linkers write (LSB 5.0, section 10.6.2). */
+struct search_header {
+    uint8_t version, pointer_encoding, count_encoding, table_encoding;
+    int32_t eh_frame;
+    uint32_t count;
+};
+
+struct search_entry {
+    int32_t start, fde;
+};
+
+/* The start of an FDE as compilers write it. The augmentation data and the instructions follow. */
+struct fde_header {
+    uint32_t length, cie, start, size;
+};
+
+/* DWARF 5, section 7.24: 'n' is a LEB128, 'b' a block, and a digit that many bytes. */
+static const char *const operands[DW_CFA_high_user + 1] = {
+    [DW_CFA_set_loc] = "4",
+    [DW_CFA_advance_loc1] = "1",
+    [DW_CFA_advance_loc2] = "2",
+    [DW_CFA_advance_loc4] = "4",
+    [DW_CFA_offset_extended] = "nn",
+    [DW_CFA_restore_extended] = "n",
+    [DW_CFA_undefined] = "n",
+    [DW_CFA_same_value] = "n",
+    [DW_CFA_register] = "nn",
+    [DW_CFA_def_cfa] = "nn",
+    [DW_CFA_def_cfa_register] = "n",
+    [DW_CFA_def_cfa_offset] = "n",
+    [DW_CFA_def_cfa_expression] = "b",
+    [DW_CFA_expression] = "nb",
+    [DW_CFA_offset_extended_sf] = "nn",
+    [DW_CFA_def_cfa_sf] = "nn",
+    [DW_CFA_def_cfa_offset_sf] = "n",
+    [DW_CFA_val_offset] = "nn",
+    [DW_CFA_val_offset_sf] = "nn",
+    [DW_CFA_val_expression] = "nb",
+    [DW_CFA_GNU_args_size] = "n",
+    [DW_CFA_GNU_negative_offset_extended] = "nn",
+};
+
+bool fde_find(const struct module *module, uint64_t address, struct fde *fde)
+{
+    uint64_t base = module->layout.eh_frame_hdr.address;
+    struct search_header header;
+    struct search_entry entry, found = {0};
+    struct fde_header fields;
+
+    if (!module->layout.eh_frame_hdr.size || !module_read(module, base, &header, sizeof header) ||
+        header.count_encoding != DW_EH_PE_udata4 ||
+        header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+        return false;
+    for (uint64_t low = 0, high = header.count; low < high;) {
+        uint64_t middle = (low + high) / 2;
+
+        if (!module_read(module, base + sizeof header + middle * sizeof entry, &entry, sizeof entry))
+            return false;
+        if (base + entry.start <= address) {
+            found = entry;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    if (!found.fde || !module_read(module, base + found.fde, &fields, sizeof fields))
+        return false;
+    fde->address = base + found.fde;
+    fde->start = base + found.start;
+    fde->size = MAX(fields.size, address - fde->start + 1);
+    return true;
+}
+
+static void skip_operands(struct cursor *cursor, uint8_t opcode)
+{
+    if ((opcode & PRIMARY_OPCODE_MASK) == DW_CFA_offset)
+        cursor_uleb128(cursor);
+    if (opcode & PRIMARY_OPCODE_MASK)
+        return;
+    for (const char *operand = operands[opcode] ?: ""; *operand; operand++) {
+        if (*operand == 'n')
+            cursor_uleb128(cursor);
+        else
+            cursor_bytes(cursor, *operand == 'b' ? cursor_uleb128(cursor) : (uint64_t)(*operand - '0'));
+    }
+}
+
+bool fde_signs_return_address(const struct module *module, const struct fde *fde)
+{
+    struct fde_header header;
+
+    if (!module_read(module, fde->address, &header, sizeof header))
+        return false;
+
+    size_t size = sizeof header.length + MIN(header.length, MAX_INSTRUCTION_BYTES);
+    g_autofree uint8_t *bytes = g_malloc(size);
+
+    if (!module_read(module, fde->address, bytes, size))
+        return false;
+
+    struct cursor cursor = cursor_make(bytes, size, module->layout.name, ".eh_frame");
+
+    cursor_seek(&cursor, sizeof header);
+    cursor_bytes(&cursor, cursor_uleb128(&cursor));
+    while (cursor_left(&cursor)) {
+        uint8_t opcode = cursor_u8(&cursor);
+
+        if (opcode == DW_CFA_AARCH64_negate_ra_state)
+            return true;
+        skip_operands(&cursor, opcode);
+    }
+    return false;
+}

@@ -1,0 +1,20 @@
+/*
+ * What the page shows beyond the results: the code of each function that has a finding, and the
+ * instructions in it at which each unwinder was right. Both come from the runs' inputs.
+ */
+#ifndef UNWINDIFF_HARNESS_VIEWS_REPORT_PLACES_H
+#define UNWINDIFF_HARNESS_VIEWS_REPORT_PLACES_H
+
+#include "harness/system/text.h"
+
+/*
+ * Adds to `results`:
+ *   "groups"    lists of indices into the runs followed by the "cfi" entries, one list for each input
+ *   "listings"  lists of [offset, text], each stored once
+ *   "places"    {"group", "start", "listing" or "note", "ran", "right"}, one for each function in each group.
+ *               "ran" lists the offsets that were sampled; "right" has such a list for each of the group's
+ * runs and to each finding, the index of its "place". An input that is gone gives notes; only Ctrl-C fails.
+ */
+bool report_add_places(json_t *results, GError **error);
+
+#endif

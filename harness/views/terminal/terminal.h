@@ -1,0 +1,14 @@
+/* The results as text on stdout. */
+#ifndef UNWINDIFF_HARNESS_VIEWS_TERMINAL_TERMINAL_H
+#define UNWINDIFF_HARNESS_VIEWS_TERMINAL_TERMINAL_H
+
+#include "harness/results/results.h"
+
+/* After policy_apply(). Without `all_findings`, only the largest findings of each run are listed. */
+void results_print(const json_t *results, bool all_findings);
+/* Only the findings that fail, under the names of their runs. */
+void results_print_failures(const json_t *results);
+/* The baseline's lists, the remarks and the last line. */
+void results_print_conclusion(const json_t *results);
+
+#endif
