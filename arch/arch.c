@@ -74,10 +74,28 @@ const struct arch *arch_of_host(void)
 
 const struct arch_register *arch_register_by_dwarf(const struct arch *arch, uint64_t number)
 {
+    const struct arch_register *likely = arch_register_by_number(arch, number);
+
+    if (likely && likely->dwarf == number)
+        return likely;
     for (size_t i = 0; i < arch->register_count; i++)
         if (arch->registers[i].dwarf == number)
             return &arch->registers[i];
     return NULL;
+}
+
+uint64_t arch_number_of_dwarf(const struct arch *arch, uint64_t dwarf)
+{
+    const struct arch_register *entry = arch_register_by_dwarf(arch, dwarf);
+
+    return entry ? entry->number : NO_REGISTER + 1 + (dwarf < UINT32_MAX ? dwarf : UINT32_MAX);
+}
+
+uint64_t arch_dwarf_of_number(const struct arch *arch, uint64_t number)
+{
+    const struct arch_register *entry = arch_register_by_number(arch, number);
+
+    return entry ? entry->dwarf : number - NO_REGISTER - 1;
 }
 
 const struct arch_register *arch_register_by_name(const struct arch *arch, const char *name)
@@ -98,12 +116,12 @@ const struct arch_register *arch_register_by_role(const struct arch *arch, enum 
 
 unsigned arch_pc(const struct arch *arch)
 {
-    return arch_register_by_role(arch, ROLE_PROGRAM_COUNTER)->dwarf;
+    return arch_register_by_role(arch, ROLE_PROGRAM_COUNTER)->number;
 }
 
 unsigned arch_sp(const struct arch *arch)
 {
-    return arch_register_by_role(arch, ROLE_STACK_POINTER)->dwarf;
+    return arch_register_by_role(arch, ROLE_STACK_POINTER)->number;
 }
 
 uint64_t arch_all_registers(const struct arch *arch)
@@ -111,7 +129,7 @@ uint64_t arch_all_registers(const struct arch *arch)
     uint64_t set = 0;
 
     for (size_t i = 0; i < arch->register_count; i++)
-        set |= register_bit(arch->registers[i].dwarf);
+        set |= register_bit(arch->registers[i].number);
     return set;
 }
 
@@ -123,7 +141,7 @@ uint64_t arch_callee_saved(const struct arch *arch)
         const struct arch_register *entry = &arch->registers[i];
 
         if (entry->role == ROLE_CALLEE_SAVED || entry->role == ROLE_FRAME_POINTER)
-            set |= register_bit(entry->dwarf);
+            set |= register_bit(entry->number);
     }
     return set;
 }

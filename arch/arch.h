@@ -8,6 +8,7 @@
 
 #include <stddef.h>
 
+#include "arch/byte_order.h"
 #include "arch/registers.h"
 
 enum register_role {
@@ -27,10 +28,8 @@ struct arch_register {
     unsigned stub;      /* the number in the GDB remote protocol */
     unsigned libunwind; /* the unw_regnum_t */
     enum register_role role;
+    unsigned number; /* our own, by which struct registers goes */
 };
-
-#define ARCH_REGISTER_ROW(name, dwarf, perf, stub, libunwind, role) \
-    {#name, dwarf, perf, stub, libunwind, ROLE_##role},
 
 /* A value that CFI may read as a register, but that is the same in every frame. */
 struct arch_extra {
@@ -39,15 +38,28 @@ struct arch_extra {
     unsigned perf;
 };
 
+/*
+ * The row at a function's first instruction, which also holds wherever a table is silent. Callee-saved
+ * registers have their values, and the return address is in the LINK register or, without one, at SP.
+ */
+struct default_row {
+    int cfa_from_sp; /* the CFA is SP plus this */
+    int sp_from_cfa; /* the caller's SP is the CFA plus this */
+    int save_area;   /* the bytes from the caller's SP up in which a callee may save registers */
+};
+
 struct arch {
     const char *name;
     const char *aliases[4];   /* ends with NULL */
     const char *perf_machine; /* `uname -m`, as in perf.data's architecture header */
     unsigned elf_machine;
-    unsigned word_size;             /* bytes */
-    unsigned return_address_column; /* the one that compilers use; a CIE may name another */
-    unsigned red_zone;              /* bytes below SP that a signal leaves alone */
-    bool signs_return_addresses;    /* a saved return address may carry an authentication code */
+    unsigned word_size; /* bytes */
+    bool is_big_endian;
+    unsigned return_address_column; /* the DWARF column that compilers use; a CIE may name another */
+    struct default_row default_row;
+    uint64_t mode_bits;          /* the bits of a code address that select an instruction set */
+    unsigned red_zone;           /* bytes below SP that a signal leaves alone */
+    bool signs_return_addresses; /* a saved return address may carry an authentication code */
     const struct arch_register *registers;
     size_t register_count;
     const struct arch_extra *extras;
@@ -76,12 +88,45 @@ const struct arch_register *arch_register_by_dwarf(const struct arch *arch, uint
 const struct arch_register *arch_register_by_name(const struct arch *arch, const char *name);
 const struct arch_register *arch_register_by_role(const struct arch *arch, enum register_role role);
 
-/* DWARF numbers. These search the table, so a hot loop keeps the answers. */
+/* Our own numbers. These search the table, so a hot loop keeps the answers. */
 unsigned arch_pc(const struct arch *arch);
 unsigned arch_sp(const struct arch *arch);
-/* Sets of DWARF numbers, as in struct registers. */
+/* Sets of them, as in struct registers. */
 uint64_t arch_all_registers(const struct arch *arch);
 uint64_t arch_callee_saved(const struct arch *arch);
+
+static inline const struct arch_register *arch_register_by_number(const struct arch *arch, uint64_t number)
+{
+    uint64_t index = number - arch->registers[0].number;
+
+    return index < arch->register_count ? &arch->registers[index] : NULL;
+}
+
+/* A DWARF register that the table lacks gets a number above NO_REGISTER, from which it can be had back. */
+uint64_t arch_number_of_dwarf(const struct arch *arch, uint64_t dwarf);
+uint64_t arch_dwarf_of_number(const struct arch *arch, uint64_t number);
+
+static inline uint64_t arch_load_word(const struct arch *arch, const void *bytes)
+{
+    return load_unsigned(bytes, arch->word_size, arch->is_big_endian);
+}
+
+static inline void arch_store_word(const struct arch *arch, void *bytes, uint64_t value)
+{
+    store_unsigned(bytes, arch->word_size, arch->is_big_endian, value);
+}
+
+/* How far a call lowers SP. */
+static inline unsigned arch_pushed_by_call(const struct arch *arch)
+{
+    return arch->default_row.cfa_from_sp + arch->default_row.sp_from_cfa;
+}
+
+/* A code address without its mode bits, and without the bits of `signature_mask`. */
+static inline uint64_t arch_plain_address(const struct arch *arch, uint64_t address, uint64_t signature_mask)
+{
+    return address & ~(arch->mode_bits | signature_mask);
+}
 
 /* Cuts a value to the architecture's word. */
 static inline uint64_t arch_word(const struct arch *arch, uint64_t value)

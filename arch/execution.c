@@ -26,7 +26,7 @@ struct register_list arch_register_list(const struct arch *arch, const char *nam
     while (list.count < MAX_LISTED_REGISTERS && sscanf(names, "%15s%n", name, &length) == 1) {
         const struct arch_register *entry = arch_register_by_name(arch, name);
 
-        list.dwarf[list.count++] = entry ? entry->dwarf : NOT_A_REGISTER;
+        list.numbers[list.count++] = entry ? entry->number : NO_REGISTER;
         names += length;
     }
     return list;

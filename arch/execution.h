@@ -56,9 +56,20 @@ struct system_call {
     unsigned number;
 };
 
+/* The places in an architecture's list of system call registers. */
+enum {
+    SLOT_CALL_NUMBER,
+    SLOT_CALL_RESULT,
+    SLOT_CALL_ARGUMENTS,
+};
+
 struct arch_execution {
-    /* `code` has MAX_INSTRUCTION_SIZE bytes. */
-    struct instruction (*decode)(const uint8_t *code);
+    /*
+     * `code` has MAX_INSTRUCTION_SIZE bytes. `state` is the thread's before it runs them, and gives the mode
+     * and the condition flags where those matter. A call or a return whose condition fails is
+     * INSTRUCTION_OTHER.
+     */
+    struct instruction (*decode)(const uint8_t *code, const struct registers *state);
     struct machine_code system_call, no_operation, jump_to_itself;
     /* Register list: a system call's number, its result, then its first four arguments. */
     const char *system_call_registers;
@@ -84,11 +95,10 @@ struct arch_execution {
 const struct arch_execution *arch_execution(const struct arch *arch);
 
 #define MAX_LISTED_REGISTERS 40
-#define NOT_A_REGISTER MAX_REGISTERS
 
 struct register_list {
     size_t count;
-    unsigned dwarf[MAX_LISTED_REGISTERS]; /* NOT_A_REGISTER for "-" */
+    unsigned numbers[MAX_LISTED_REGISTERS]; /* NO_REGISTER for "-" */
 };
 
 struct register_list arch_register_list(const struct arch *arch, const char *names);

@@ -62,10 +62,7 @@ enum move_kind {
     MOVE_STORE, /* the word at base + offset = target */
 };
 
-/* As a store's target: a value that is in no register. */
-#define NO_REGISTER MAX_REGISTERS
-
-/* Registers go by DWARF number. */
+/* A store's target is NO_REGISTER for a value that is in none. */
 struct word_move {
     enum move_kind kind;
     unsigned target;

@@ -1,14 +1,20 @@
-/* A set of register values, indexed by DWARF number. Unknown is never zero: ask before reading. */
+/* A set of register values, indexed by our own register numbers. Unknown is never zero: ask before reading.
+ */
 #ifndef UNWINDIFF_ARCH_REGISTERS_H
 #define UNWINDIFF_ARCH_REGISTERS_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#define MAX_REGISTERS 33
+/*
+ * Registers are numbered by their place in arch/NAME/registers.def. On i386, x86_64, aarch64 and riscv64 that
+ * gives DWARF's numbers, and must go on doing so: version 1 of every format and interface counts on it.
+ */
+#define MAX_REGISTERS 36
+#define NO_REGISTER MAX_REGISTERS
 
 struct registers {
-    uint64_t known; /* bit N says that value[N] holds DWARF register N */
+    uint64_t known; /* bit N says that value[N] holds register N */
     uint64_t value[MAX_REGISTERS];
 };
 

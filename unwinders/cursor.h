@@ -1,5 +1,5 @@
 /*
- * The one way to parse untrusted little-endian bytes.
+ * The one way to parse untrusted bytes.
  *
  * A read past the end returns zero, marks the cursor as failed and makes every later read fail too,
  * so a parser may read a whole record and then test cursor_ok() once. The first fault is kept, with
@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the host must be little-endian");
+#include "arch/byte_order.h"
 
 struct cursor {
     const uint8_t *start; /* offsets count from here */
@@ -23,14 +23,22 @@ struct cursor {
     const char *section;
     const char *fault; /* NULL until something fails */
     size_t fault_offset;
+    bool is_big_endian;
 };
 
+/* The cursor is little-endian. */
 static inline struct cursor cursor_make(const void *bytes, size_t size, const char *file, const char *section)
 {
     const uint8_t *start = size ? bytes : (const void *)"";
 
     return (struct cursor){
         .start = start, .next = start, .end = start + size, .file = file, .section = section};
+}
+
+static inline struct cursor cursor_in_order(struct cursor cursor, bool is_big_endian)
+{
+    cursor.is_big_endian = is_big_endian;
+    return cursor;
 }
 
 static inline bool cursor_ok(const struct cursor *cursor)
@@ -103,11 +111,8 @@ static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size)
 static inline uint64_t cursor_unsigned(struct cursor *cursor, unsigned size)
 {
     const uint8_t *bytes = cursor_bytes(cursor, size);
-    uint64_t value = 0;
 
-    if (bytes)
-        memcpy(&value, bytes, size);
-    return value;
+    return bytes ? load_unsigned(bytes, size, cursor->is_big_endian) : 0;
 }
 
 static inline int64_t cursor_signed(struct cursor *cursor, unsigned size)

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#define NO_REGISTER UINT32_MAX
+#define NO_SUCH_REGISTER UINT32_MAX
 #define DESCRIPTION_HAS_FAST_PATH 1u
 #define FRAME_HAS_SP 1u
 
@@ -91,7 +91,7 @@ static uint32_t number_of_role(const struct arch *arch, enum register_role role)
 {
     const struct arch_register *entry = arch_register_by_role(arch, role);
 
-    return entry ? entry->dwarf : NO_REGISTER;
+    return entry ? entry->number : NO_SUCH_REGISTER;
 }
 
 void protocol_put_hello(struct outbox *outbox, const struct arch *arch)

@@ -55,6 +55,8 @@ enum stack_status {
 
 /* The clean end. Every other stop reason is a word of the unwinder's own. */
 #define STOP_ROOT "root"
+/* The stop of a true stack whose outer frames are known from GDB alone, as after a distant start. */
+#define STOP_GDB_FRAMES "gdb-frames"
 
 /* Over a megabyte: keep one on the heap and use it again. */
 struct stack {

@@ -12,7 +12,7 @@ $(ADAPTER_LIBRARY): $(call objects,$(ADAPTER_SOURCES))
 # What `unwindiff adapter` compiles, and the example, where an installed copy has them too.
 ADAPTER_KIT := $(wildcard unwinders/*.[ch] unwinders/libdw/*.[ch] unwinders/libunwind/*.[ch]) \
 	$(wildcard unwinders/example/*.py arch/*/arch.c arch/*/registers.def arch/*/toolchain.conf) \
-	unwinders/build-adapter arch/arch.c arch/arch.h arch/registers.h
+	unwinders/build-adapter $(addprefix arch/,arch.c arch.h byte_order.h register_table.h registers.h)
 
 $(BUILD)/objects/adapter-kit.stamp: $(ADAPTER_KIT)
 	$(call quiet,COPY,$(BUILD)/share/unwindiff/source) rm -rf $(BUILD)/share/unwindiff/source && \

@@ -2,10 +2,8 @@
 
 #include <elf.h>
 
-static const struct arch_register registers[] = {
-#define REG ARCH_REGISTER_ROW
-#include "arch/aarch64/registers.def"
-};
+#define REGISTER_TABLE "arch/aarch64/registers.def"
+#include "arch/register_table.h"
 
 /* SVE's vector length, in units of 64 bits. The CFA of a frame with SVE locals depends on it. */
 static const struct arch_extra extras[] = {{.name = "vg", .dwarf = 46, .perf = 46}};

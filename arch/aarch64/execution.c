@@ -27,7 +27,7 @@ static const struct {
     {0x7e000000, 0x36000000, INSTRUCTION_BRANCH, 5, 14},         /* tbz, tbnz */
 };
 
-static struct instruction decode(const uint8_t *code)
+static struct instruction decode(const uint8_t *code, __attribute__((unused)) const struct registers *state)
 {
     uint32_t word = code[0] | code[1] << 8 | code[2] << 16 | (uint32_t)code[3] << 24;
     struct instruction instruction = {.size = 4};

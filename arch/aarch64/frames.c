@@ -116,6 +116,23 @@ static void note_transfer(uint32_t word, struct transfer transfer, struct instru
         effect_add_move(effect, MOVE_ADD, base, base, transfer.offset);
 }
 
+/* Those that have no constant offset, of which only the written registers matter. */
+static void read_rare_transfer(uint32_t word, struct instruction_effect *effect)
+{
+    bool is_exclusive = field(word, 24, 6) == 0x08;              /* or a compare-and-swap */
+    bool vectors_write_back = (word & 0xbe800000) == 0x0c800000; /* ld1 and its kin */
+    bool tags_write_back = (word & 0xff200400) == 0xd9200400;    /* stg and its kin */
+
+    if (!field(word, 26, 1))
+        clobber(effect, field(word, 0, 5));
+    if (is_exclusive) {
+        clobber(effect, field(word, 10, 5));
+        clobber(effect, field(word, 16, 5));
+    }
+    if (vectors_write_back || tags_write_back)
+        effect->clobbered |= register_bit(field(word, 5, 5));
+}
+
 static void read_transfer(uint32_t word, struct instruction_effect *effect)
 {
     bool is_vector = field(word, 26, 1);
@@ -137,10 +154,7 @@ static void read_transfer(uint32_t word, struct instruction_effect *effect)
         transfer.is_post_indexed = field(word, 10, 2) == 1;
         transfer.offset = signed_field(word, 12, 9);
     } else {
-        if (!is_vector)
-            clobber(effect, field(word, 0, 5));
-        if ((word & 0xbe800000) == 0x0c800000) /* ld1 and its kin, with write-back */
-            effect->clobbered |= register_bit(field(word, 5, 5));
+        read_rare_transfer(word, effect);
         return;
     }
     note_transfer(word, transfer, effect);
@@ -182,7 +196,8 @@ static bool read_instruction(const uint8_t *code, struct instruction_effect *eff
         read_arithmetic(word, effect);
     else if ((group & 7) != 7)
         return false; /* undefined, or SVE, which can move SP by the vector length */
-    else if ((word & 0x5f20fc00) == 0x1e200000 || (word & 0xbfe0ec00) == 0x0e002c00)
+    else if ((word & 0x5f20fc00) == 0x1e200000 || (word & 0x5f260000) == 0x1e000000 ||
+             (word & 0xbfe0ec00) == 0x0e002c00)
         clobber(effect, field(word, 0, 5)); /* the vector instructions that can write a general register */
     return true;
 }

@@ -2,10 +2,8 @@
 
 #include <elf.h>
 
-static const struct arch_register registers[] = {
-#define REG ARCH_REGISTER_ROW
-#include "arch/i386/registers.def"
-};
+#define REGISTER_TABLE "arch/i386/registers.def"
+#include "arch/register_table.h"
 
 const struct arch arch_i386 = {
     .name = "i386",
@@ -14,6 +12,7 @@ const struct arch arch_i386 = {
     .elf_machine = EM_386,
     .word_size = 4,
     .return_address_column = 8,
+    .default_row = {.cfa_from_sp = 4},
     .red_zone = 0,
     .registers = registers,
     .register_count = sizeof registers / sizeof registers[0],

@@ -29,9 +29,9 @@ static const struct code_pattern clear[] = {{2, 0xed31, 0xfffd, 0}, {0}};
 
 static bool read_instruction(const uint8_t *code, struct instruction_effect *effect)
 {
-    static const uint8_t dwarf_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    static const uint8_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
 
-    return x86_read_effect(code, 4, dwarf_numbers, effect);
+    return x86_read_effect(code, 4, numbers, effect);
 }
 
 const struct arch_frames frames_i386 = {

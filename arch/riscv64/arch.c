@@ -2,10 +2,10 @@
 
 #include <elf.h>
 
-static const struct arch_register registers[] = {
-#define REG ARCH_REGISTER_ROW
-#include "arch/riscv64/registers.def"
-};
+/* x0 has no row, and released formats have each register under its DWARF number. */
+#define FIRST_REGISTER_NUMBER 1
+#define REGISTER_TABLE "arch/riscv64/registers.def"
+#include "arch/register_table.h"
 
 const struct arch arch_riscv64 = {
     .name = "riscv64",

@@ -35,7 +35,7 @@ static const struct {
     {0, 0, INSTRUCTION_OTHER, ""},
 };
 
-static struct instruction decode(const uint8_t *code)
+static struct instruction decode(const uint8_t *code, __attribute__((unused)) const struct registers *state)
 {
     uint32_t word;
     size_t i = 0;

@@ -59,7 +59,8 @@ static bool is_system_call(const uint8_t *code, bool is_64_bit)
 /* The size of a direct jump, without its prefixes; 0 for any other instruction. */
 static unsigned branch_size(const uint8_t *code)
 {
-    if (code[0] == 0xeb || (code[0] & 0xf0) == 0x70)
+    if (code[0] == 0xeb || (code[0] & 0xf0) == 0x70 ||
+        (code[0] & 0xfc) == 0xe0) /* the last are loop and jrcxz */
         return 2;
     if (code[0] == 0xe9)
         return 5;
@@ -86,12 +87,12 @@ static struct instruction decode(const uint8_t *start, bool is_64_bit)
     };
 }
 
-struct instruction x86_decode_32(const uint8_t *code)
+struct instruction x86_decode_32(const uint8_t *code, __attribute__((unused)) const struct registers *state)
 {
     return decode(code, false);
 }
 
-struct instruction x86_decode_64(const uint8_t *code)
+struct instruction x86_decode_64(const uint8_t *code, __attribute__((unused)) const struct registers *state)
 {
     return decode(code, true);
 }

@@ -3,19 +3,6 @@
 
 #include <string.h>
 
-const struct code_pattern x86_call_patterns[] = {
-    {5, 0xe8, 0xff, 0},     /* call rel32 */
-    {2, 0xd0ff, 0xf8ff, 0}, /* call *%reg */
-    {2, 0x10ff, 0xf8ff, 0}, /* call *(%reg) */
-    {3, 0x14ff, 0xffff, 0}, /* call *(%base,%index) */
-    {3, 0x50ff, 0xf8ff, 0}, /* call *disp8(%reg) */
-    {4, 0x54ff, 0xffff, 0}, /* call *disp8(%base,%index) */
-    {6, 0x15ff, 0xffff, 0}, /* call *disp32 */
-    {6, 0x90ff, 0xf8ff, 0}, /* call *disp32(%reg) */
-    {7, 0x14ff, 0x7fff, 0}, /* call *disp32(%base,%index) */
-    {0},
-};
-
 /*
  * What each opcode writes, sixteen opcodes a row. With a ModRM byte: m its r/m operand, r its reg operand,
  * x both (M, R and X for a byte), c neither, g as its reg field says. Without: o the register in the opcode
@@ -95,10 +82,12 @@ enum {
     THREE_BYTE = 0x200
 };
 
+#define EVEX 0x62
+
 struct reading {
     const uint8_t *next;
     unsigned word_size;
-    const uint8_t *dwarf;
+    const uint8_t *numbers;
     struct instruction_effect *effect;
     unsigned rex;
     bool is_narrow;     /* has the operand-size prefix */
@@ -188,13 +177,13 @@ static void clobber(struct reading *reading, unsigned number, bool is_byte)
     /* Without a REX prefix, the byte registers 4 to 7 are ah, ch, dh and bh. */
     if (is_byte && !reading->rex)
         number &= 3;
-    reading->effect->clobbered |= register_bit(reading->dwarf[number]);
+    reading->effect->clobbered |= register_bit(reading->numbers[number]);
 }
 
 static void move(struct reading *reading, enum move_kind kind, unsigned target, unsigned base, int64_t offset)
 {
-    effect_add_move(reading->effect, kind, target == NO_BASE ? NO_REGISTER : reading->dwarf[target],
-                    reading->dwarf[base], offset);
+    effect_add_move(reading->effect, kind, target == NO_BASE ? NO_REGISTER : reading->numbers[target],
+                    reading->numbers[base], offset);
 }
 
 static void push(struct reading *reading, unsigned source)
@@ -303,6 +292,10 @@ static void note_writes(struct reading *reading, char writes)
         clobber(reading, reading->reg, is_byte);
     if (strchr("oO", writes))
         clobber(reading, opcode_register(reading), is_byte);
+    /* xchg with the accumulator, and fnstsw */
+    if (reading->opcode >> 3 == 0x90 >> 3 ||
+        (reading->opcode == 0xdf && !reading->is_memory && reading->reg == 4))
+        clobber(reading, AX, false);
     if (strchr("as", writes)) {
         clobber(reading, AX, false);
         clobber(reading, writes == 'a' ? DX : CX, false);
@@ -313,12 +306,59 @@ static void note_writes(struct reading *reading, char writes)
     }
 }
 
+static char writes_in_map_3a(struct reading *reading, unsigned opcode)
+{
+    if (opcode == 0x61 || opcode == 0x63) /* pcmpestri, pcmpistri */
+        clobber(reading, CX, false);
+    return opcode >> 2 == 0x14 >> 2 ? 'm' : 'c'; /* pextr */
+}
+
+/* Only these VEX and EVEX instructions write a general register. `extra` is the one that the prefix names. */
+static char vector_writes(struct reading *reading, unsigned map, unsigned opcode, unsigned extra)
+{
+    static const uint8_t to_register[] = {0x2c, 0x2d, 0x50, 0x78, 0x79, 0x93, 0xc5, 0xd7};
+
+    if (map == 1 && opcode == 0x77) /* vzeroupper */
+        return '.';
+    if (map == 1)
+        return opcode == 0x7e ? 'm' : memchr(to_register, opcode, sizeof to_register) ? 'r' : 'c';
+    if (map == 2 && (opcode == 0xf3 || opcode == 0xf6)) /* blsr and its kin, mulx */
+        clobber(reading, extra, false);
+    if (map == 2)
+        return opcode >= 0xe0 && opcode != 0xf3 ? 'r' : 'c';
+    if (map != 3)
+        return '?';
+    return opcode == 0xf0 ? 'r' : writes_in_map_3a(reading, opcode);
+}
+
+/* The prefix's register bits are inverted. In 32-bit code they select nothing. */
+static char take_vector_opcode(struct reading *reading, unsigned prefix)
+{
+    bool is_short = prefix == 0xc5, is_wide = reading->word_size == 8;
+    unsigned first = *reading->next++, second = is_short ? first : *reading->next++;
+    unsigned map = is_short ? 1 : first & (prefix == EVEX ? 0x0f : 0x1f);
+
+    reading->next += prefix == EVEX;
+
+    unsigned opcode = *reading->next++;
+
+    reading->rex = is_wide ? ~first >> 5 & (is_short ? REX_R : REX_R | REX_X | REX_B) : 0;
+    reading->opcode = map == 1 ? TWO_BYTE | opcode : THREE_BYTE | (map == 2 ? 0x38 : 0x3a);
+    return vector_writes(reading, map, opcode, ~second >> 3 & (is_wide ? 15 : 7));
+}
+
 /* Returns what the instruction writes, as in the tables. */
 static char take_opcode(struct reading *reading)
 {
     unsigned opcode = *reading->next++;
 
+    /* In 32-bit code these are les, lds and bound, unless the next byte could not name memory. */
+    if ((opcode == 0xc4 || opcode == 0xc5 || opcode == EVEX) &&
+        (reading->word_size == 8 || *reading->next >= 0xc0))
+        return take_vector_opcode(reading, opcode);
     reading->opcode = opcode;
+    if (opcode == 0x90 && (reading->rex & REX_B)) /* not nop, but xchg with r8 */
+        return 'o';
     if (opcode != 0x0f)
         return one_byte_writes[opcode];
     opcode = *reading->next++;
@@ -331,14 +371,14 @@ static char take_opcode(struct reading *reading)
 
     if (opcode == 0x38)
         return third >= 0xf0 ? 'r' : 'c';
-    return third >> 2 == 0x14 >> 2 ? 'm' : 'c'; /* pextr */
+    return writes_in_map_3a(reading, third);
 }
 
-bool x86_read_effect(const uint8_t *code, unsigned word_size, const uint8_t *dwarf_numbers,
+bool x86_read_effect(const uint8_t *code, unsigned word_size, const uint8_t *numbers,
                      struct instruction_effect *effect)
 {
     struct reading reading = {
-        .next = code, .word_size = word_size, .dwarf = dwarf_numbers, .effect = effect, .base = NO_BASE};
+        .next = code, .word_size = word_size, .numbers = numbers, .effect = effect, .base = NO_BASE};
 
     take_prefixes(&reading);
 

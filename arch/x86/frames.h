@@ -6,8 +6,8 @@
 
 extern const struct code_pattern x86_call_patterns[];
 
-/* `dwarf_numbers` is indexed by a register's number in the instruction encoding. */
-bool x86_read_effect(const uint8_t *code, unsigned word_size, const uint8_t *dwarf_numbers,
+/* `numbers` is indexed by a register's number in the instruction encoding. */
+bool x86_read_effect(const uint8_t *code, unsigned word_size, const uint8_t *numbers,
                      struct instruction_effect *effect);
 
 #endif

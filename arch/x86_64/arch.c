@@ -2,10 +2,8 @@
 
 #include <elf.h>
 
-static const struct arch_register registers[] = {
-#define REG ARCH_REGISTER_ROW
-#include "arch/x86_64/registers.def"
-};
+#define REGISTER_TABLE "arch/x86_64/registers.def"
+#include "arch/register_table.h"
 
 const struct arch arch_x86_64 = {
     .name = "x86_64",
@@ -14,6 +12,7 @@ const struct arch arch_x86_64 = {
     .elf_machine = EM_X86_64,
     .word_size = 8,
     .return_address_column = 16,
+    .default_row = {.cfa_from_sp = 8},
     .red_zone = 128,
     .registers = registers,
     .register_count = sizeof registers / sizeof registers[0],

@@ -25,9 +25,9 @@ static const struct code_pattern clear[] = {{2, 0xed31, 0xfffd, 0}, {0}};
 
 static bool read_instruction(const uint8_t *code, struct instruction_effect *effect)
 {
-    static const uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const uint8_t numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
 
-    return x86_read_effect(code, 8, dwarf_numbers, effect);
+    return x86_read_effect(code, 8, numbers, effect);
 }
 
 const struct arch_frames frames_x86_64 = {

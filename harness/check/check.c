@@ -1,5 +1,6 @@
 #include "harness/check/check.h"
 
+#include "harness/catalog/catalog.h"
 #include "harness/check/completeness.h"
 #include "harness/check/scope.h"
 #include "harness/check/tally.h"
@@ -37,7 +38,7 @@ static char *explain_command(const struct input_check *check, const char *spec)
 
     GString *command = g_string_new("unwindiff explain");
 
-    if (spec && !g_strv_contains((const char *[]){"builtin", "libunwind", "libdw", NULL}, spec) &&
+    if (spec && !catalog_has(spec, CATALOG_DEFAULT) &&
         !g_strv_contains(input_stored_unwinders(check->input), spec))
         append_option(command, " -u", spec);
     if (options->symfs)

@@ -1,5 +1,6 @@
 #include "harness/check/checker.h"
 
+#include "harness/catalog/catalog.h"
 #include "harness/check/judge/circumstances.h"
 #include "harness/check/subjects/adapter.h"
 #include "harness/check/subjects/stored.h"
@@ -38,10 +39,10 @@ static bool add_subject(struct checker *checker, const char *spec, GError **erro
 
 static bool add_subjects(struct checker *checker, GError **error)
 {
-    static const char *const libraries[] = {"builtin", "libunwind", "libdw", NULL};
-    const char *const *chosen = (const char *const *)checker->options.unwinders;
+    g_auto(GStrv) defaults = catalog_names(CATALOG_DEFAULT);
+    char **chosen = checker->options.unwinders;
 
-    for (const char *const *spec = chosen ?: libraries; *spec; spec++)
+    for (char **spec = chosen ?: defaults; *spec; spec++)
         if (!add_subject(checker, *spec, error))
             return false;
     for (const char *const *name = input_stored_unwinders(checker->input); !chosen && *name; name++)

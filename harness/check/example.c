@@ -34,7 +34,7 @@ static void append_mismatch(GString *text, const struct walk_setting *setting, c
     const struct arch *arch = setting->sample->arch;
     const struct frame *claimed = &setting->answer->frames[verdict->frame];
     const struct frame *wanted = &setting->reference->frames[verdict->frame];
-    const char *name = arch_register_by_dwarf(arch, verdict->number)->name;
+    const char *name = arch_register_by_number(arch, verdict->number)->name;
     uint64_t claimed_bits = claimed->pc, wanted_bits = wanted->pc;
 
     if (verdict->number == arch_sp(arch)) {

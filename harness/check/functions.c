@@ -82,9 +82,9 @@ static json_t *find_overwrite(struct rows *rows, const struct function *function
         json_t *instruction = json_array_get(function->instructions, i);
 
         if (g_regex_match(regex, json_member_text(instruction, "text"), 0, NULL) &&
-            keeps_value(rows, function->arch, module, instruction, entry->dwarf) &&
+            keeps_value(rows, function->arch, module, instruction, entry->number) &&
             keeps_value(rows, function->arch, module, json_array_get(function->instructions, i + 1),
-                        entry->dwarf))
+                        entry->number))
             return instruction;
     }
     return NULL;
@@ -111,8 +111,8 @@ static struct function *function_at(struct functions *functions, const struct ar
         function->instructions = disassemble(arch, place->module->layout.path, place->start,
                                              place->start + place->size, &functions->error);
     for (size_t i = 0; i < arch->register_count; i++)
-        if (arch_callee_saved(arch) & register_bit(arch->registers[i].dwarf))
-            function->first_overwrite[arch->registers[i].dwarf] =
+        if (arch_callee_saved(arch) & register_bit(arch->registers[i].number))
+            function->first_overwrite[arch->registers[i].number] =
                 find_overwrite(functions->rows, function, place->module, &arch->registers[i]);
     g_tree_insert(functions->all, g_steal_pointer(&key), function);
     return function;
@@ -179,7 +179,7 @@ json_t *functions_overwrites(const struct functions *functions)
             unsigned number = __builtin_ctzll(left);
             json_t *entry = json_pack("{s:o, s:o, s:s}", "module", json_text(function->module), "symbol",
                                       json_text(function->name), "register",
-                                      arch_register_by_dwarf(function->arch, number)->name);
+                                      arch_register_by_number(function->arch, number)->name);
 
             json_object_update(entry, function->first_overwrite[number]);
             json_array_append_new(list, entry);

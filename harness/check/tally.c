@@ -28,7 +28,7 @@ struct tally *tally_create(const struct checker *checker, const struct checked_s
                               json_text(checked->spec), "api", json_text(description->api ?: ""), "emulated",
                               checked->traits->emulated, "requested", checker->options.unwinders != NULL,
                               "reference", checker->reference_is_true ? "execution" : "gdb");
-    json_object_set_new(tally->fields, "system_library", json_boolean(checked->subject->is_systems));
+    json_object_set_new(tally->fields, "system_library", json_boolean(checked->subject->is_of_system));
     tally->correct = ranges_new();
     tally->right_values = right_values_table_new();
     tally->findings = findings_create(checked->subject->name, command);

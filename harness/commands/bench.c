@@ -1,3 +1,4 @@
+#include "harness/catalog/catalog.h"
 #include "harness/check/subjects/subject.h"
 #include "harness/commands/command.h"
 #include "harness/system/guard.h"
@@ -240,7 +241,7 @@ static void print_table(const json_t *runs)
 
 static bool bench(const char *path, const struct bench_options *options, GError **error)
 {
-    static char *usual[] = {"builtin", "libunwind", "libdw", NULL};
+    g_auto(GStrv) usual = catalog_names(CATALOG_DEFAULT);
     char **specs = options->unwinders ? options->unwinders : usual;
     size_t count = g_strv_length(specs);
     struct contender *contenders = g_new0(struct contender, count);

@@ -11,7 +11,7 @@ void answer_list_registers(const struct arch *arch, GString *request)
     g_string_append_printf(request, " %s", arch_register_by_role(arch, ROLE_STACK_POINTER)->name);
     for (unsigned number = 0; number < MAX_REGISTERS; number++)
         if (callee_saved & register_bit(number))
-            g_string_append_printf(request, " %s", arch_register_by_dwarf(arch, number)->name);
+            g_string_append_printf(request, " %s", arch_register_by_number(arch, number)->name);
 }
 
 /* Takes a space and a hexadecimal word, or " ?". Returns false for the latter, and at the frame's end. */

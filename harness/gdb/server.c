@@ -22,9 +22,10 @@ static void append_hex(GString *reply, const uint8_t *bytes, size_t size)
 
 static void append_word(const struct server *server, GString *reply, uint64_t value)
 {
-    uint64_t little_endian = GUINT64_TO_LE(value);
+    uint8_t bytes[sizeof value];
 
-    append_hex(reply, (const uint8_t *)&little_endian, server->program->arch->word_size);
+    arch_store_word(server->program->arch, bytes, value);
+    append_hex(reply, bytes, server->program->arch->word_size);
 }
 
 /* The protocol spells a register that is not available with an x for each digit. */
@@ -48,8 +49,8 @@ static void append_registers(const struct server *server, GString *reply)
                 entry = &arch->registers[i];
                 left--;
             }
-        if (entry && registers_has(registers, entry->dwarf))
-            append_word(server, reply, registers->value[entry->dwarf]);
+        if (entry && registers_has(registers, entry->number))
+            append_word(server, reply, registers->value[entry->number]);
         else
             append_unavailable(server, reply);
     }

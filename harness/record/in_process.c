@@ -124,6 +124,8 @@ bool in_process_load(struct in_process *in_process, struct tracee *tracee, struc
                      GError **error)
 {
     in_process->tracee = tracee;
+    if (!tracee_require_live_control(tracee, "--in-process", error))
+        return false;
     if (engine_pc(tracee->engine) != tracee->engine->entry)
         return fail(error,
                     "--in-process loads its unwinders at the entry point, and --from is reached earlier");
@@ -148,9 +150,9 @@ static void put_question(const struct in_process *in_process)
     };
 
     for (size_t i = 0; i < in_process->context_layout.count; i++) {
-        if (in_process->context_layout.dwarf[i] != NOT_A_REGISTER) {
+        if (in_process->context_layout.numbers[i] != NO_REGISTER) {
             question.context_known |= UINT64_C(1) << i;
-            question.context[i] = tracee->engine->registers.value[in_process->context_layout.dwarf[i]];
+            question.context[i] = tracee->engine->registers.value[in_process->context_layout.numbers[i]];
         }
     }
     engine_write(tracee->engine, EXCHANGE(in_process, question), &question, sizeof question);

@@ -1,20 +1,11 @@
 #include "harness/record/in_process_choice.h"
 
+#include "harness/catalog/catalog.h"
 #include "harness/system/child.h"
 #include "harness/system/message.h"
 #include "unwinders/in-process/exchange.h"
 
 #define FUNCTION "unwindiff_backtrace"
-
-static const char *const supplied[] = {
-    "libgcc", "glibc", "libunwind-local", "libunwind-fast", "llvm-libunwind", NULL,
-};
-static const char *const reserved[] = {"builtin", "libunwind", "libdw", "gdb", "perf", "execution", NULL};
-
-bool in_process_is_supplied(const char *name)
-{
-    return g_strv_contains(supplied, name);
-}
 
 char *in_process_supplied_path(const struct arch *arch, const char *name)
 {
@@ -51,7 +42,7 @@ static bool check_library(const char *path, const struct program *program, GErro
 static bool choose(const char *spec, const struct program *program, struct in_process_choice *choice,
                    GError **error)
 {
-    if (in_process_is_supplied(spec)) {
+    if (catalog_has(spec, CATALOG_IN_PROCESS)) {
         choice->name = g_strdup(spec);
         choice->path = in_process_supplied_path(program->arch, spec);
         if (!g_file_test(choice->path, G_FILE_TEST_EXISTS))
@@ -63,7 +54,7 @@ static bool choose(const char *spec, const struct program *program, struct in_pr
     const char *path = spec[length] == '=' ? spec + length + 1 : spec;
 
     if (path == spec && !strchr(spec, '/') && !strstr(spec, ".so")) {
-        g_autofree char *names = g_strjoinv(", ", (char **)supplied);
+        g_autofree char *names = catalog_list(CATALOG_IN_PROCESS);
 
         return fail(error, "--in-process takes %s or [NAME=]PATH.so, not '%s'", names, spec);
     }
@@ -71,7 +62,7 @@ static bool choose(const char *spec, const struct program *program, struct in_pr
     if (path == spec && g_str_has_suffix(choice->name, ".so"))
         choice->name[strlen(choice->name) - strlen(".so")] = '\0';
     choice->path = g_canonicalize_filename(path, NULL);
-    if (!choice->name[0] || g_strv_contains(reserved, choice->name))
+    if (!choice->name[0] || catalog_has(choice->name, CATALOG_ADAPTER | CATALOG_SPECIAL))
         return fail(error, "'%s' cannot name an in-process unwinder; give it a name of its own, as NAME=%s",
                     choice->name, path);
     return check_library(choice->path, program, error);

@@ -14,6 +14,5 @@ struct in_process_choice {
 GArray *in_process_choose(char *const *specs, const struct program *program, GError **error);
 /* The path of one of our own shared objects, which need not exist. The caller frees it. */
 char *in_process_supplied_path(const struct arch *arch, const char *name);
-bool in_process_is_supplied(const char *name);
 
 #endif

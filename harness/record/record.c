@@ -19,8 +19,8 @@ struct recorder {
     struct in_process *in_process;
     uint64_t instructions;
     uint64_t calls;
-    bool has_caller;
-    bool has_returned; /* these two are of the last of them */
+    /* About the call that was sampled last. */
+    bool has_caller, has_returned;
 };
 
 static bool check_options(struct recorder *recorder, GError **error)
@@ -125,7 +125,7 @@ static bool sample_calls(struct recorder *recorder, GError **error)
 static bool gather_hindsight(struct tracee *tracee, GError **error)
 {
     for (unsigned i = 0; i < STEPS_OF_HINDSIGHT && tracee_is_alive(tracee) && !tracee->engine->signal; i++) {
-        if (tracee_next_step(tracee).instruction.kind == INSTRUCTION_SYSTEM_CALL)
+        if (engine_next_step(tracee->engine).instruction.kind == INSTRUCTION_SYSTEM_CALL)
             break;
         if (!tracee_advance(tracee, error))
             return false;
@@ -245,7 +245,7 @@ static bool record(struct recorder *recorder, char *const *argv, const char *fol
     if (!ending)
         return false;
     describe(recorder, ending);
-    return spool_drain(recorder->spool, recorder->tracee.shadow, recorder->writer, error) &&
+    return spool_drain(recorder->spool, recorder->writer, error) &&
            capture_writer_finish(recorder->writer, error);
 }
 

@@ -19,6 +19,7 @@ void sampler_init(struct sampler *sampler, const struct record_options *options,
         .spool = spool,
         .gdb_visits = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         .in_process_visits = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .threads = g_hash_table_new(NULL, NULL),
         .truth = g_new0(struct noted_stack, 1),
         .answer = g_new0(struct stack, 1),
     };
@@ -31,6 +32,7 @@ void sampler_deinit(struct sampler *sampler)
         return;
     g_hash_table_unref(sampler->gdb_visits);
     g_hash_table_unref(sampler->in_process_visits);
+    g_hash_table_unref(sampler->threads);
     g_free(sampler->bytes);
     g_free(sampler->truth);
     g_free(sampler->answer);
@@ -146,10 +148,22 @@ static bool is_asked(const struct sampler *sampler, enum record_asking asking, G
     return true;
 }
 
+/* Threads other than the first are numbered in the order of their first samples. */
+static uint32_t recorded_tid(struct sampler *sampler)
+{
+    const struct engine *engine = sampler->tracee->engine;
+    gpointer thread = GINT_TO_POINTER(engine->thread);
+
+    if (engine->thread != engine->process && !g_hash_table_contains(sampler->threads, thread))
+        g_hash_table_insert(sampler->threads, thread,
+                            GUINT_TO_POINTER(g_hash_table_size(sampler->threads) + 1));
+    return RECORDED_PID + GPOINTER_TO_UINT(g_hash_table_lookup(sampler->threads, thread));
+}
+
 bool sampler_take(struct sampler *sampler, GError **error)
 {
     struct tracee *tracee = sampler->tracee;
-    uint32_t tid = RECORDED_PID + (tracee->engine->thread != tracee->engine->process);
+    uint32_t tid = recorded_tid(sampler);
     uint64_t pc = engine_pc(tracee->engine);
     struct snapshot snapshot = {0};
 

@@ -16,6 +16,7 @@ struct sampler {
     struct in_process *in_process; /* may be NULL */
     uint64_t count;
     GHashTable *gdb_visits, *in_process_visits; /* each pc asked about, to the serial of its module */
+    GHashTable *threads;                        /* each sampled thread but the first, to its number from 1 */
     uint8_t *bytes;
     struct noted_stack *truth;
     struct stack *answer;

@@ -150,7 +150,7 @@ bool spool_add_sample(struct spool *spool, uint32_t tid, const struct snapshot *
         put(spool, snapshot->ranges[i].bytes, snapshot->ranges[i].size);
     for (size_t i = 0; i < snapshot->withheld_count; i++)
         put(spool, snapshot->withheld[i].bytes, snapshot->withheld[i].size);
-    put(spool, &truth->moment, sizeof truth->moment);
+    put(spool, truth, offsetof(struct noted_stack, notes));
     put_stack(spool, &truth->stack);
     put(spool, truth->notes, truth->stack.count * sizeof truth->notes[0]);
     spool->sample_count++;
@@ -167,7 +167,6 @@ bool spool_add_answer(struct spool *spool, const char *name, const struct stack 
 }
 
 struct drain {
-    const struct shadow *shadow;
     struct capture_writer *writer;
     uint64_t sample_count;
     struct noted_stack noted;
@@ -195,10 +194,10 @@ static bool drain_sample(struct spool *spool, struct drain *drain, GError **erro
         snapshot.ranges[i].bytes = take(spool, snapshot.ranges[i].size);
     for (size_t i = 0; i < snapshot.withheld_count; i++)
         snapshot.withheld[i].bytes = take(spool, snapshot.withheld[i].size);
-    get(spool, &truth->moment, sizeof truth->moment);
+    get(spool, truth, offsetof(struct noted_stack, notes));
     get_stack(spool, &truth->stack);
     get(spool, truth->notes, truth->stack.count * sizeof truth->notes[0]);
-    shadow_settle(drain->shadow, &snapshot, truth);
+    shadow_settle(&snapshot, truth);
     drain->sample_count++;
     return capture_writer_add_sample(drain->writer, tid, &snapshot, &truth->stack, error);
 }
@@ -237,13 +236,11 @@ static bool drain_batch(struct spool *spool, const struct batch_header *header, 
     return true;
 }
 
-bool spool_drain(struct spool *spool, const struct shadow *shadow, struct capture_writer *writer,
-                 GError **error)
+bool spool_drain(struct spool *spool, struct capture_writer *writer, GError **error)
 {
     g_autofree struct drain *drain = g_new0(struct drain, 1);
     struct batch_header header;
 
-    drain->shadow = shadow;
     drain->writer = writer;
     if (!write_batch(spool, error))
         return false;

@@ -20,9 +20,8 @@ bool spool_add_sample(struct spool *spool, uint32_t tid, const struct snapshot *
 bool spool_add_answer(struct spool *spool, const char *name, const struct stack *answer, GError **error);
 
 /*
- * Build IDs and the names of extra values and of unwinders are kept as pointers, so they must still be alive.
+ * Shadow stacks, build IDs and all names are kept as pointers, so they must still be alive.
  */
-bool spool_drain(struct spool *spool, const struct shadow *shadow, struct capture_writer *writer,
-                 GError **error);
+bool spool_drain(struct spool *spool, struct capture_writer *writer, GError **error);
 
 #endif

@@ -142,7 +142,7 @@ static bool run_free(struct start *start, struct tracee *tracee, uint64_t also, 
         if (!tracee_run(tracee, (const uint64_t *)stops->data, stops->len, error))
             return false;
     }
-    if (engine->state != ENGINE_STOPPED || (also && engine_pc(engine) == also))
+    if (engine->state != ENGINE_STOPPED || !engine->live || (also && engine_pc(engine) == also))
         return true;
     start->used_gdb = true;
     return tracee_adopt_callers(tracee, error);
@@ -152,12 +152,11 @@ bool start_run_to_entry(struct start *start, struct tracee *tracee, GError **err
 {
     if (!run_free(start, tracee, tracee->engine->entry, error))
         return false;
-    if (engine_pc(tracee->engine) == tracee->engine->entry) {
-        shadow_restart(tracee->shadow, true);
-        start->is_past_entry = true;
-        start->changes = 0;
-    }
-    return true;
+    if (engine_pc(tracee->engine) != tracee->engine->entry)
+        return true;
+    start->is_past_entry = true;
+    start->changes = 0;
+    return engine_report(tracee->engine, (struct event){.kind = EVENT_THREAD_START}, error);
 }
 
 /* A held thread cannot wake the current one. */
@@ -166,7 +165,7 @@ static bool may_wait_for_held_thread(const struct tracee *tracee)
     if (!tracee->engine->held_thread)
         return false;
 
-    struct engine_step step = tracee_next_step(tracee);
+    struct engine_step step = engine_next_step(tracee->engine);
 
     return step.instruction.kind == INSTRUCTION_SYSTEM_CALL && step.role != CALL_NEVER_WAITS;
 }
@@ -233,6 +232,8 @@ bool start_reach(struct start *start, struct tracee *tracee, GError **error)
 {
     struct engine *engine = tracee->engine;
 
+    if (!engine->live)
+        return run_free(start, tracee, 0, error);
     if (!start->was_reached && !engine->options.program->image->interpreter) {
         engine->expects_no_signal = true;
         if (!pass_startup(start, tracee, error))
@@ -240,11 +241,11 @@ bool start_reach(struct start *start, struct tracee *tracee, GError **error)
         engine->expects_no_signal = false;
     }
     /* While one thread is stepped, another one could pass the start unseen. */
-    tracee->follows_threads = !start->is_default;
-    if ((start->is_default || !engine->operations->has_other_threads(engine)) &&
+    engine->follows_threads = !start->is_default;
+    if ((start->is_default || !engine->live->has_other_threads(engine)) &&
         !step_towards(start, tracee, error))
         return false;
-    tracee->follows_threads = false;
+    engine->follows_threads = false;
     if (engine->state == ENGINE_STOPPED && (tracee->thread_is_ending || !is_at_start(start, tracee))) {
         if (progress_due())
             progress_show("running to %s", start->text);
@@ -254,7 +255,7 @@ bool start_reach(struct start *start, struct tracee *tracee, GError **error)
     if (engine->state != ENGINE_STOPPED)
         return true;
     start->was_reached = true;
-    return !engine->held_thread || engine->operations->release(engine, error);
+    return !engine->held_thread || engine->live->release(engine, error);
 }
 
 bool start_explain_miss(const struct start *start, const struct tracee *tracee, GError **error)

@@ -6,7 +6,7 @@ static uint64_t first_argument(const struct engine *engine)
     uint64_t value;
 
     if (arguments.count > 0)
-        return engine->registers.value[arguments.dwarf[0]];
+        return engine->registers.value[arguments.numbers[0]];
     engine_read_word(engine, engine_sp(engine) + engine->arch->word_size, &value);
     return value;
 }
@@ -33,7 +33,7 @@ bool startup_passes_on(const struct tracee *tracee, uint64_t main_argument)
         const struct arch_register *entry = &engine->arch->registers[i];
 
         if (entry->role != ROLE_CALLEE_SAVED && entry->role != ROLE_FRAME_POINTER &&
-            engine->registers.value[entry->dwarf] == main_argument)
+            engine->registers.value[entry->number] == main_argument)
             return true;
     }
     return first_argument(engine) == main_argument;

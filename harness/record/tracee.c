@@ -5,13 +5,58 @@
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 
+static size_t read_memory(void *tracee, uint64_t address, void *into, size_t size)
+{
+    return engine_read(((struct tracee *)tracee)->engine, address, into, size);
+}
+
+static uint64_t function_start(void *tracee, uint64_t address)
+{
+    return modules_function_start(&((struct tracee *)tracee)->modules, address);
+}
+
+static bool has_code_at(void *tracee, uint64_t address)
+{
+    return modules_have_code_at(&((struct tracee *)tracee)->modules, address);
+}
+
+static uint64_t module_at(void *tracee, uint64_t address)
+{
+    const struct loaded_module *module = modules_find(&((struct tracee *)tracee)->modules, address);
+
+    return module ? module->serial : 0;
+}
+
+static bool take_event(void *data, const struct event *event, GError **error)
+{
+    struct tracee *tracee = data;
+
+    if (event->kind == EVENT_MAPPINGS)
+        return modules_scan(&tracee->modules, error);
+    tracee->thread_is_ending = event->kind == EVENT_THREAD_EXIT;
+    if (tracee->thread_is_ending)
+        return true;
+    tracee->has_moved = true;
+    tracee->shadow = shadows_take_event(tracee->shadows, event);
+    return event->kind != EVENT_SIGNAL ||
+           modules_note_code(&tracee->modules, shadow_return_address(tracee->shadow), true, error);
+}
+
+static uint64_t resume_address(void *tracee)
+{
+    return shadow_resume_address(((struct tracee *)tracee)->shadow);
+}
+
 bool tracee_init(struct tracee *tracee, struct engine *engine, struct capture_writer *writer,
                  struct spool *spool, GError **error)
 {
-    *tracee = (struct tracee){.engine = engine};
+    struct process_view view = {engine->arch, read_memory, function_start, has_code_at, module_at, tracee};
+
+    *tracee = (struct tracee){.engine = engine, .shadows = shadows_create(&view)};
+    engine->listener = (struct event_listener){take_event, resume_address, tracee};
     engine_find_stack_end(engine);
-    tracee->shadow = shadow_create(engine, &tracee->modules);
-    return modules_init(&tracee->modules, engine, writer, spool, error);
+    return modules_init(&tracee->modules, engine, writer, spool, error) &&
+           engine_report(engine, (struct event){.kind = EVENT_THREAD_START}, error);
 }
 
 void tracee_deinit(struct tracee *tracee)
@@ -19,7 +64,7 @@ void tracee_deinit(struct tracee *tracee)
     if (tracee->gdb)
         gdb_live_destroy(tracee->gdb);
     engine_destroy(tracee->engine);
-    shadow_destroy(tracee->shadow);
+    shadows_destroy(tracee->shadows);
     modules_deinit(&tracee->modules);
 }
 
@@ -28,109 +73,78 @@ bool tracee_is_alive(const struct tracee *tracee)
     return tracee->engine->state == ENGINE_STOPPED && !tracee->thread_is_ending;
 }
 
-struct engine_step tracee_next_step(const struct tracee *tracee)
-{
-    const struct engine *engine = tracee->engine;
-    struct engine_step step = {
-        .instruction = engine_decode(engine, engine_pc(engine)),
-        .follow_thread = tracee->follows_threads && !engine->held_thread,
-    };
-
-    if (step.instruction.kind == INSTRUCTION_SYSTEM_CALL)
-        step.role = arch_system_call_role(engine->arch, engine_call_register(engine, SLOT_CALL_NUMBER));
-    if (step.role == CALL_SIGRETURN)
-        step.resume_at = shadow_resume_address(tracee->shadow);
-    return step;
-}
-
-static bool deliver_signal(struct tracee *tracee, bool *moved, GError **error)
-{
-    struct engine *engine = tracee->engine;
-    struct registers interrupted = engine->registers;
-    enum delivery delivery;
-
-    if (!engine->operations->deliver(engine, &delivery, error))
-        return false;
-    if (engine->state != ENGINE_STOPPED || delivery == DELIVERY_NO_HANDLER)
-        return true;
-    *moved = true;
-    if (delivery == DELIVERY_AT_HANDLER)
-        return modules_note_code(&tracee->modules, shadow_enter_handler(tracee->shadow, &interrupted), true,
-                                 error);
-    shadow_restart(tracee->shadow, false);
-    return true;
-}
-
-static bool run_instruction(struct tracee *tracee, bool *moved, GError **error)
-{
-    struct engine *engine = tracee->engine;
-    struct engine_step step = tracee_next_step(tracee);
-    struct registers before = engine->registers;
-    pid_t thread = engine->thread;
-
-    if (step.role == CALL_EXIT_THREAD) {
-        tracee->thread_is_ending = true;
-        return true;
-    }
-    if (!engine->operations->step(engine, &step, error))
-        return false;
-    if (engine->state != ENGINE_STOPPED || (engine->signal && engine_pc(engine) == before.value[engine->pc] &&
-                                            engine_sp(engine) == before.value[engine->sp]))
-        return true;
-    *moved = true;
-    if (engine->thread != thread)
-        shadow_restart(tracee->shadow, true);
-    else if (step.role == CALL_SIGRETURN)
-        shadow_follow_sigreturn(tracee->shadow);
-    else
-        shadow_follow(tracee->shadow, &step.instruction, &before);
-    return step.instruction.kind != INSTRUCTION_SYSTEM_CALL || modules_scan(&tracee->modules, error);
-}
-
 bool tracee_advance(struct tracee *tracee, GError **error)
 {
-    bool moved = false;
-
-    while (!moved && tracee_is_alive(tracee)) {
-        if (!interrupt_check(error) || !(tracee->engine->signal ? deliver_signal(tracee, &moved, error)
-                                                                : run_instruction(tracee, &moved, error)))
+    for (tracee->has_moved = false; !tracee->has_moved && tracee_is_alive(tracee);)
+        if (!interrupt_check(error) || !tracee->engine->operations->advance(tracee->engine, error))
             return false;
-    }
-    return !moved || modules_note_code(&tracee->modules, engine_pc(tracee->engine), false, error);
+    return !tracee->has_moved || modules_note_code(&tracee->modules, engine_pc(tracee->engine), false, error);
+}
+
+bool tracee_require_live_control(const struct tracee *tracee, const char *purpose, GError **error)
+{
+    return tracee->engine->live ||
+           fail(error, "this engine cannot stop the program, which %s needs", purpose);
+}
+
+/* Says what has happened while the program ran free. */
+static bool report_run(struct engine *engine, struct event event, GError **error)
+{
+    return engine->state != ENGINE_STOPPED ||
+           (engine_report(engine, event, error) &&
+            engine_report(engine, (struct event){.kind = EVENT_MAPPINGS}, error));
+}
+
+static bool is_among(uint64_t address, const uint64_t *addresses, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (addresses[i] == address)
+            return true;
+    return false;
+}
+
+static bool follow_to(struct tracee *tracee, const uint64_t *addresses, size_t count, GError **error)
+{
+    do {
+        tracee->thread_is_ending = false;
+        if (!tracee_advance(tracee, error))
+            return false;
+    } while (tracee->engine->state == ENGINE_STOPPED &&
+             !is_among(engine_pc(tracee->engine), addresses, count));
+    return true;
 }
 
 bool tracee_run(struct tracee *tracee, const uint64_t *addresses, size_t count, GError **error)
 {
     struct engine *engine = tracee->engine;
 
-    if (engine->held_thread && !engine->operations->release(engine, error))
+    if (!engine->live)
+        return follow_to(tracee, addresses, count, error);
+    if (engine->held_thread && !engine->live->release(engine, error))
         return false;
     tracee->thread_is_ending = false;
-    if (engine->state == ENGINE_STOPPED && !engine->operations->run(engine, addresses, count, error))
+    if (engine->state == ENGINE_STOPPED && !engine->live->run(engine, addresses, count, error))
         return false;
-    shadow_restart(tracee->shadow, false);
-    return engine->state != ENGINE_STOPPED || modules_scan(&tracee->modules, error);
+    return report_run(engine, (struct event){.kind = EVENT_GAP}, error);
 }
 
 bool tracee_finish_call(struct tracee *tracee, const uint64_t *addresses, size_t count, GError **error)
 {
     struct engine *engine = tracee->engine;
     struct registers before = engine->registers;
+    struct event as_return = {EVENT_INSTRUCTION, .before = &before, .instruction.kind = INSTRUCTION_RETURN};
     g_autofree uint64_t *stops = g_new(uint64_t, count + 1);
     pid_t thread = engine->thread;
 
     for (size_t i = 0; i < count; i++)
         stops[i] = addresses[i];
     stops[count] = shadow_return_address(tracee->shadow);
-    if (!engine->operations->run(engine, stops, count + 1, error))
+    if (!engine->live->run(engine, stops, count + 1, error))
         return false;
-    if (engine->state != ENGINE_STOPPED)
-        return true;
-    if (engine->thread == thread && engine_pc(engine) == stops[count])
-        shadow_follow(tracee->shadow, &(struct instruction){.kind = INSTRUCTION_RETURN}, &before);
-    else
-        shadow_restart(tracee->shadow, false);
-    return modules_scan(&tracee->modules, error);
+
+    bool has_returned = engine->thread == thread && engine_pc(engine) == stops[count];
+
+    return report_run(engine, has_returned ? as_return : (struct event){.kind = EVENT_GAP}, error);
 }
 
 static size_t read_for_gdb(void *engine, uint64_t address, void *into, size_t size)
@@ -140,9 +154,12 @@ static size_t read_for_gdb(void *engine, uint64_t address, void *into, size_t si
 
 bool tracee_start_gdb(struct tracee *tracee, GError **error)
 {
+    if (!tracee_require_live_control(tracee, "GDB", error))
+        return false;
+
     struct gdb_live_program program = {
         .arch = tracee->engine->arch,
-        .ask_stub = tracee->engine->operations->ask_stub,
+        .ask_stub = tracee->engine->live->ask_stub,
         .read_memory = read_for_gdb,
         .data = tracee->engine,
     };

@@ -1,4 +1,4 @@
-/* A running program, with its modules and its shadow stack kept up to date as it moves. */
+/* A running program, with its modules and its shadow stacks kept up to date by its engine's events. */
 #ifndef UNWINDIFF_HARNESS_RECORD_TRACEE_H
 #define UNWINDIFF_HARNESS_RECORD_TRACEE_H
 
@@ -8,10 +8,11 @@
 struct tracee {
     struct engine *engine;
     struct modules modules;
-    struct shadow *shadow;
+    struct shadows *shadows;
+    struct shadow *shadow; /* the current thread's */
     struct gdb_live *gdb;  /* started at the first need */
     uint64_t gdb_changes;  /* the modules' count of changes when GDB was last told of them */
-    bool follows_threads;  /* a new thread takes the place of the one that makes it */
+    bool has_moved;        /* since tracee_advance() was called */
     bool thread_is_ending; /* the current thread's next instruction ends it, so it cannot be stepped */
 };
 
@@ -22,17 +23,18 @@ void tracee_deinit(struct tracee *tracee);
 
 /* Whether there is a thread to step. */
 bool tracee_is_alive(const struct tracee *tracee);
-/* The next instruction, and what it does if it is a system call. */
-struct engine_step tracee_next_step(const struct tracee *tracee);
 /* Moves on to the next place that a profiler could see: after one instruction, or in a signal handler. */
 bool tracee_advance(struct tracee *tracee, GError **error);
-/* Runs at full speed to one of the addresses, or to the end. The shadow stack then knows no caller. */
+/* Runs to one of the addresses, or to the end. With live control that is at full speed, and loses the
+ * callers. */
 bool tracee_run(struct tracee *tracee, const uint64_t *addresses, size_t count, GError **error);
 /*
- * Likewise, but it stops too where the function that was just entered returns, with its callers still known.
+ * Needs live control. It also stops where the function that was just entered returns, and keeps its callers.
  */
 bool tracee_finish_call(struct tracee *tracee, const uint64_t *addresses, size_t count, GError **error);
 
+/* `purpose` is a noun, for the error. */
+bool tracee_require_live_control(const struct tracee *tracee, const char *purpose, GError **error);
 bool tracee_start_gdb(struct tracee *tracee, GError **error);
 bool tracee_ask_gdb(struct tracee *tracee, struct stack *stack, GError **error);
 /* Gives the shadow stack the callers that GDB sees. */

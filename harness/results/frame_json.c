@@ -19,8 +19,8 @@ static json_t *registers_json(const struct arch *arch, const struct registers *r
     for (size_t i = 0; arch && i < arch->register_count; i++) {
         const struct arch_register *entry = &arch->registers[i];
 
-        if (registers_has(registers, entry->dwarf))
-            json_object_set_new(object, entry->name, json_address(registers->value[entry->dwarf]));
+        if (registers_has(registers, entry->number))
+            json_object_set_new(object, entry->name, json_address(registers->value[entry->number]));
     }
     return object;
 }

@@ -1,20 +1,21 @@
 /* A CFI row in words, for explanations. */
-#include "harness/tables/rows.h"
-
 #include <dwarf.h>
+#include <glib.h>
 #include <inttypes.h>
+
+#include "harness/tables/row.h"
 
 static void append_register(GString *text, const struct arch *arch, uint64_t number)
 {
-    const struct arch_register *entry = arch_register_by_dwarf(arch, number);
+    const struct arch_register *entry = arch_register_by_number(arch, number);
 
     if (entry)
         g_string_append(text, entry->name);
     else
-        g_string_append_printf(text, "r%" PRIu64, number);
+        g_string_append_printf(text, "r%" PRIu64, arch_dwarf_of_number(arch, number));
 }
 
-static void append_operation(GString *text, const struct arch *arch, const Dwarf_Op *operation)
+static void append_operation(GString *text, const struct arch *arch, const struct operation *operation)
 {
     static const char *const names[256] = {
         [DW_OP_call_frame_cfa] = "CFA",
@@ -28,35 +29,48 @@ static void append_operation(GString *text, const struct arch *arch, const Dwarf
         [DW_OP_shl] = "shl",
         [DW_OP_ge] = "ge",
     };
-    unsigned atom = operation->atom;
+    unsigned code = operation->code;
+    uint64_t number, addend;
 
-    if (atom == DW_OP_bregx || (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)) {
-        append_register(text, arch, atom == DW_OP_bregx ? operation->number : atom - DW_OP_breg0);
-        g_string_append_printf(text, "%+" PRId64,
-                               atom == DW_OP_bregx ? operation->number2 : operation->number);
-    } else if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31) {
-        g_string_append_printf(text, "%u", atom - DW_OP_lit0);
-    } else if (atom >= DW_OP_const1u && atom <= DW_OP_consts) {
-        g_string_append_printf(text, "%" PRId64, operation->number);
-    } else if (atom == DW_OP_plus_uconst) {
-        g_string_append_printf(text, "%+" PRId64, operation->number);
-    } else if (names[atom]) {
-        g_string_append(text, names[atom]);
+    if (operation_reads_register(operation, arch, &number, &addend)) {
+        append_register(text, arch, number);
+        g_string_append_printf(text, "%+" PRId64, addend);
+    } else if (code >= DW_OP_lit0 && code <= DW_OP_lit31) {
+        g_string_append_printf(text, "%u", code - DW_OP_lit0);
+    } else if (code >= DW_OP_const1u && code <= DW_OP_consts) {
+        g_string_append_printf(text, "%" PRId64, operation->first);
+    } else if (code == DW_OP_plus_uconst) {
+        g_string_append_printf(text, "%+" PRId64, operation->first);
+    } else if (names[code]) {
+        g_string_append(text, names[code]);
     } else {
-        g_string_append_printf(text, "op_0x%02x", atom);
+        g_string_append_printf(text, "op_0x%02x", code);
     }
+}
+
+static void append_sum(GString *text, const struct arch *arch, const struct rule *rule)
+{
+    if (rule->base == BASE_CFA)
+        g_string_append(text, "CFA");
+    else
+        append_register(text, arch, rule->base);
+    if (rule->base != BASE_CFA || rule->offset)
+        g_string_append_printf(text, "%+" PRId64, rule->offset);
 }
 
 static void append_expression(GString *text, const struct arch *arch, const struct rule *rule)
 {
-    bool is_offset = rule->count == 1 || (rule->count == 2 && rule->operations[1].atom == DW_OP_plus_uconst);
+    bool is_short = rule->operation_count <= 1 ||
+                    (rule->operation_count == 2 && rule->operations[1].code == DW_OP_plus_uconst);
 
-    g_string_append(text, is_offset ? "" : "(");
-    for (size_t i = 0; i < rule->count; i++) {
-        g_string_append(text, i && !is_offset ? " " : "");
+    if (!rule->operation_count)
+        append_sum(text, arch, rule);
+    g_string_append(text, is_short ? "" : "(");
+    for (size_t i = 0; i < rule->operation_count; i++) {
+        g_string_append(text, i && !is_short ? " " : "");
         append_operation(text, arch, &rule->operations[i]);
     }
-    g_string_append(text, is_offset ? "" : ")");
+    g_string_append(text, is_short ? "" : ")");
 }
 
 static void append_rule(GString *text, const struct arch *arch, const char *name, const struct rule *rule)
@@ -64,7 +78,7 @@ static void append_rule(GString *text, const struct arch *arch, const char *name
     g_string_append_printf(text, "%s%s=", text->len ? " " : "", name);
     switch (rule->kind) {
     case RULE_REGISTER:
-        append_register(text, arch, rule->source);
+        append_register(text, arch, rule->base);
         break;
     case RULE_VALUE:
         append_expression(text, arch, rule);
@@ -88,11 +102,11 @@ char *row_describe(const struct row *row, const struct arch *arch)
     append_rule(text, arch, "CFA", &row->cfa);
     for (size_t i = 0; i < arch->register_count; i++) {
         const struct arch_register *entry = &arch->registers[i];
-        const struct rule *rule = &row->registers[entry->dwarf];
-        bool is_cfa = entry->role == ROLE_STACK_POINTER && rule->kind == RULE_VALUE && rule->count == 1 &&
-                      rule->operations[0].atom == DW_OP_call_frame_cfa;
+        const struct rule *rule = &row->registers[entry->number];
+        bool is_cfa = entry->role == ROLE_STACK_POINTER && rule->kind == RULE_VALUE &&
+                      rule->base == BASE_CFA && rule->offset == arch->default_row.sp_from_cfa;
 
-        if (rule->kind >= RULE_REGISTER && !is_cfa && entry->dwarf != row->return_address_column)
+        if (rule->kind >= RULE_REGISTER && !is_cfa && entry->number != row->return_register)
             append_rule(text, arch, entry->name, rule);
     }
     append_rule(text, arch, "ra", &row->return_address);

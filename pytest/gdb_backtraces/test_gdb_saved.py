@@ -91,7 +91,7 @@ def test_interleaved_processes_of_two_architectures(build, tmp_path):
         for arch in ("x86_64", "i386")
         for optimization in ("-O1", "-O2", "-Os")
     ]
-    script = "".join(f"{shlex.quote(str(program))} 20000000 & " for program in programs) + "wait"
+    script = "".join(f"{shlex.quote(str(program))} 100000000 & " for program in programs) + "wait"
     data = tmp_path / "perf.data"
     perf = [
         "perf",

@@ -16,8 +16,8 @@ static json_t *describe_values(const struct sample *sample)
     for (size_t i = 0; sample->arch && i < sample->arch->register_count; i++) {
         const struct arch_register *entry = &sample->arch->registers[i];
 
-        if (registers_has(&snapshot->registers, entry->dwarf))
-            json_object_set_new(values, entry->name, number(snapshot->registers.value[entry->dwarf]));
+        if (registers_has(&snapshot->registers, entry->number))
+            json_object_set_new(values, entry->name, number(snapshot->registers.value[entry->number]));
     }
     for (size_t i = 0; i < snapshot->extra_count; i++)
         json_object_set_new(values, snapshot->extras[i].name, number(snapshot->extras[i].value));

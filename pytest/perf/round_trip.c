@@ -85,7 +85,7 @@ static void invent_sample(struct trial *trial)
     for (size_t i = 0; i < arch->register_count; i++) {
         uint64_t high = g_rand_int(trial->random), low = g_rand_int(trial->random) >> 1;
 
-        registers_set(&snapshot->registers, arch->registers[i].dwarf, arch_word(arch, high << 32 | low));
+        registers_set(&snapshot->registers, arch->registers[i].number, arch_word(arch, high << 32 | low));
     }
     for (size_t i = 0; trial->options.with_extras && i < arch->extra_count; i++)
         snapshot->extras[snapshot->extra_count++] =

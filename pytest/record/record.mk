@@ -1,4 +1,4 @@
-# `make bench-record`: the recorder's speed, the size of a capture, and how memory grows with the samples.
+# Test programs of the recorder, and `make bench-record`: its speed, the size of a capture, and its memory.
 
 BARE_STEPS := $(BUILD)/test-programs/record/bare_steps
 
@@ -12,3 +12,14 @@ $(BARE_STEPS): $(call objects,pytest/record/programs/bare_steps.c $(filter-out h
 BENCHES += bench-record
 bench-record: all $(BARE_STEPS)
 	@UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m record.bench $(BARE_STEPS)
+
+# It links the shadow stack alone, which shows that no engine is needed.
+SHADOW_SCRIPT := $(BUILD)/test-programs/record/shadow_script
+
+$(call objects,pytest/record/programs/shadow_script.c): OBJECT_FLAGS = $(HARNESS_CPPFLAGS)
+
+$(SHADOW_SCRIPT): $(call objects,pytest/record/programs/shadow_script.c $(wildcard harness/record/shadow/*.c)) \
+		$(ADAPTER_LIBRARY) $(ARCH_LIBRARY)
+	$(call link,$(HARNESS_LIBS))
+
+test-programs: $(SHADOW_SCRIPT)

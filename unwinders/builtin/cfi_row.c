@@ -36,33 +36,36 @@ static void copy_rules(struct row *to, const struct row *from)
         to->rules[__builtin_ctzll(left)] = from->rules[__builtin_ctzll(left)];
 }
 
-static uint16_t narrow_register(uint64_t number)
+static uint16_t narrow_register(const struct machine *machine, uint64_t dwarf)
 {
+    uint64_t number = arch_number_of_dwarf(machine->arch, dwarf);
+
     return number < UINT16_MAX ? number : UINT16_MAX;
 }
 
 /* Returns COLUMN_COUNT for a register whose rules are dropped. */
-static unsigned column_of(const struct fde *fde, uint64_t number)
+static unsigned column_of(const struct machine *machine, uint64_t dwarf)
 {
-    if (number < MAX_REGISTERS)
-        return number;
-    return number == fde->cie.return_column ? SPARE_COLUMN : COLUMN_COUNT;
+    const struct arch_register *entry = arch_register_by_dwarf(machine->arch, dwarf);
+
+    if (entry)
+        return entry->number;
+    return dwarf == machine->fde->cie.return_column ? SPARE_COLUMN : COLUMN_COUNT;
 }
 
 static void set_rule(struct machine *machine, uint64_t number, struct rule rule)
 {
-    unsigned column = column_of(machine->fde, number);
+    unsigned column = column_of(machine, number);
 
     if (column < COLUMN_COUNT)
         row_set_rule(&machine->state->row, column, rule);
     else if (number == RA_SIGN_STATE && machine->arch->signs_return_addresses)
-        machine->state->row.is_return_signed =
-            true; /* it may be, and stripping an unsigned one is harmless */
+        machine->state->row.is_return_signed = true; /* stripping an unsigned address is harmless */
 }
 
 static void restore_rule(struct machine *machine, uint64_t number)
 {
-    unsigned column = column_of(machine->fde, number);
+    unsigned column = column_of(machine, number);
 
     if (column == COLUMN_COUNT)
         return;
@@ -213,8 +216,9 @@ static void run_register_instruction(struct machine *machine, uint8_t opcode)
         set_rule(machine, number, (struct rule){.kind = RULE_SAME_VALUE});
         break;
     case DW_CFA_register:
-        set_rule(machine, number,
-                 (struct rule){.kind = RULE_REGISTER, .base = narrow_register(cursor_uleb128(cursor))});
+        set_rule(
+            machine, number,
+            (struct rule){.kind = RULE_REGISTER, .base = narrow_register(machine, cursor_uleb128(cursor))});
         break;
     case DW_CFA_expression:
         set_rule(machine, number, read_expression(cursor, RULE_EXPRESSION));
@@ -315,9 +319,10 @@ static void copy_result(const struct machine *machine, struct row *row)
     row->end = machine->next_location;
     row->cfa = state->row.cfa;
     if (row->cfa.kind == RULE_REGISTER)
-        row->cfa = (struct rule){
-            .kind = RULE_REGISTER, .base = narrow_register(state->cfa_register), .offset = state->cfa_offset};
-    row->return_column = column_of(machine->fde, machine->fde->cie.return_column);
+        row->cfa = (struct rule){.kind = RULE_REGISTER,
+                                 .base = narrow_register(machine, state->cfa_register),
+                                 .offset = state->cfa_offset};
+    row->return_column = column_of(machine, machine->fde->cie.return_column);
     row->deepest_offset = machine->deepest_offset;
     row->is_signal_frame = machine->fde->cie.is_signal_frame;
     row->is_return_signed = state->row.is_return_signed;

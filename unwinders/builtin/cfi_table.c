@@ -38,11 +38,8 @@ bool cfi_table_read_header(struct cfi_table *table, const struct cfi_section *he
 
 static uint64_t search_field(const struct cfi_table *table, size_t index, enum search_field field)
 {
-    int32_t distance;
-
-    memcpy(&distance, table->search_entries + index * SEARCH_ENTRY_SIZE + field * sizeof distance,
-           sizeof distance);
-
+    const uint8_t *bytes = table->search_entries + index * SEARCH_ENTRY_SIZE + field * sizeof(int32_t);
+    int32_t distance = load_unsigned(bytes, sizeof distance, table->section.bytes.is_big_endian);
     uint64_t address = table->search_base + distance;
 
     return table->section.word_size == 4 ? (uint32_t)address : address;

@@ -1,6 +1,7 @@
 #include "unwinders/builtin/elf_image.h"
 
 #include <elf.h>
+#include <stddef.h>
 
 struct section_header {
     uint32_t name, type, link;
@@ -15,7 +16,7 @@ static bool table_fits(const struct elf_image *image, const struct elf_table *ta
 
 static struct cursor table_entry(const struct elf_image *image, const struct elf_table *table, uint64_t index)
 {
-    struct cursor cursor = cursor_make(image->bytes, image->size, image->name, "headers");
+    struct cursor cursor = elf_cursor(image, image->bytes, image->size, "headers");
 
     cursor_seek(&cursor, table->offset + index * table->entry_size);
     return cursor;
@@ -57,9 +58,10 @@ bool elf_image_init(struct elf_image *image, struct cursor *file)
 
     if (!identity || memcmp(identity, ELFMAG, SELFMAG) != 0)
         return cursor_fail(file, "this is not an ELF file");
-    if (identity[EI_DATA] != ELFDATA2LSB ||
+    if ((identity[EI_DATA] != ELFDATA2LSB && identity[EI_DATA] != ELFDATA2MSB) ||
         (identity[EI_CLASS] != ELFCLASS32 && identity[EI_CLASS] != ELFCLASS64))
-        return cursor_fail(file, "the file is not little-endian ELF32 or ELF64");
+        return cursor_fail(file, "the file is not ELF32 or ELF64");
+    image->is_big_endian = file->is_big_endian = identity[EI_DATA] == ELFDATA2MSB;
     image->word_size = identity[EI_CLASS] == ELFCLASS64 ? 8 : 4;
     image->type = cursor_u16(file);
     image->machine = cursor_u16(file);
@@ -132,11 +134,11 @@ struct cursor elf_cursor_at(const struct elf_image *image, uint64_t address, con
     struct elf_segment segment;
 
     if (!elf_segment_holding(image, address, &segment))
-        return cursor_make(NULL, 0, image->name, section);
+        return elf_cursor(image, NULL, 0, section);
 
     uint64_t skipped = address - segment.address;
 
-    return cursor_make(image->bytes + segment.offset + skipped, segment.size - skipped, image->name, section);
+    return elf_cursor(image, image->bytes + segment.offset + skipped, segment.size - skipped, section);
 }
 
 static const uint8_t *section_bytes(const struct elf_image *image, const struct section_header *header)
@@ -171,6 +173,12 @@ bool elf_find_section(const struct elf_image *image, const char *name, struct el
     return false;
 }
 
+static uint64_t elf_load_word(const struct elf_image *image, const uint8_t *bytes)
+{
+    return image->word_size == 8 ? load_unsigned(bytes, 8, image->is_big_endian)
+                                 : load_unsigned(bytes, 4, image->is_big_endian);
+}
+
 bool elf_has_function_boundary(const struct elf_image *image, uint64_t address)
 {
     struct elf_section table;
@@ -178,21 +186,20 @@ bool elf_has_function_boundary(const struct elf_image *image, uint64_t address)
     if (!elf_find_section(image, ".symtab", &table) && !elf_find_section(image, ".dynsym", &table))
         return false;
 
-    size_t entry_size = image->word_size == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+    bool is_wide = image->word_size == 8;
+    size_t entry_size = is_wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+    size_t info_offset = is_wide ? offsetof(Elf64_Sym, st_info) : offsetof(Elf32_Sym, st_info);
+    size_t value_offset = is_wide ? offsetof(Elf64_Sym, st_value) : offsetof(Elf32_Sym, st_value);
 
     for (size_t offset = 0; offset + entry_size <= table.size; offset += entry_size) {
-        Elf64_Sym symbol;
-        Elf32_Sym narrow;
+        if (ELF64_ST_TYPE(table.bytes[offset + info_offset]) != STT_FUNC)
+            continue;
 
-        if (image->word_size == 8) {
-            memcpy(&symbol, table.bytes + offset, sizeof symbol);
-        } else {
-            memcpy(&narrow, table.bytes + offset, sizeof narrow);
-            symbol = (Elf64_Sym){
-                .st_info = narrow.st_info, .st_value = narrow.st_value, .st_size = narrow.st_size};
-        }
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
-            (symbol.st_value == address || symbol.st_value + symbol.st_size == address))
+        /* The size follows the value in both classes. */
+        const uint8_t *fields = table.bytes + offset + value_offset;
+        uint64_t value = elf_load_word(image, fields), size = elf_load_word(image, fields + image->word_size);
+
+        if (value == address || value + size == address)
             return true;
     }
     return false;
@@ -205,7 +212,7 @@ bool elf_find_dynamic(const struct elf_image *image, uint64_t tag, uint64_t *val
     if (!elf_find_segment(image, PT_DYNAMIC, &dynamic))
         return false;
 
-    struct cursor cursor = cursor_make(image->bytes + dynamic.offset, dynamic.size, image->name, ".dynamic");
+    struct cursor cursor = elf_cursor(image, image->bytes + dynamic.offset, dynamic.size, ".dynamic");
 
     for (uint64_t found; (found = cursor_unsigned(&cursor, image->word_size)) != DT_NULL;) {
         uint64_t found_value = cursor_unsigned(&cursor, image->word_size);

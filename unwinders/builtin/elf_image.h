@@ -1,4 +1,4 @@
-/* An untrusted little-endian ELF file in memory. An image borrows its bytes and its name. */
+/* An untrusted ELF file in memory. An image borrows its bytes and its name. */
 #ifndef UNWINDIFF_UNWINDERS_BUILTIN_ELF_IMAGE_H
 #define UNWINDIFF_UNWINDERS_BUILTIN_ELF_IMAGE_H
 
@@ -15,6 +15,7 @@ struct elf_image {
     const uint8_t *bytes;
     size_t size;
     unsigned word_size, type, machine;
+    bool is_big_endian;
     uint64_t entry;
     struct elf_table segments, sections;
     uint64_t names_section;
@@ -38,6 +39,13 @@ struct elf_section {
  * Section headers that lie outside the file count as absent, because a program runs without them.
  */
 bool elf_image_init(struct elf_image *image, struct cursor *file);
+
+/* A cursor over bytes that are in the image's byte order. */
+static inline struct cursor elf_cursor(const struct elf_image *image, const void *bytes, size_t size,
+                                       const char *section)
+{
+    return cursor_in_order(cursor_make(bytes, size, image->name, section), image->is_big_endian);
+}
 
 struct elf_segment elf_segment_at(const struct elf_image *image, uint64_t index);
 bool elf_find_segment(const struct elf_image *image, uint32_t type, struct elf_segment *segment);

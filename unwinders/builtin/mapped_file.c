@@ -62,7 +62,7 @@ static bool read_build_id(const struct elf_image *image, char hex[static 2 * MAX
     if (!elf_find_section(image, ".note.gnu.build-id", &section))
         return false;
 
-    struct cursor note = cursor_make(section.bytes, section.size, image->name, section.name);
+    struct cursor note = elf_cursor(image, section.bytes, section.size, section.name);
     uint64_t name_size = cursor_u32(&note);
     uint32_t size = cursor_u32(&note);
 
@@ -100,7 +100,7 @@ static char *map_by_debug_link(struct mapped_file *file, const struct elf_image 
     if (!elf_find_section(image, ".gnu_debuglink", &section))
         return NULL;
 
-    struct cursor link = cursor_make(section.bytes, section.size, image->name, section.name);
+    struct cursor link = elf_cursor(image, section.bytes, section.size, section.name);
     const char *name = cursor_string(&link);
 
     cursor_bytes(&link, -cursor_offset(&link) % 4);

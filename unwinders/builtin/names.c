@@ -10,14 +10,14 @@ int unwindiff_register_named(const struct unwindiff_space *space, const char *na
         found = arch_register_by_role(space->arch, ROLE_STACK_POINTER);
     else if (strcmp(name, "fp") == 0)
         found = arch_register_by_role(space->arch, ROLE_FRAME_POINTER);
-    return found ? (int)found->dwarf : -1;
+    return found ? (int)found->number : -1;
 }
 
 int unwindiff_register_from_perf(const struct unwindiff_space *space, unsigned bit)
 {
     for (size_t i = 0; i < space->arch->register_count; i++)
         if (space->arch->registers[i].perf == bit)
-            return space->arch->registers[i].dwarf;
+            return space->arch->registers[i].number;
     return -1;
 }
 

@@ -79,7 +79,8 @@ bool object_file_open(struct object_file *file, const struct arch *arch)
     struct cursor header = cursor_make(file->mapped.bytes, file->mapped.size, file->path, "ELF header");
 
     if (file->is_elf && elf_image_init(&file->image, &header) &&
-        (file->image.machine != arch->elf_machine || file->image.word_size != arch->word_size))
+        (file->image.machine != arch->elf_machine || file->image.word_size != arch->word_size ||
+         file->image.is_big_endian != arch->is_big_endian))
         cursor_fail(&header, "the file is for another architecture");
     if (!cursor_ok(&header))
         describe_fault(header, file->problem, sizeof file->problem);
@@ -89,7 +90,7 @@ bool object_file_open(struct object_file *file, const struct arch *arch)
 
 static struct cursor section_cursor(const struct elf_image *image, const struct elf_section *section)
 {
-    return cursor_make(section->bytes, section->size, image->name, section->name);
+    return elf_cursor(image, section->bytes, section->size, section->name);
 }
 
 static void open_eh_frame(const struct elf_image *image, struct cfi_table *table)
@@ -101,7 +102,7 @@ static void open_eh_frame(const struct elf_image *image, struct cfi_table *table
     uint64_t address = 0;
 
     if (elf_find_segment(image, PT_GNU_EH_FRAME, &segment) && segment.size) {
-        header.bytes = cursor_make(image->bytes + segment.offset, segment.size, image->name, ".eh_frame_hdr");
+        header.bytes = elf_cursor(image, image->bytes + segment.offset, segment.size, ".eh_frame_hdr");
         header.address = segment.address;
         has_header = cfi_table_read_header(table, &header, &address);
     }

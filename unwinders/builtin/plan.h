@@ -2,9 +2,10 @@
 #ifndef UNWINDIFF_UNWINDERS_BUILTIN_PLAN_H
 #define UNWINDIFF_UNWINDERS_BUILTIN_PLAN_H
 
-#include "unwinders/builtin/cfi_row.h"
+#include "unwinders/builtin/row.h"
 #include "unwinders/builtin/unwindiff.h"
 
+struct cfi_section;
 struct unwindiff_space;
 
 /* An address has up to four plans: as an exact pc or as a return address, by the CFI or by the code. */
@@ -69,7 +70,8 @@ struct plan {
     bool is_return_signed;
     uint8_t return_column;
     uint8_t rule_count;
-    uint64_t columns; /* those that have a rule */
+    int16_t sp_from_cfa; /* unless SP has a rule */
+    uint64_t columns;    /* those that have a rule */
     int64_t deepest_offset;
     uint64_t bias;
     const struct cfi_section *section; /* holds the expressions; NULL unless the rules are the CFI's */

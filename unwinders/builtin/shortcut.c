@@ -2,7 +2,7 @@
 
 #include "unwinders/builtin/dwarf_constants.h"
 
-static void shorten(struct rule *rule, const struct cfi_section *section)
+static void shorten(const struct arch *arch, struct rule *rule, const struct cfi_section *section)
 {
     if (rule->kind != RULE_EXPRESSION && rule->kind != RULE_VAL_EXPRESSION)
         return;
@@ -13,15 +13,17 @@ static void shorten(struct rule *rule, const struct cfi_section *section)
     bool is_load = rule->kind == RULE_EXPRESSION || cursor_u8(&code) == DW_OP_deref;
 
     if (opcode >= DW_OP_breg0 && opcode <= DW_OP_breg31 && is_load && cursor_ok(&code) && !cursor_left(&code))
-        *rule = (struct rule){
-            .kind = RULE_AT_REGISTER, .column = rule->column, .base = opcode - DW_OP_breg0, .offset = offset};
+        *rule = (struct rule){.kind = RULE_AT_REGISTER,
+                              .column = rule->column,
+                              .base = arch_number_of_dwarf(arch, opcode - DW_OP_breg0),
+                              .offset = offset};
 }
 
-void shorten_expressions(struct row *row, const struct cfi_section *section)
+void shorten_expressions(const struct arch *arch, struct row *row, const struct cfi_section *section)
 {
-    shorten(&row->cfa, section);
+    shorten(arch, &row->cfa, section);
     for (uint64_t left = row->columns; left; left &= left - 1)
-        shorten(&row->rules[__builtin_ctzll(left)], section);
+        shorten(arch, &row->rules[__builtin_ctzll(left)], section);
 }
 
 static bool is_small(int64_t offset)
@@ -76,9 +78,10 @@ static bool take_frame_pointer_rule(const struct register_roles *roles, const st
     return !shortcut->saves_frame_pointer || (is_slot(rule) && rule->offset <= shortcut->return_offset);
 }
 
-struct shortcut shortcut_of(const struct register_roles *roles, const struct plan *plan)
+struct shortcut shortcut_of(const struct unwindiff_space *space, const struct plan *plan)
 {
     static const struct shortcut none = {.kind = SHORTCUT_NONE};
+    const struct register_roles *roles = &space->roles;
     const struct rule *return_rule = plan_rule(plan, plan->return_column);
     const struct rule *frame_pointer_rule = plan_rule(plan, roles->frame_pointer);
     int64_t lowest = lowest_slot(plan);
@@ -90,6 +93,9 @@ struct shortcut shortcut_of(const struct register_roles *roles, const struct pla
         .is_return_signed = plan->is_return_signed,
     };
 
+    /* The fast path reads words as the host does, and takes the CFA for the caller's SP. */
+    if (space->arch->is_big_endian != HOST_IS_BIG_ENDIAN || plan->sp_from_cfa)
+        return none;
     if ((plan->key & KEY_BY_CODE) || plan->is_signal_frame || lowest > 0 ||
         (plan->columns & column_bit(roles->sp)) ||
         (plan->return_column != roles->pc &&

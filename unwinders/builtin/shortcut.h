@@ -5,8 +5,8 @@
 #include "unwinders/builtin/space.h"
 
 /* Rewrites the expressions that only load from a register plus an offset, as realigned frames have. */
-void shorten_expressions(struct row *row, const struct cfi_section *section);
+void shorten_expressions(const struct arch *arch, struct row *row, const struct cfi_section *section);
 /* Its kind is SHORTCUT_NONE unless the fast path would get just what the full one does. */
-struct shortcut shortcut_of(const struct register_roles *roles, const struct plan *plan);
+struct shortcut shortcut_of(const struct unwindiff_space *space, const struct plan *plan);
 
 #endif

@@ -18,7 +18,7 @@ void signal_frame_row(const struct unwindiff_space *space, const struct shape_ma
         if (saved) {
             int64_t offset = trampoline->shape->context_offset + (order ? i : saved->perf) * arch->word_size;
 
-            row_set_rule(row, saved->dwarf, (struct rule){.kind = RULE_OFFSET, .offset = offset});
+            row_set_rule(row, saved->number, (struct rule){.kind = RULE_OFFSET, .offset = offset});
         }
     }
 }

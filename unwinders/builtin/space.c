@@ -12,7 +12,7 @@ static unsigned register_with_role(const struct arch *arch, enum register_role r
 {
     const struct arch_register *found = arch_register_by_role(arch, role);
 
-    return found ? found->dwarf : NO_REGISTER;
+    return found ? found->number : NO_REGISTER;
 }
 
 struct unwindiff_space *unwindiff_create(const struct unwindiff_options *options)
@@ -46,7 +46,7 @@ struct unwindiff_space *unwindiff_create(const struct unwindiff_options *options
         .all = arch_all_registers(arch),
         .callee_saved = arch_callee_saved(arch),
     };
-    space->strict = options->strict;
+    space->sources = options->strict ? 0 : FROM_ALL_SOURCES;
     space->cache_limit = options->cache_limit ? options->cache_limit : DEFAULT_CACHE_LIMIT;
     space->address_mask = LEAST_ADDRESS_MASK;
     return space;

@@ -21,11 +21,20 @@ struct register_roles {
     uint64_t all, callee_saved;
 };
 
+/* What may be asked besides the tables. sources.h has their functions. */
+enum row_source {
+    FROM_SIGNAL_FRAME = 1,
+    FROM_OUTERMOST_CODE = 2,
+    FROM_CODE = 4,
+    FROM_CONVENTION = 8,
+    FROM_ALL_SOURCES = 15,
+};
+
 struct unwindiff_space {
     const struct arch *arch;
     const struct arch_frames *frames;
     struct register_roles roles;
-    bool strict;
+    unsigned sources; /* a set of enum row_source */
     size_t cache_limit;
     struct plan_cache cache;
 

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "unwinders/builtin/epilogue.h"
+#include "unwinders/builtin/arbiter.h"
 #include "unwinders/builtin/expression.h"
 
 /* A slot that an expression names counts as part of this stack only so far below SP. */
@@ -54,19 +54,18 @@ static const uint8_t *find_bytes(const struct unwindiff_sample *sample, uint64_t
 static inline bool read_sampled(struct walk *walk, uint64_t address, unsigned size, uint64_t *value)
 {
     const uint8_t *bytes = find_bytes(walk->sample, address, size);
+    uint8_t gathered[sizeof *value];
 
     *value = 0;
-    if (bytes) {
-        memcpy(value, bytes, size);
-        return true;
-    }
     /* The value may span two ranges that touch. */
-    for (unsigned i = 0; i < size; i++) {
-        bytes = find_bytes(walk->sample, address + i, 1);
-        if (!bytes)
+    for (unsigned i = 0; !bytes && i < size; i++) {
+        const uint8_t *byte = find_bytes(walk->sample, address + i, 1);
+
+        if (!byte)
             return walk_fail(walk, UNWINDIFF_STOP_DUMP_LIMIT, "");
-        *value |= (uint64_t)*bytes << 8 * i;
+        gathered[i] = *byte;
     }
+    *value = load_unsigned(bytes ? bytes : gathered, size, walk->space->arch->is_big_endian);
     return true;
 }
 
@@ -105,9 +104,8 @@ static bool read_memory(void *owner, uint64_t address, unsigned size, uint64_t *
     return cursor_ok(&constant);
 }
 
-static bool read_register(void *owner, uint64_t number, uint64_t *value)
+static bool read_register(const struct step *step, uint64_t number, uint64_t *value)
 {
-    const struct step *step = owner;
     const struct arch *arch = step->walk->space->arch;
 
     if (registers_has(&step->callee->registers, number)) {
@@ -115,9 +113,17 @@ static bool read_register(void *owner, uint64_t number, uint64_t *value)
         return true;
     }
     for (size_t i = 0; i < arch->extra_count; i++)
-        if (arch->extras[i].dwarf == number && find_extra(step->walk->sample, arch->extras[i].name, value))
+        if (arch_number_of_dwarf(arch, arch->extras[i].dwarf) == number &&
+            find_extra(step->walk->sample, arch->extras[i].name, value))
             return true;
     return walk_fail(step->walk, UNWINDIFF_STOP_UNKNOWN_REGISTER, "");
+}
+
+static bool read_dwarf_register(void *owner, uint64_t dwarf, uint64_t *value)
+{
+    const struct step *step = owner;
+
+    return read_register(step, arch_number_of_dwarf(step->walk->space->arch, dwarf), value);
 }
 
 static bool run_expression(struct step *step, const struct rule *rule, uint64_t *value)
@@ -129,7 +135,7 @@ static bool run_expression(struct step *step, const struct rule *rule, uint64_t 
         .bias = step->plan->bias,
         .cfa = step->has_cfa ? &step->cfa : NULL,
         .budget = &step->walk->expression_budget,
-        .read_register = read_register,
+        .read_register = read_dwarf_register,
         .read_memory = read_memory,
         .owner = step,
     };
@@ -163,7 +169,7 @@ static bool read_slot(struct step *step, const struct rule *rule, uint64_t addre
     if (sp - address <= space->arch->red_zone && walk_read_word(step->walk, address, value))
         return true;
     if (step->has_cfa && step->plan->section &&
-        find_restoration(step->walk->space, step->callee->pc, rule, step->plan->deepest_offset) !=
+        arbiter_find_restoration(step->walk->space, step->callee->pc, rule, step->plan->deepest_offset) !=
             NOT_RESTORED) {
         step->method = UNWINDIFF_METHOD_EPILOGUE;
         return read_register(step, rule->column, value);
@@ -224,7 +230,7 @@ static bool restore_registers(struct step *step, struct registers *registers)
     if (plan->is_signal_frame || plan->method == UNWINDIFF_METHOD_CODE)
         registers->known &= roles->callee_saved;
     registers->known &= ~register_bit(plan->return_column);
-    registers_set(registers, roles->sp, step->cfa);
+    registers_set(registers, roles->sp, step->cfa + plan->sp_from_cfa);
     for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++) {
         uint64_t value;
 

@@ -2,8 +2,8 @@
  * The loop over a sample's frames. Where the fast path gives up, the full path first repeats the steps that
  * it missed, to restore the other registers, and then takes one of its own.
  */
+#include "unwinders/builtin/arbiter.h"
 #include "unwinders/builtin/fast_path.h"
-#include "unwinders/builtin/recovery.h"
 
 #define MAX_OPERATIONS_PER_SAMPLE 1000000
 #define PREFETCH_SIZE 1024
@@ -46,7 +46,7 @@ static bool take_full_step(struct progress *progress)
 {
     struct frame_state *callee = progress->full;
 
-    if (!find_caller(&progress->walk, callee, progress->spare))
+    if (!arbiter_find_caller(&progress->walk, callee, progress->spare))
         return false;
     progress->spare->callee_pc = callee->pc;
     progress->spare->callee_key = frame_key(callee);

@@ -77,7 +77,10 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *value, void *d
     struct space *space = data;
 
     (void)dwfl;
-    return memory_read(&space->memory, arch_word(space->arch, address), space->arch->word_size, value);
+    if (!memory_read(&space->memory, arch_word(space->arch, address), space->arch->word_size, value))
+        return false;
+    *value = arch_load_word(space->arch, value);
+    return true;
 }
 
 static bool set_initial_registers(Dwfl_Thread *thread, void *data)
@@ -89,7 +92,8 @@ static bool set_initial_registers(Dwfl_Thread *thread, void *data)
     /* A number that libdw has no column for, as a pc's may be, is refused without harm. */
     for (unsigned number = 0; number < MAX_REGISTERS; number++)
         if (registers_has(registers, number))
-            dwfl_thread_state_registers(thread, number, 1, &registers->value[number]);
+            dwfl_thread_state_registers(thread, arch_dwarf_of_number(space->arch, number), 1,
+                                        &registers->value[number]);
     for (size_t i = 0; i < space->arch->extra_count; i++)
         if (snapshot_extra(space->memory.snapshot, space->arch->extras[i].name, &extra))
             dwfl_thread_state_registers(thread, space->arch->extras[i].dwarf, 1, &extra);
@@ -123,11 +127,11 @@ static Elf *make_bare_header(Elf64_Ehdr *header, const struct arch *arch)
 {
     memcpy(header->e_ident, ELFMAG, SELFMAG);
     header->e_ident[EI_CLASS] = arch->word_size == 4 ? ELFCLASS32 : ELFCLASS64;
-    header->e_ident[EI_DATA] = ELFDATA2LSB;
+    header->e_ident[EI_DATA] = arch->is_big_endian ? ELFDATA2MSB : ELFDATA2LSB;
     header->e_ident[EI_VERSION] = EV_CURRENT;
-    header->e_type = ET_EXEC;
-    header->e_machine = arch->elf_machine;
-    header->e_version = EV_CURRENT;
+    store_unsigned(&header->e_type, sizeof header->e_type, arch->is_big_endian, ET_EXEC);
+    store_unsigned(&header->e_machine, sizeof header->e_machine, arch->is_big_endian, arch->elf_machine);
+    store_unsigned(&header->e_version, sizeof header->e_version, arch->is_big_endian, EV_CURRENT);
     elf_version(EV_CURRENT);
     return elf_memory((char *)header, sizeof *header);
 }
@@ -237,10 +241,10 @@ static int take_frame(Dwfl_Frame *state, void *data)
     if (is_activation && stack->count > 2 && frame[-1].kind == FRAME_INTERRUPTED &&
         frame[-2].kind != FRAME_TRAMPOLINE)
         frame[-1].kind = FRAME_TRAMPOLINE;
-    if (dwfl_frame_reg(state, space->sp, &value) == 0)
+    if (dwfl_frame_reg(state, arch_dwarf_of_number(space->arch, space->sp), &value) == 0)
         frame_set_sp(frame, value);
     for (uint64_t wanted = space->wanted_registers; wanted; wanted &= wanted - 1)
-        if (dwfl_frame_reg(state, __builtin_ctzll(wanted), &value) == 0)
+        if (dwfl_frame_reg(state, arch_dwarf_of_number(space->arch, __builtin_ctzll(wanted)), &value) == 0)
             registers_set(&frame->registers, __builtin_ctzll(wanted), value);
     if (!is_going_in_place(stack))
         return DWARF_CB_OK;

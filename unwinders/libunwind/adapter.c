@@ -64,8 +64,8 @@ static bool read_register(const struct space *space, unw_regnum_t number, uint64
 
     for (size_t i = 0; i < arch->register_count; i++) {
         if (arch->registers[i].libunwind == (unsigned)number) {
-            *value = snapshot->registers.value[arch->registers[i].dwarf];
-            return registers_has(&snapshot->registers, arch->registers[i].dwarf);
+            *value = snapshot->registers.value[arch->registers[i].number];
+            return registers_has(&snapshot->registers, arch->registers[i].number);
         }
     }
     /* Where libunwind knows an extra value at all, it goes by the DWARF number. */
@@ -232,7 +232,7 @@ static void take_registers(const struct arch *arch, unw_cursor_t *cursor, struct
 
         if ((entry->role == ROLE_CALLEE_SAVED || entry->role == ROLE_FRAME_POINTER) &&
             unw_get_reg(cursor, entry->libunwind, &value) == 0)
-            registers_set(&frame->registers, entry->dwarf, value);
+            registers_set(&frame->registers, entry->number, value);
     }
 }
 

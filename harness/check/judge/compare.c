@@ -53,7 +53,7 @@ static struct verdict blame(const struct walk *walk, enum outcome outcome, unsig
         .frame = walk->frame,
         .blamed_frame = value->lost_at,
         .number = number,
-        .involved = outcome == OUTCOME_WRONG_REGISTER ? arch_register_by_dwarf(arch, number)
+        .involved = outcome == OUTCOME_WRONG_REGISTER ? arch_register_by_number(arch, number)
                                                       : row_cfa_base(walk->row, arch),
     };
 

@@ -59,15 +59,15 @@ static int64_t as_signed(const struct machine *machine, uint64_t bits)
     return machine->evaluation->arch->word_size == 4 ? (int32_t)bits : (int64_t)bits;
 }
 
-static uint64_t compute_binary(struct machine *machine, unsigned atom, uint64_t left, uint64_t right)
+static uint64_t compute_binary(struct machine *machine, unsigned code, uint64_t left, uint64_t right)
 {
     int64_t signed_left = as_signed(machine, left), signed_right = as_signed(machine, right);
 
-    if (right == 0 && (atom == DW_OP_div || atom == DW_OP_mod)) {
+    if (right == 0 && (code == DW_OP_div || code == DW_OP_mod)) {
         malformed(machine);
         return 0;
     }
-    switch (atom) {
+    switch (code) {
     case DW_OP_and:
         return left & right;
     case DW_OP_or:
@@ -135,37 +135,34 @@ static void load(struct machine *machine, uint64_t size)
 }
 
 /* Returns false if the operation is not one that only adds an entry. */
-static bool run_push(struct machine *machine, const Dwarf_Op *operation)
+static bool run_push(struct machine *machine, const struct operation *operation)
 {
     const struct evaluation *evaluation = machine->evaluation;
-    unsigned atom = operation->atom;
+    unsigned code = operation->code;
+    uint64_t number, addend;
 
-    if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
-        push(machine, atom - DW_OP_lit0);
-    else if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
-        push(machine, operation->number);
-    else if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
-        push_value(machine, evaluation->read_register(evaluation->data, atom - DW_OP_breg0),
-                   operation->number);
-    else if (atom == DW_OP_bregx)
-        push_value(machine, evaluation->read_register(evaluation->data, operation->number),
-                   operation->number2);
-    else if (atom == DW_OP_call_frame_cfa)
+    if (code >= DW_OP_lit0 && code <= DW_OP_lit31)
+        push(machine, code - DW_OP_lit0);
+    else if (code >= DW_OP_const1u && code <= DW_OP_consts)
+        push(machine, operation->first);
+    else if (operation_reads_register(operation, evaluation->arch, &number, &addend))
+        push_value(machine, evaluation->read_register(evaluation->data, number), addend);
+    else if (code == DW_OP_call_frame_cfa)
         push_value(machine, evaluation->cfa, 0);
-    else if (atom == DW_OP_addr)
-        push(machine, operation->number + evaluation->bias);
-    else if (atom == DW_OP_dup || atom == DW_OP_over || atom == DW_OP_pick)
-        push(machine, peek(machine, atom == DW_OP_pick ? operation->number : atom == DW_OP_over));
+    else if (code == DW_OP_addr)
+        push(machine, operation->first + evaluation->bias);
+    else if (code == DW_OP_dup || code == DW_OP_over || code == DW_OP_pick)
+        push(machine, peek(machine, code == DW_OP_pick ? operation->first : code == DW_OP_over));
     else
         return false;
     return true;
 }
 
-static void run(struct machine *machine, const Dwarf_Op *operation)
+static void run(struct machine *machine, const struct operation *operation)
 {
     if (run_push(machine, operation))
         return;
-    switch (operation->atom) {
+    switch (operation->code) {
     case DW_OP_nop:
         break;
     case DW_OP_drop:
@@ -181,10 +178,10 @@ static void run(struct machine *machine, const Dwarf_Op *operation)
         load(machine, machine->evaluation->arch->word_size);
         break;
     case DW_OP_deref_size:
-        load(machine, operation->number);
+        load(machine, operation->first);
         break;
     case DW_OP_plus_uconst:
-        push(machine, pop(machine) + operation->number);
+        push(machine, pop(machine) + operation->first);
         break;
     case DW_OP_neg:
         push(machine, -pop(machine));
@@ -202,22 +199,22 @@ static void run(struct machine *machine, const Dwarf_Op *operation)
         uint64_t right = pop(machine);
         uint64_t left = pop(machine);
 
-        push(machine, compute_binary(machine, operation->atom, left, right));
+        push(machine, compute_binary(machine, operation->code, left, right));
     }
     }
 }
 
 /* The index of a branch's target. libdw gives the CFA that it pushes first the offset -1. */
-static size_t branch_target(struct machine *machine, const struct rule *rule, const Dwarf_Op *branch)
+static size_t branch_target(struct machine *machine, const struct rule *rule, const struct operation *branch)
 {
-    int64_t target = (int64_t)branch->offset + 3 + (int16_t)branch->number;
+    int64_t target = branch->place + 3 + (int16_t)branch->first;
 
-    for (size_t i = 0; i < rule->count; i++)
-        if (target >= 0 && (int64_t)rule->operations[i].offset == target)
+    for (size_t i = 0; i < rule->operation_count; i++)
+        if (target >= 0 && rule->operations[i].place == target)
             return i;
-    if (target < (int64_t)rule->operations[rule->count - 1].offset)
+    if (target < rule->operations[rule->operation_count - 1].place)
         malformed(machine);
-    return rule->count;
+    return rule->operation_count;
 }
 
 struct value evaluate(const struct evaluation *evaluation, const struct rule *rule)
@@ -228,14 +225,19 @@ struct value evaluate(const struct evaluation *evaluation, const struct rule *ru
     machine.evaluation = evaluation;
     machine.fault = held(0);
     machine.depth = 0;
-    for (unsigned steps = 0; next < rule->count && !machine.fault.lost; steps++) {
-        const Dwarf_Op *operation = &rule->operations[next++];
+    if (!rule->operation_count)
+        push_value(&machine,
+                   rule->base == BASE_CFA ? evaluation->cfa
+                                          : evaluation->read_register(evaluation->data, rule->base),
+                   rule->offset);
+    for (unsigned steps = 0; next < rule->operation_count && !machine.fault.lost; steps++) {
+        const struct operation *operation = &rule->operations[next++];
 
         if (steps > MAX_OPERATIONS)
             malformed(&machine);
-        else if (operation->atom != DW_OP_skip && operation->atom != DW_OP_bra)
+        else if (operation->code != DW_OP_skip && operation->code != DW_OP_bra)
             run(&machine, operation);
-        else if (operation->atom == DW_OP_skip || pop(&machine))
+        else if (operation->code == DW_OP_skip || pop(&machine))
             next = branch_target(&machine, rule, operation);
     }
 

@@ -1,6 +1,6 @@
 #include "harness/check/judge/row_check.h"
 
-#include "harness/check/subjects/stored.h"
+#include <string.h>
 
 static uint64_t frame_registers(const struct arch *arch)
 {
@@ -59,9 +59,8 @@ static uint64_t kept_registers(const struct walk *walk)
 
     for (uint64_t left = walk->row ? saved_registers(walk) : 0; left; left &= left - 1) {
         unsigned number = __builtin_ctzll(left);
-        enum rule_kind kind = walk->row->registers[number].kind;
 
-        if ((kind == RULE_SAME || kind == RULE_SAME_OR_UNDEFINED) && !walk->registers[number].lost)
+        if (rule_keeps_value(&walk->row->registers[number]) && !walk->registers[number].lost)
             kept |= register_bit(number);
     }
     return kept;

@@ -36,7 +36,7 @@ static struct value read_register(void *data, uint64_t number)
     const struct sample *sample = walk->setting->sample;
     uint64_t bits;
 
-    if (arch_register_by_dwarf(sample->arch, number)) {
+    if (arch_register_by_number(sample->arch, number)) {
         /* No callee has to preserve such a register, so the fault is in the row that counts on it. */
         bool is_destroyed =
             walk->registers[number].is_undefined && !(arch_callee_saved(sample->arch) & register_bit(number));
@@ -48,7 +48,7 @@ static struct value read_register(void *data, uint64_t number)
         return walk->registers[number];
     }
     for (size_t i = 0; i < sample->arch->extra_count; i++)
-        if (sample->arch->extras[i].dwarf == number &&
+        if (arch_number_of_dwarf(sample->arch, sample->arch->extras[i].dwarf) == number &&
             snapshot_extra(&sample->snapshot, sample->arch->extras[i].name, &bits))
             return held(bits);
     return lost(CAUSE_DUMP_LIMIT, walk->frame);
@@ -67,13 +67,15 @@ static struct value read_memory(void *data, uint64_t address, unsigned size)
     struct walk *walk = data;
     const struct sample *sample = walk->setting->sample;
     uint64_t below_sp = sample->snapshot.registers.value[arch_sp(sample->arch)] - address;
-    struct value value = held(0);
+    struct value value =
+        lost(below_sp && below_sp <= NEAR_BELOW_SP ? CAUSE_RED_ZONE : CAUSE_DUMP_LIMIT, walk->frame);
+    uint8_t bytes[sizeof value.bits];
 
-    if (!snapshot_read(&sample->snapshot, address, &value.bits, size) &&
-        !read_constant(sample->space, address, &value.bits, size))
-        value = lost(below_sp && below_sp <= NEAR_BELOW_SP ? CAUSE_RED_ZONE : CAUSE_DUMP_LIMIT, walk->frame);
-    else
+    if (snapshot_read(&sample->snapshot, address, bytes, size) ||
+        read_constant(sample->space, address, bytes, size)) {
+        value = held(load_unsigned(bytes, size, sample->arch->is_big_endian));
         value.is_unseen = below_sp > sample->arch->red_zone && below_sp <= BELOW_SP_REACH;
+    }
     if (walk->slot_count < MAX_SLOTS)
         walk->slots[walk->slot_count++] = (struct slot){walk->rule_name, address, value};
     return value;
@@ -89,10 +91,12 @@ static struct value apply_rule(struct walk *walk, const struct evaluation *evalu
     case RULE_SAME:
     case RULE_SAME_OR_UNDEFINED:
         return read_register(walk, column);
-    case RULE_CFA:
-        return evaluation->cfa;
+    case RULE_DEFAULT_SP:
+        value = evaluation->cfa;
+        value.bits = arch_word(evaluation->arch, value.bits + rule->offset);
+        return value;
     case RULE_REGISTER:
-        return read_register(walk, rule->source);
+        return read_register(walk, rule->base);
     case RULE_VALUE:
         return evaluate(evaluation, rule);
     case RULE_ADDRESS:
@@ -104,22 +108,22 @@ static struct value apply_rule(struct walk *walk, const struct evaluation *evalu
     }
 }
 
-static uint64_t strip_authentication(const struct sample *sample, uint64_t address)
+static uint64_t plain_address(const struct sample *sample, uint64_t address)
 {
     const struct registers *registers = &sample->snapshot.registers;
     uint64_t mask;
 
     if (!sample->arch->signs_return_addresses)
-        return address;
+        return arch_plain_address(sample->arch, address, 0);
     if (snapshot_extra(&sample->snapshot, EXTRA_PAUTH_MASK, &mask) && mask)
-        return address & ~mask;
+        return arch_plain_address(sample->arch, address, mask);
 
     /* The kernel puts the first stack at the top of the address space, and the libraries just under it. */
     uint64_t used = registers->value[arch_sp(sample->arch)];
 
     for (guint i = 0; i < sample->space->modules->len; i++)
         used |= ((const struct module *)sample->space->modules->pdata[i])->layout.end - 1;
-    return address & (UINT64_MAX >> __builtin_clzll(used | 1));
+    return arch_plain_address(sample->arch, address, ~(UINT64_MAX >> __builtin_clzll(used | 1)));
 }
 
 static void apply_row(struct walk *walk, uint64_t bias, struct value *next)
@@ -145,18 +149,19 @@ static void apply_row(struct walk *walk, uint64_t bias, struct value *next)
 
     for (size_t i = 0; i < arch->register_count; i++) {
         const struct arch_register *entry = &arch->registers[i];
-        struct value *value = &next[entry->dwarf];
+        struct value *value = &next[entry->number];
 
         if (entry->role == ROLE_PROGRAM_COUNTER) {
             walk->missed = 0;
-            *value = apply_rule(walk, &evaluation, "ra", row->return_address_column, &row->return_address);
+            *value = apply_rule(walk, &evaluation, "ra", row->return_register, &row->return_address);
             missed |= walk->missed;
-            value->bits = strip_authentication(sample, value->bits);
+            value->bits = plain_address(sample, value->bits);
         } else {
             size_t slot_count = walk->slot_count;
 
-            *value = apply_rule(walk, &evaluation, entry->name, entry->dwarf, &row->registers[entry->dwarf]);
-            if (entry->dwarf == row->return_address_column)
+            *value =
+                apply_rule(walk, &evaluation, entry->name, entry->number, &row->registers[entry->number]);
+            if (entry->number == row->return_register)
                 walk->slot_count = slot_count; /* listed as "ra" */
         }
     }
@@ -180,7 +185,7 @@ static bool is_popped(const struct walk *walk, unsigned number)
 {
     const struct sample *sample = walk->setting->sample;
     bool is_pc = number == arch_pc(sample->arch);
-    uint64_t column = is_pc ? walk->row->return_address_column : number;
+    uint64_t column = is_pc ? walk->row->return_register : number;
     uint64_t wanted;
 
     if (column >= MAX_REGISTERS || column == arch_pc(sample->arch) || column == arch_sp(sample->arch))
@@ -190,7 +195,7 @@ static bool is_popped(const struct walk *walk, unsigned number)
 
     uint64_t bits = walk->registers[column].bits;
 
-    return (is_pc ? strip_authentication(sample, bits) : bits) == wanted;
+    return (is_pc ? plain_address(sample, bits) : bits) == wanted;
 }
 
 /* The strict unwinder's stack from the walk's fresh start on, if it has the reference's pcs up to the next
@@ -276,7 +281,7 @@ static void regain(struct walk *walk)
     bool was_cut_off = walk_needed(walk)->lost, knows_all = true;
 
     for (size_t i = 0; i < arch->register_count; i++) {
-        unsigned number = arch->registers[i].dwarf;
+        unsigned number = arch->registers[i].number;
         uint64_t wanted, claimed;
 
         if (!walk->registers[number].lost ||
@@ -415,7 +420,7 @@ void walk_step(struct walk *walk)
     bool frame_is_misplaced = is_misplaced(walk, caller, &next[arch_sp(arch)]);
 
     for (size_t i = 0; i < arch->register_count; i++)
-        settle(walk, arch->registers[i].dwarf, frame_is_misplaced, &next[arch->registers[i].dwarf]);
+        settle(walk, arch->registers[i].number, frame_is_misplaced, &next[arch->registers[i].number]);
     if (inherits_fault(walk, next))
         blame_callee(walk, next);
     memcpy(walk->registers, next, sizeof next);

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "harness/catalog/catalog.h"
 #include "harness/check/subjects/adapter_process.h"
 #include "harness/check/subjects/adapter_spaces.h"
 #include "harness/check/subjects/linked.h"
@@ -341,8 +342,7 @@ struct subject *adapter_subject_open(const char *spec, unsigned flags, GError **
     g_autofree char *ours = g_strconcat("libexec/unwindiff/adapter-", spec, NULL);
 
     self->subject.operations = &operations;
-    self->is_ours =
-        g_strv_contains((const char *[]){"builtin", STRICT_BUILTIN, "libunwind", "libdw", NULL}, spec);
+    self->is_ours = catalog_has(spec, CATALOG_ADAPTER);
     self->path = self->is_ours ? installed_path(ours) : g_canonicalize_filename(spec, NULL);
     self->strings = g_string_chunk_new(256);
     self->ports = g_new0(struct port, arch_count());

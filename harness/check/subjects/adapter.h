@@ -4,11 +4,8 @@
 
 #include "harness/check/subjects/subject.h"
 
-/* The built-in unwinder without its recovery: it follows the CFI and nothing else. */
-#define STRICT_BUILTIN "builtin-strict"
-
 /*
- * `spec` is builtin, STRICT_BUILTIN, libunwind, libdw, or the path of an adapter or of a folder that has one
+ * `spec` is a name with CATALOG_ADAPTER, or the path of an adapter or of a folder that has one
  * for each architecture. For a path, the subject's name is the one that the adapter gives itself.
  */
 struct subject *adapter_subject_open(const char *spec, unsigned flags, GError **error);

@@ -1,10 +1,9 @@
 #include "harness/check/subjects/perf.h"
 
-#include <elfutils/libdw.h>
-
 #include "harness/samples/perf/script.h"
 #include "harness/system/child.h"
 #include "harness/system/message.h"
+#include "harness/tables/rows.h"
 
 #define VERSION_PREFIX "perf version "
 /* From "unwind: target platform=arm64 is not supported". */
@@ -21,7 +20,7 @@ struct perf_subject {
     bool has_answer;
     uint64_t answered_index;
     bool prints_addresses;
-    GHashTable *tables; /* Dwarf_CFI by module file */
+    struct rows *rows;
     struct stack stack;
 };
 
@@ -78,22 +77,11 @@ static bool is_trampoline(struct perf_subject *perf, const struct sample *sample
                           uint64_t *start)
 {
     const struct module *module = address_space_find(sample->space, address);
-    Dwarf_Frame *row = NULL;
-    bool is_signal_frame = false;
-    void *table;
+    const struct row *row = rows_find(perf->rows, sample->arch, module, address);
 
-    if (!module || !module_elf(module))
-        return false;
-    if (!g_hash_table_lookup_extended(perf->tables, module->file, NULL, &table)) {
-        table = dwarf_getcfi_elf(module_elf(module));
-        g_hash_table_insert(perf->tables, module->file, table);
-    }
-    if (table && dwarf_cfi_addrframe(table, address - module->layout.bias, &row) == 0) {
-        dwarf_frame_info(row, start, NULL, &is_signal_frame);
-        *start += module->layout.bias;
-    }
-    free(row);
-    return is_signal_frame;
+    if (row)
+        *start = row->start + module->layout.bias;
+    return row && row->is_signal_frame;
 }
 
 /*
@@ -202,17 +190,12 @@ static const struct stack *collect(struct subject *subject, const struct sample 
     return &perf->stack;
 }
 
-static void end_table(void *table)
-{
-    dwarf_cfi_end(table);
-}
-
 static void destroy(struct subject *subject)
 {
     struct perf_subject *perf = (struct perf_subject *)subject;
 
     perf_script_destroy(perf->script);
-    g_hash_table_unref(perf->tables);
+    rows_destroy(perf->rows);
     g_free(perf->version);
     g_free(perf->path);
     g_free(perf);
@@ -243,7 +226,7 @@ struct subject *perf_subject_open(struct input *input, GError **error)
         g_strdup(version + (g_str_has_prefix(version, VERSION_PREFIX) ? strlen(VERSION_PREFIX) : 0)));
     perf->input = input;
     perf->state = SCRIPT_SAMPLE;
-    perf->tables = g_hash_table_new_full(NULL, NULL, NULL, end_table);
+    perf->rows = rows_create();
     perf->traits.description =
         (struct unwinder_description){.name = "perf", .version = perf->version, .api = "perf script"};
     return &perf->base;

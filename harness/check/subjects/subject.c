@@ -1,10 +1,10 @@
 #include "harness/check/subjects/subject.h"
 
+#include "harness/catalog/catalog.h"
 #include "harness/check/subjects/adapter.h"
 #include "harness/check/subjects/gdb.h"
 #include "harness/check/subjects/perf.h"
 #include "harness/check/subjects/stored.h"
-#include "harness/record/in_process_choice.h"
 #include "harness/system/message.h"
 
 /* `*is_word` says whether `what` is a name of ours, and not a path. */
@@ -20,12 +20,14 @@ static struct subject *open_unnamed(const char *what, struct input *input, unsig
         return gdb_subject_open(input, error);
     if (strcmp(what, "perf") == 0)
         return perf_subject_open(input, error);
-    *is_word = g_strv_contains((const char *[]){"builtin", STRICT_BUILTIN, "libunwind", "libdw", NULL}, what);
+    *is_word = catalog_has(what, CATALOG_ADAPTER);
     if (!*is_word && !strchr(what, '/') && !g_file_test(what, G_FILE_TEST_EXISTS)) {
+        g_autofree char *names = catalog_list(CATALOG_ADAPTER | CATALOG_SPECIAL);
+
         set_error(error,
-                  "there is no unwinder '%s'; -u takes builtin, libunwind, libdw, gdb, perf, an unwinder "
-                  "that is stored in the capture, or [NAME=]PATH of an adapter",
-                  what);
+                  "there is no unwinder '%s'; -u takes %s, an unwinder that is stored in the capture, or "
+                  "[NAME=]PATH of an adapter",
+                  what, names);
         return NULL;
     }
     return adapter_subject_open(what, flags, error);
@@ -42,9 +44,7 @@ struct subject *subject_open(const char *spec, struct input *input, unsigned fla
 
     if (!subject)
         return NULL;
-    subject->is_systems =
-        is_word && (g_strv_contains((const char *[]){"libunwind", "libdw", "gdb", "perf", NULL}, what) ||
-                    in_process_is_supplied(what));
+    subject->is_of_system = is_word && catalog_has(what, CATALOG_OF_SYSTEM);
     if (is_named || is_word) {
         g_free(subject->name);
         subject->name = is_named ? g_strndup(spec, name_length) : g_strdup(what);

@@ -34,14 +34,14 @@ struct subject_operations {
 /* The first member of each implementation's own struct. */
 struct subject {
     const struct subject_operations *operations;
-    char *name;      /* subject_open() sets it and subject_close() frees it */
-    bool is_systems; /* the system supplies the library or program, and may upgrade it at any time */
+    char *name;        /* subject_open() sets it and subject_close() frees it */
+    bool is_of_system; /* as CATALOG_OF_SYSTEM */
 };
 
 /* The built-in unwinder may run inside the harness. For commands that judge nothing. */
 #define SUBJECT_MAY_BE_LINKED 1u
 
-/* `spec` is what -u takes: builtin, libunwind, libdw, gdb, perf, a stored unwinder, or [NAME=]PATH. */
+/* `spec` is what -u takes: a name from the catalog, a stored unwinder, or [NAME=]PATH. */
 struct subject *subject_open(const char *spec, struct input *input, unsigned flags, GError **error);
 void subject_close(struct subject *subject);
 

@@ -17,10 +17,10 @@ static bool frame_register(const struct probe_context *context, const struct arc
     }
     /* Some unwinders pass a scratch register up unchanged, though the callee was free to overwrite it. */
     if (frame->kind != FRAME_INTERRUPTED &&
-        !(arch_callee_saved(context->program->arch) & register_bit(entry->dwarf)))
+        !(arch_callee_saved(context->program->arch) & register_bit(entry->number)))
         return false;
-    *value = registers->value[entry->dwarf];
-    return registers_has(registers, entry->dwarf);
+    *value = registers->value[entry->number];
+    return registers_has(registers, entry->number);
 }
 
 bool probe_register(const struct probe_context *context, uint64_t number, struct probe_term *term,
@@ -79,9 +79,12 @@ bool probe_load(const struct probe_context *context, struct probe_term *term, un
 
     if (context->sample) {
         uint64_t address = arch_word(arch, term->addend);
+        uint8_t bytes[sizeof term->addend];
 
-        term->addend = 0;
-        return read_memory(context, address, &term->addend, size, error);
+        if (!read_memory(context, address, bytes, size, error))
+            return false;
+        term->addend = size ? load_unsigned(bytes, size, arch->is_big_endian) : 0;
+        return true;
     }
     if (size != arch->word_size)
         return probe_fail(error, PROBE_NOT_EXPRESSIBLE, "it is computed from part of a word in memory");

@@ -268,14 +268,25 @@ static bool push_frame_base(struct machine *machine, uint64_t offset)
 
 static bool push_cfa(struct machine *machine)
 {
-    g_autofree Dwarf_Frame *row = probe_program_cfi_row(machine->context->program, machine->context->address);
-    struct probe_expression rule = {0};
-    struct probe_term term;
+    const struct probe_program *program = machine->context->program;
+    const struct row *row = tables_row_at(program->tables, machine->context->address);
 
-    if (!row || dwarf_frame_cfa(row, &rule.operations, &rule.count) != 0 || rule.count == 0)
+    if (!row || row->cfa.kind != RULE_VALUE || row->cfa.base == BASE_CFA)
         return probe_fail(
             machine->error, PROBE_NOT_EXPRESSIBLE,
             "it is placed from the CFA, and neither .eh_frame nor .debug_frame gives that here");
+    if (!row->cfa.operation_count)
+        return push_register(machine, arch_dwarf_of_number(program->arch, row->cfa.base), row->cfa.offset);
+
+    g_autofree Dwarf_Op *operations = g_new(Dwarf_Op, row->cfa.operation_count);
+    struct probe_expression rule = {.operations = operations, .count = row->cfa.operation_count};
+    struct probe_term term;
+
+    for (size_t i = 0; i < rule.count; i++) {
+        const struct operation *each = &row->cfa.operations[i];
+
+        operations[i] = (Dwarf_Op){each->code, each->first, each->second, each->place};
+    }
     return evaluate_nested(machine, machine->context, &rule, &term) && push(machine, term);
 }
 

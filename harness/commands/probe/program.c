@@ -32,9 +32,8 @@ static bool load_elf(struct probe_program *program, const char *path, GError **e
         return fail(error, "cannot read %s as an ELF file: %s", path, dwfl_errmsg(-1));
     if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
         return fail(error, "%s is neither a program nor a shared library; link it first", path);
-    if (header.e_ident[EI_DATA] == ELFDATA2LSB)
-        program->arch = arch_by_elf(header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4);
-    if (!program->arch)
+    program->arch = arch_by_elf(header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4);
+    if (!program->arch || program->arch->is_big_endian != (header.e_ident[EI_DATA] == ELFDATA2MSB))
         return fail(error, "%s is for an architecture that unwindiff lacks (ELF machine %u)", path,
                     header.e_machine);
     return true;
@@ -67,6 +66,15 @@ static bool load_units(struct probe_program *program, const char *path, GError *
     return status > 0 || fail(error, "%s: .debug_info is damaged: %s", path, dwarf_errmsg(-1));
 }
 
+static Elf *find_file(void *owner, enum table_file which)
+{
+    const struct probe_program *program = owner;
+
+    if (which == TABLE_FILE_ITSELF)
+        return program->elf;
+    return which == TABLE_FILE_DEBUG ? dwarf_getelf(program->dwarf) : NULL;
+}
+
 struct probe_program *probe_program_open(const char *path, GError **error)
 {
     g_autoptr(probe_program_t) program = g_new0(struct probe_program, 1);
@@ -75,11 +83,13 @@ struct probe_program *probe_program_open(const char *path, GError **error)
     program->units = g_array_new(false, false, sizeof(Dwarf_Die));
     if (!load_elf(program, path, error) || !load_units(program, path, error))
         return NULL;
+    program->tables = tables_open(program->arch, find_file, program);
     return g_steal_pointer(&program);
 }
 
 void probe_program_close(struct probe_program *program)
 {
+    tables_close(program->tables);
     dwfl_end(program->session);
     g_array_unref(program->units);
     g_free(program->path);
@@ -101,18 +111,6 @@ bool probe_program_code_offset(const struct probe_program *program, uint64_t add
         }
     }
     return false;
-}
-
-Dwarf_Frame *probe_program_cfi_row(const struct probe_program *program, uint64_t address)
-{
-    Dwarf_Addr bias;
-    Dwarf_Frame *row;
-    Dwarf_CFI *table = dwfl_module_eh_cfi(program->module, &bias);
-
-    if (table && dwarf_cfi_addrframe(table, address, &row) == 0)
-        return row;
-    table = dwfl_module_dwarf_cfi(program->module, &bias);
-    return table && dwarf_cfi_addrframe(table, address, &row) == 0 ? row : NULL;
 }
 
 bool probe_program_is(const struct probe_program *program, Elf *other)

@@ -6,7 +6,7 @@
 #include <elfutils/libdwfl.h>
 #include <glib.h>
 
-#include "arch/arch.h"
+#include "harness/tables/tables.h"
 
 /* How deeply scopes, types and references may nest. It ends the walk of a file that describes a cycle. */
 #define PROBE_MAX_NESTING 100
@@ -19,6 +19,7 @@ struct probe_program {
     Elf *elf;
     Dwarf *dwarf;  /* from the file itself, or from its separate debug file */
     GArray *units; /* of Dwarf_Die; a split unit stands in for its skeleton */
+    struct tables *tables;
 };
 
 struct probe_program *probe_program_open(const char *path, GError **error);
@@ -29,8 +30,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(probe_program_t, probe_program_close)
 
 /* False if no executable segment holds the address, as for a function that the linker dropped. */
 bool probe_program_code_offset(const struct probe_program *program, uint64_t address, uint64_t *file_offset);
-/* The row from .eh_frame, or else from .debug_frame, or NULL. The caller frees it. */
-Dwarf_Frame *probe_program_cfi_row(const struct probe_program *program, uint64_t address);
 /* Whether `other` is the same build: by build ID, or byte for byte where there is none. */
 bool probe_program_is(const struct probe_program *program, Elf *other);
 

@@ -1,12 +1,11 @@
 /* The sources that are asked through the generated program's ELF file: the assembler and libdw. */
-#include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <stdlib.h>
 
 #include "harness/commands/regmap/names.h"
 #include "harness/commands/regmap/program.h"
 #include "harness/commands/regmap/sources.h"
 #include "harness/system/message.h"
+#include "harness/tables/tables.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwfl, dwfl_end)
 
@@ -23,23 +22,24 @@ static void read_labels(struct evidence *evidence, Dwfl_Module *module)
 }
 
 /* The number that the assembler gave a register where it carries the CFA, and the return address column. */
-static bool read_numbers(const struct evidence *evidence, Dwarf_CFI *cfi, const char *name, int *number,
-                         int *return_address)
+static bool read_numbers(const struct evidence *evidence, struct tables *tables, const char *name,
+                         int *number, int *return_address)
 {
     g_autofree char *label = case_label(CASE_CFA, name);
-    Dwarf_Frame *frame = NULL;
-    Dwarf_Op *operations;
-    size_t count;
-    bool is_read = dwarf_cfi_addrframe(cfi, evidence_label(evidence, label), &frame) == 0 &&
-                   dwarf_frame_cfa(frame, &operations, &count) == 0 && count == 1 &&
-                   operations->atom == DW_OP_bregx;
+    const struct row *row = tables_row_at(tables, evidence_label(evidence, label));
 
-    if (is_read) {
-        *number = operations->number;
-        *return_address = dwarf_frame_info(frame, NULL, NULL, NULL);
-    }
-    free(frame);
-    return is_read;
+    if (!row || row->cfa.kind != RULE_VALUE || row->cfa.operation_count)
+        return false;
+    *number = (int)arch_dwarf_of_number(evidence->arch, row->cfa.base);
+    *return_address = (int)arch_dwarf_of_number(evidence->arch, row->return_register);
+    return true;
+}
+
+static Elf *find_file(void *module, enum table_file which)
+{
+    Dwarf_Addr bias;
+
+    return which == TABLE_FILE_ITSELF ? dwfl_module_getelf(module, &bias) : NULL;
 }
 
 static bool ask_assembler(struct evidence *evidence, Dwfl_Module *module, GError **error)
@@ -47,14 +47,13 @@ static bool ask_assembler(struct evidence *evidence, Dwfl_Module *module, GError
     const struct assembly *assembly = arch_assembly(evidence->arch);
     struct table *source = evidence_add_source(evidence, "the assembler");
     g_auto(GStrv) names = register_names(evidence->arch);
-    Dwarf_Addr bias;
-    Dwarf_CFI *cfi = dwfl_module_eh_cfi(module, &bias);
+    g_autoptr(tables_t) tables = tables_open(evidence->arch, find_file, module);
     int number, return_address = NO_ENTRY;
 
     for (char **name = names; *name; name++) {
         if (g_str_equal(*name, assembly->program_counter))
             continue;
-        if (!read_numbers(evidence, cfi, *name, &number, &return_address))
+        if (!read_numbers(evidence, tables, *name, &number, &return_address))
             return fail(error, "the assembler wrote no CFA rule for %s", *name);
         table_set(source, g_intern_string(*name), COLUMN_DWARF, number);
     }

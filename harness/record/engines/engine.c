@@ -14,6 +14,7 @@ void engine_init(struct engine *engine, const struct engine_operations *operatio
     const struct arch *arch = options->program->arch;
 
     engine->operations = operations;
+    engine->live = operations->live;
     engine->options = *options;
     engine->arch = arch;
     engine->execution = arch_execution(arch);
@@ -63,10 +64,7 @@ bool engine_open_memory(struct engine *engine, GError **error)
 
 static uint64_t word_at(const struct engine *engine, const void *words, size_t index)
 {
-    uint64_t value = 0;
-
-    memcpy(&value, (const uint8_t *)words + index * engine->arch->word_size, engine->arch->word_size);
-    return value;
+    return arch_load_word(engine->arch, (const uint8_t *)words + index * engine->arch->word_size);
 }
 
 void engine_take_auxiliary_vector(struct engine *engine, const void *bytes, size_t size)
@@ -93,26 +91,26 @@ void engine_take_auxiliary_vector(struct engine *engine, const void *bytes, size
 void engine_take_block(struct engine *engine)
 {
     for (size_t i = 0; i < engine->block_layout.count; i++)
-        if (engine->block_layout.dwarf[i] != NOT_A_REGISTER)
-            registers_set(&engine->registers, engine->block_layout.dwarf[i],
+        if (engine->block_layout.numbers[i] != NO_REGISTER)
+            registers_set(&engine->registers, engine->block_layout.numbers[i],
                           word_at(engine, engine->block.bytes, i));
 }
 
-void engine_set_register(struct engine *engine, unsigned dwarf, uint64_t value)
+void engine_set_register(struct engine *engine, unsigned number, uint64_t value)
 {
     unsigned word_size = engine->arch->word_size;
 
     for (size_t i = 0; i < engine->block_layout.count; i++)
-        if (engine->block_layout.dwarf[i] == dwarf)
-            memcpy(engine->block.bytes + i * word_size, &value, word_size);
-    registers_set(&engine->registers, dwarf, arch_word(engine->arch, value));
+        if (engine->block_layout.numbers[i] == number)
+            arch_store_word(engine->arch, engine->block.bytes + i * word_size, value);
+    registers_set(&engine->registers, number, arch_word(engine->arch, value));
 }
 
 bool engine_restore(struct engine *engine, const struct register_block *block, GError **error)
 {
     engine->block = *block;
     engine_take_block(engine);
-    return engine->operations->store_block(engine, error);
+    return engine->live->store_block(engine, error);
 }
 
 gint64 engine_deadline(const struct engine *engine)
@@ -134,8 +132,11 @@ size_t engine_read(const struct engine *engine, uint64_t address, void *into, si
 
 bool engine_read_word(const struct engine *engine, uint64_t address, uint64_t *value)
 {
-    *value = 0;
-    return engine_read(engine, address, value, engine->arch->word_size) == engine->arch->word_size;
+    uint8_t bytes[sizeof *value] = {0};
+    bool is_read = engine_read(engine, address, bytes, engine->arch->word_size) == engine->arch->word_size;
+
+    *value = arch_load_word(engine->arch, bytes);
+    return is_read;
 }
 
 bool engine_write(const struct engine *engine, uint64_t address, const void *bytes, size_t size)
@@ -149,7 +150,36 @@ struct instruction engine_decode(const struct engine *engine, uint64_t address)
 
     if (engine_read(engine, address, code, sizeof code) == 0)
         return (struct instruction){.kind = INSTRUCTION_OTHER};
-    return engine->execution->decode(code);
+    return engine->execution->decode(code, &engine->registers);
+}
+
+struct engine_step engine_next_step(const struct engine *engine)
+{
+    struct engine_step step = {
+        .instruction = engine_decode(engine, engine_pc(engine)),
+        .follow_thread = engine->follows_threads && !engine->held_thread,
+    };
+
+    if (step.instruction.kind == INSTRUCTION_SYSTEM_CALL)
+        step.role = arch_system_call_role(engine->arch, engine_call_register(engine, SLOT_CALL_NUMBER));
+    return step;
+}
+
+bool engine_report(struct engine *engine, struct event event, GError **error)
+{
+    event.process = engine->process;
+    event.thread = engine->thread;
+    event.registers = &engine->registers;
+    event.signature_mask = engine->pauth_mask;
+    return engine->listener.take(engine->listener.data, &event, error);
+}
+
+static bool write_word(const struct engine *engine, uint64_t address, uint64_t value)
+{
+    uint8_t bytes[sizeof value];
+
+    arch_store_word(engine->arch, bytes, value);
+    return engine_write(engine, address, bytes, engine->arch->word_size);
 }
 
 /* The call returns to the entry point, which no thread runs a second time. */
@@ -165,21 +195,21 @@ static bool prepare_call(struct engine *engine, uint64_t function, const uint64_
 
     for (size_t i = 0; i < 2; i++) {
         if (i < in_registers.count)
-            engine_set_register(engine, in_registers.dwarf[i], arguments[i]);
+            engine_set_register(engine, in_registers.numbers[i], arguments[i]);
         else
-            written &= engine_write(engine, sp + i * word_size, &arguments[i], word_size);
+            written &= write_word(engine, sp + i * word_size, arguments[i]);
     }
     if (link) {
-        engine_set_register(engine, link->dwarf, engine->entry);
+        engine_set_register(engine, link->number, engine->entry);
     } else {
         sp -= word_size;
-        written &= engine_write(engine, sp, &engine->entry, word_size);
+        written &= write_word(engine, sp, engine->entry);
     }
     if (!written)
         return fail_errno(error, "cannot write to the program's stack");
     engine_set_register(engine, engine->sp, sp);
     engine_set_register(engine, engine->pc, function);
-    return engine->operations->store_block(engine, error);
+    return engine->live->store_block(engine, error);
 }
 
 bool engine_call(struct engine *engine, uint64_t function, const uint64_t arguments[2], uint64_t stack_top,
@@ -192,7 +222,7 @@ bool engine_call(struct engine *engine, uint64_t function, const uint64_t argume
         return false;
     do {
         engine->signal = 0;
-        if (!engine->operations->finish_call(engine, engine->entry, error))
+        if (!engine->live->finish_call(engine, engine->entry, error))
             return false;
         if (engine->state != ENGINE_STOPPED)
             return true;

@@ -1,15 +1,15 @@
 /*
- * A program under control: QEMU's stub or ptrace. One thread of it, the current one, is stopped between
- * operations, while the others run. Addresses and signal numbers are the program's own.
+ * An engine runs a program and reports its events. Between calls, the thread of the last event, which is the
+ * current one, stands still while the others run. Addresses and signal numbers are the program's own.
  *
  * An operation fails only for a fault of the set-up. A program that ends or blocks says so in `state`.
  */
 #ifndef UNWINDIFF_HARNESS_RECORD_ENGINES_ENGINE_H
 #define UNWINDIFF_HARNESS_RECORD_ENGINES_ENGINE_H
 
-#include "arch/execution.h"
 #include "harness/record/engines/keeper.h"
 #include "harness/record/engines/program.h"
+#include "harness/record/events/event.h"
 #include "harness/system/child.h"
 #include "unwinders/snapshot.h"
 
@@ -28,13 +28,6 @@ struct engine_options {
     const struct program *program;
     const char *cpu; /* may be NULL */
     unsigned timeout_seconds;
-};
-
-/* The places in an architecture's list of system call registers. */
-enum {
-    SLOT_CALL_NUMBER,
-    SLOT_CALL_RESULT,
-    SLOT_CALL_ARGUMENTS,
 };
 
 struct engine_step {
@@ -58,7 +51,16 @@ struct register_block {
 
 struct engine;
 
-struct engine_operations {
+struct event_listener {
+    bool (*take)(void *data, const struct event *event, GError **error);
+    /* Where the current thread's sigreturn would go; 0 if that is not known. A stub cannot step over one. */
+    uint64_t (*resume_address)(void *data);
+    void *data;
+};
+
+/* What a debugger can do. GDB, in-process unwinders and running at full speed need it. None reports events.
+ */
+struct live_control {
     /* Runs one instruction, unless a signal comes first. */
     bool (*step)(struct engine *engine, const struct engine_step *step, GError **error);
     /* Delivers `signal`. */
@@ -77,16 +79,24 @@ struct engine_operations {
     bool (*store_block)(struct engine *engine, GError **error);
     /* As in struct gdb_live_program; NULL without a stub. */
     bool (*ask_stub)(void *engine, const char *request, GString *reply, GError **error);
+};
+
+struct engine_operations {
+    /* Moves the program on a little, and reports what happened, which may be nothing. */
+    bool (*advance)(struct engine *engine, GError **error);
     void (*destroy)(struct engine *engine);
+    const struct live_control *live; /* may be NULL */
 };
 
 /* The first member of each engine's own struct. */
 struct engine {
     const struct engine_operations *operations;
+    const struct live_control *live; /* that of the operations */
+    struct event_listener listener;
     struct engine_options options;
     const struct arch *arch;
     const struct arch_execution *execution;
-    unsigned pc, sp;                     /* DWARF numbers */
+    unsigned pc, sp;                     /* register numbers */
     struct register_list call_registers; /* of a system call */
     struct register_list block_layout;
     char *version;   /* of the emulator; may be NULL */
@@ -102,6 +112,7 @@ struct engine {
     uint64_t pauth_mask;
 
     bool expects_no_signal; /* so a step need not first find out what the handlers are */
+    bool follows_threads;   /* a new thread takes the place of the one that makes it */
 
     enum engine_state state;
     int code;
@@ -132,7 +143,7 @@ static inline uint64_t engine_sp(const struct engine *engine)
 
 static inline uint64_t engine_call_register(const struct engine *engine, unsigned slot)
 {
-    return engine->registers.value[engine->call_registers.dwarf[slot]];
+    return engine->registers.value[engine->call_registers.numbers[slot]];
 }
 
 /* Sets `stack_end`, once the engine has started. */
@@ -143,9 +154,13 @@ bool engine_read_word(const struct engine *engine, uint64_t address, uint64_t *v
 /* Writes to read-only pages too. */
 bool engine_write(const struct engine *engine, uint64_t address, const void *bytes, size_t size);
 struct instruction engine_decode(const struct engine *engine, uint64_t address);
+/* The next instruction, and what it does if it is a system call. */
+struct engine_step engine_next_step(const struct engine *engine);
+/* Fills in the thread and its registers, and tells the listener. */
+bool engine_report(struct engine *engine, struct event event, GError **error);
 
 /* Changes `block` and `registers`. It takes store_block() to change the thread. */
-void engine_set_register(struct engine *engine, unsigned dwarf, uint64_t value);
+void engine_set_register(struct engine *engine, unsigned number, uint64_t value);
 /* Gives the thread a block that was saved earlier. */
 bool engine_restore(struct engine *engine, const struct register_block *block, GError **error);
 

@@ -1,6 +1,7 @@
 #include "harness/record/engines/image.h"
 
 #include "harness/samples/maps/demangle.h"
+#include "harness/samples/maps/elf_symbols.h"
 #include "harness/samples/maps/search.h"
 
 static void read_headers(struct image *image)
@@ -60,35 +61,23 @@ bool image_has_code_at(const struct image *image, uint64_t address)
     return false;
 }
 
-static void read_symbol_table(struct image *image, Elf *elf, Elf_Scn *section, size_t names)
+static void add_function(const struct elf_symbol *symbol, void *data)
 {
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Sym symbol;
+    struct image *image = data;
+    unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
+    struct image_function function = {symbol->name, symbol->entry.st_value, symbol->entry.st_size,
+                                      type == STT_GNU_IFUNC};
 
-    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-        unsigned type = GELF_ST_TYPE(symbol.st_info);
-        struct image_function function = {
-            .name = elf_strptr(elf, names, symbol.st_name),
-            .start = symbol.st_value,
-            .size = symbol.st_size,
-            .is_resolver = type == STT_GNU_IFUNC,
-        };
-
-        /* Assembly often leaves its labels without a type. Names with a dollar only mark code and data. */
-        if ((type == STT_FUNC || type == STT_NOTYPE || function.is_resolver) &&
-            symbol.st_shndx != SHN_UNDEF && function.name && function.name[0] && function.name[0] != '$' &&
-            image_has_code_at(image, function.start))
-            g_array_append_val(image->functions, function);
-    }
+    /* Assembly often leaves its labels without a type. */
+    if ((type == STT_FUNC || type == STT_NOTYPE || function.is_resolver) &&
+        image_has_code_at(image, function.start))
+        g_array_append_val(image->functions, function);
 }
 
 static void read_symbols(struct image *image, const struct elf_file *file)
 {
-    GElf_Shdr header;
-
-    for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));)
-        if (gelf_getshdr(section, &header) && (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-            read_symbol_table(image, file->elf, section, header.sh_link);
+    if (file)
+        elf_symbols_visit(file, add_function, image);
 }
 
 static GArray *functions_of(struct image *image)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "harness/record/engines/ptrace_threads.h"
+#include "harness/record/engines/stepping.h"
 #include "harness/system/message.h"
 
 #define TRACE_OPTIONS                                                                     \
@@ -196,7 +197,7 @@ static void destroy(struct engine *engine)
     g_array_unref(tracer->breakpoints);
 }
 
-static const struct engine_operations operations = {
+static const struct live_control live = {
     .step = step,
     .deliver = deliver,
     .run = run,
@@ -204,8 +205,9 @@ static const struct engine_operations operations = {
     .has_other_threads = has_other_threads,
     .release = release,
     .store_block = tracer_store_block,
-    .destroy = destroy,
 };
+
+static const struct engine_operations operations = {stepping_advance, destroy, &live};
 
 static bool refuse_tracing(GError **error)
 {

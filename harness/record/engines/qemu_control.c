@@ -10,6 +10,7 @@
 #include <signal.h>
 
 #include "harness/record/engines/qemu.h"
+#include "harness/record/engines/stepping.h"
 #include "harness/system/message.h"
 
 #define MAX_EXCLUSIVE_INSTRUCTIONS 32
@@ -104,7 +105,7 @@ static bool step_sigaction(struct qemu *qemu, uint64_t next, GError **error)
 static bool ask_for_handlers(struct qemu *qemu, uint64_t action, GError **error)
 {
     struct engine *engine = &qemu->engine;
-    const unsigned *slots = engine->call_registers.dwarf;
+    const unsigned *slots = engine->call_registers.numbers;
 
     for (unsigned signal = 1; signal <= LAST_SIGNAL; signal++) {
         const uint64_t arguments[] = {signal, 0, action, SIGNAL_SET_SIZE};
@@ -342,7 +343,7 @@ static void destroy(struct engine *engine)
     g_free(((struct qemu *)engine)->emulator);
 }
 
-const struct engine_operations qemu_operations = {
+static const struct live_control live = {
     .step = step,
     .deliver = deliver,
     .run = run,
@@ -351,5 +352,6 @@ const struct engine_operations qemu_operations = {
     .release = release,
     .store_block = qemu_store_block,
     .ask_stub = ask_stub,
-    .destroy = destroy,
 };
+
+const struct engine_operations qemu_operations = {stepping_advance, destroy, &live};

@@ -25,8 +25,14 @@ bool qemu_read_register(struct qemu *qemu, unsigned number, uint64_t *value, GEr
     *value = 0;
     if (!stub_ask(&qemu->stub, error, "p%x", number))
         return false;
-    return stub_decode_hex(qemu->stub.reply->str, value, sizeof *value) >= 4 ||
-           fail(error, "QEMU's stub cannot read its register %u", number);
+
+    uint8_t bytes[sizeof *value];
+    size_t size = stub_decode_hex(qemu->stub.reply->str, bytes, sizeof bytes);
+
+    if (size < 4)
+        return fail(error, "QEMU's stub cannot read its register %u", number);
+    *value = load_unsigned(bytes, size, qemu->engine.arch->is_big_endian);
+    return true;
 }
 
 bool qemu_load_extras(struct qemu *qemu, GError **error)

@@ -135,11 +135,11 @@ static void lay_out_block(struct engine *engine)
     struct register_list *layout = &engine->block_layout;
 
     for (size_t i = 0; i < MAX_LISTED_REGISTERS; i++)
-        layout->dwarf[i] = NOT_A_REGISTER;
+        layout->numbers[i] = NO_REGISTER;
     for (size_t i = 0; i < engine->arch->register_count; i++) {
         const struct arch_register *entry = &engine->arch->registers[i];
 
-        layout->dwarf[entry->stub] = entry->dwarf;
+        layout->numbers[entry->stub] = entry->number;
         layout->count = MAX(layout->count, entry->stub + 1);
     }
     engine->block.size = layout->count * engine->arch->word_size + FLAGS_SIZE;

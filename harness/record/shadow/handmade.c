@@ -5,8 +5,7 @@
  * A likely one begins an activation, as any call does. A jump that only might be one is kept on a list, so
  * that it does not disturb the function which makes it: most have just found an old address lying about.
  */
-#include "harness/record/modules.h"
-#include "harness/record/shadow/state.h"
+#include "harness/record/shadow/internal.h"
 
 /* How far behind a jump its return address may lie, past some padding. */
 #define MAX_PADDING_BYTES 32
@@ -14,7 +13,7 @@
 /* A return to a function's start is no return into it, so that function has no frame to go on from. */
 static bool starts_function(const struct shadow *shadow, uint64_t pc)
 {
-    return modules_function_start(shadow->modules, pc) == pc;
+    return function_start(shadow, pc) == pc;
 }
 
 static struct activation *begin_likely_call(struct shadow *shadow, uint64_t pc, uint64_t sp,
@@ -25,8 +24,8 @@ static struct activation *begin_likely_call(struct shadow *shadow, uint64_t pc, 
 
     struct activation *callee = shadow_push_frame(shadow, pc, sp, kind);
 
-    callee->note.callee = engine_pc(shadow->engine);
-    callee->note.return_slot = shadow->link ? 0 : engine_sp(shadow->engine);
+    callee->note.callee = current_pc(shadow);
+    callee->note.return_slot = shadow->link ? 0 : current_sp(shadow);
     callee->note.doubt = DOUBT_LIKELY;
     callee->note.is_last = kind == FRAME_RETURN && starts_function(shadow, pc);
     return callee;
@@ -38,8 +37,8 @@ static void add_possible_call(struct shadow *shadow, uint64_t pc, uint64_t sp, u
 
     call->frame = shadow_caller_frame(shadow, pc, sp, FRAME_RETURN);
     call->from = from;
-    call->note.serial = hindsight_add_call(&shadow->hindsight);
-    call->note.callee = engine_pc(shadow->engine);
+    call->note.serial = hindsight_add_call(&shadow->process->hindsight);
+    call->note.callee = current_pc(shadow);
     call->note.doubt = DOUBT_POSSIBLE;
     call->note.is_last = starts_function(shadow, pc);
     shadow->current->possible_calls = g_slist_prepend(shadow->current->possible_calls, call);
@@ -60,23 +59,22 @@ void shadow_drop_possible_calls(struct shadow *shadow)
 {
     struct activation *current = shadow->current;
 
-    while (innermost_call(current) && innermost_call(current)->frame.sp < engine_sp(shadow->engine))
+    while (innermost_call(current) && innermost_call(current)->frame.sp < current_sp(shadow))
         drop_innermost_call(current);
 }
 
 static bool was_left_by_call(const struct shadow *shadow, uint64_t address)
 {
-    return g_hash_table_contains(shadow->left_by_calls, GSIZE_TO_POINTER(address));
+    return g_hash_table_contains(shadow->process->left_by_calls, GSIZE_TO_POINTER(address));
 }
 
 bool shadow_jumper_expects_return(const struct shadow *shadow, uint64_t from)
 {
     uint64_t address = shadow_return_address_at_entry(shadow);
-    uint64_t function = modules_function_start(shadow->modules, from);
+    uint64_t function = function_start(shadow, from);
 
-    return !was_left_by_call(shadow, address) && address != engine_pc(shadow->engine) &&
-           function == modules_function_start(shadow->modules, address) &&
-           (function || address - from <= MAX_PADDING_BYTES);
+    return !was_left_by_call(shadow, address) && address != current_pc(shadow) &&
+           function == function_start(shadow, address) && (function || address - from <= MAX_PADDING_BYTES);
 }
 
 /* A tail call hands on the return address that its function was given. */
@@ -95,18 +93,18 @@ static bool is_handed_on(const struct shadow *shadow, uint64_t address, uint64_t
 
 void shadow_watch_for_handmade_call(struct shadow *shadow, uint64_t from)
 {
-    uint64_t target = engine_pc(shadow->engine), sp = engine_sp(shadow->engine) + shadow->pushed_by_call;
-    uint64_t function = modules_function_start(shadow->modules, target);
+    uint64_t target = current_pc(shadow), sp = current_sp(shadow) + shadow->pushed_by_call;
+    uint64_t function = function_start(shadow, target);
 
-    if (function && function == modules_function_start(shadow->modules, from))
+    if (function && function == function_start(shadow, from))
         return;
 
     uint64_t address = shadow_return_address_at_entry(shadow);
     const struct possible_call *last = innermost_call(shadow->current);
     bool is_stale = was_left_by_call(shadow, address);
 
-    if (address == target || !modules_have_code_at(shadow->modules, address) ||
-        is_handed_on(shadow, address, sp, from) || (is_stale && function != target))
+    if (address == target || !has_code_at(shadow, address) || is_handed_on(shadow, address, sp, from) ||
+        (is_stale && function != target))
         return;
     if (last && last->frame.sp == sp && (last->from == from || !shadow->link))
         drop_innermost_call(shadow->current);
@@ -120,8 +118,8 @@ bool shadow_is_injected_call(const struct shadow *shadow, const struct frame *in
 {
     uint64_t address = shadow_return_address_at_entry(shadow);
 
-    return address - interrupted->pc <= MAX_INSTRUCTION_SIZE && address != engine_pc(shadow->engine) &&
-           (!shadow->link || address != interrupted->registers.value[shadow->link->dwarf]);
+    return address - interrupted->pc <= MAX_INSTRUCTION_SIZE && address != current_pc(shadow) &&
+           (!shadow->link || address != interrupted->registers.value[shadow->link->number]);
 }
 
 void shadow_begin_injected_call(struct shadow *shadow, const struct frame *interrupted)
@@ -135,14 +133,14 @@ void shadow_begin_injected_call(struct shadow *shadow, const struct frame *inter
      * The handler has overwritten the link register, which may have held the only copy of a return address.
      */
     if (shadow->link && !caller->note.return_slot &&
-        (interrupted->registers.value[shadow->link->dwarf] & ~shadow->engine->pauth_mask) == caller->frame.pc)
+        plain_address(shadow, interrupted->registers.value[shadow->link->number]) == caller->frame.pc)
         callee->note.is_last = true;
 }
 
 bool shadow_follow_possible_return(struct shadow *shadow, const struct instruction *instruction)
 {
     struct activation *current = shadow->current;
-    uint64_t pc = engine_pc(shadow->engine), sp = engine_sp(shadow->engine) - instruction->popped;
+    uint64_t pc = current_pc(shadow), sp = current_sp(shadow) - instruction->popped;
 
     for (const GSList *link = current->possible_calls; link; link = link->next) {
         const struct possible_call *call = link->data;
@@ -151,7 +149,7 @@ bool shadow_follow_possible_return(struct shadow *shadow, const struct instructi
         if (call->frame.pc != pc || call->frame.sp != sp ||
             (instruction->kind != INSTRUCTION_RETURN && was_left_by_call(shadow, pc)))
             continue;
-        hindsight_add_return(&shadow->hindsight, &call->frame, &call->note, &shadow->engine->registers, true);
+        hindsight_add_return(&shadow->process->hindsight, &call->frame, &call->note, shadow->registers, true);
         for (const GSList *rest = link->next; current->possible_calls != rest;)
             drop_innermost_call(current);
         shadow_clear_doubt(shadow);

@@ -18,14 +18,12 @@ void hindsight_init(struct hindsight *hindsight)
     hindsight->overwritten = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     hindsight->changed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
     hindsight->confirmed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    hindsight->switches = g_array_new(FALSE, FALSE, sizeof(struct moments));
 }
 
 void hindsight_deinit(struct hindsight *hindsight)
 {
     g_hash_table_unref(hindsight->changed);
     g_hash_table_unref(hindsight->confirmed);
-    g_array_unref(hindsight->switches);
     g_byte_array_unref(hindsight->fates);
     g_hash_table_unref(hindsight->overwritten);
 }
@@ -77,17 +75,20 @@ void hindsight_add_return(struct hindsight *hindsight, const struct frame *frame
                             g_memdup2(&changed, sizeof changed));
 }
 
-void hindsight_add_switch(struct hindsight *hindsight, uint64_t first, uint64_t end)
+GArray *moments_create(void)
 {
-    GArray *switches = hindsight->switches;
+    return g_array_new(FALSE, FALSE, sizeof(struct moments));
+}
 
+void moments_add(GArray *set, uint64_t first, uint64_t end)
+{
     if (first >= end)
         return;
-    while (switches->len > 0 && g_array_index(switches, struct moments, switches->len - 1).end >= first) {
-        first = MIN(first, g_array_index(switches, struct moments, switches->len - 1).first);
-        g_array_set_size(switches, switches->len - 1);
+    while (set->len > 0 && g_array_index(set, struct moments, set->len - 1).end >= first) {
+        first = MIN(first, g_array_index(set, struct moments, set->len - 1).first);
+        g_array_set_size(set, set->len - 1);
     }
-    g_array_append_vals(switches, &(struct moments){first, end}, 1);
+    g_array_append_vals(set, &(struct moments){first, end}, 1);
 }
 
 static int compare_moment(const void *key, const void *element)
@@ -96,6 +97,11 @@ static int compare_moment(const void *key, const void *element)
     const struct moments *range = element;
 
     return *moment < range->first ? -1 : *moment >= range->end;
+}
+
+bool moments_contain(const GArray *set, uint64_t moment)
+{
+    return set->len > 0 && bsearch(&moment, set->data, set->len, sizeof(struct moments), compare_moment);
 }
 
 /* One sample while it is settled. */
@@ -107,10 +113,13 @@ struct settling {
     uint64_t moment;
 };
 
-static bool read_word(const struct settling *settling, uint64_t address, uint64_t *word)
+static bool read_sampled_word(const struct settling *settling, uint64_t address, uint64_t *word)
 {
-    *word = 0;
-    return address && snapshot_read(&settling->memory, address, word, settling->arch->word_size);
+    uint8_t bytes[sizeof *word] = {0};
+    bool is_read = address && snapshot_read(&settling->memory, address, bytes, settling->arch->word_size);
+
+    *word = arch_load_word(settling->arch, bytes);
+    return is_read;
 }
 
 static bool has_overwritten_slots(const struct settling *settling, const struct frame_note *note)
@@ -123,7 +132,7 @@ static bool has_overwritten_slots(const struct settling *settling, const struct 
         uint64_t word;
 
         if (settling->moment >= slot->since &&
-            (!read_word(settling, slot->address, &word) || word != slot->value))
+            (!read_sampled_word(settling, slot->address, &word) || word != slot->value))
             return true;
     }
     return false;
@@ -134,8 +143,9 @@ static bool link_holds(const struct settling *settling, const struct frame *call
 {
     const struct arch_register *link = arch_register_by_role(settling->arch, ROLE_LINK);
 
-    return link && callee->sp == frame->sp && registers_has(&callee->registers, link->dwarf) &&
-           (callee->registers.value[link->dwarf] & ~settling->pauth_mask) == frame->pc;
+    return link && callee->sp == frame->sp && registers_has(&callee->registers, link->number) &&
+           arch_plain_address(settling->arch, callee->registers.value[link->number], settling->pauth_mask) ==
+               frame->pc;
 }
 
 /* Whether a frame that its callee did not return to was still the callee's way out at this moment. */
@@ -147,8 +157,8 @@ static bool stands_without_return(const struct settling *settling, const struct 
 
     if (note->doubt != DOUBT_NONE || has_overwritten_slots(settling, note))
         return false;
-    if (fate != FATE_DIVERTED && read_word(settling, note->return_slot, &word))
-        return (word & ~settling->pauth_mask) == frame->pc;
+    if (fate != FATE_DIVERTED && read_sampled_word(settling, note->return_slot, &word))
+        return arch_plain_address(settling->arch, word, settling->pauth_mask) == frame->pc;
     return fate == FATE_OPEN || link_holds(settling, callee, frame);
 }
 
@@ -194,13 +204,6 @@ void hindsight_apply(const struct hindsight *hindsight, const struct arch *arch,
     struct settling settling = {hindsight, arch, *snapshot, .moment = noted->moment};
     struct stack *stack = &noted->stack;
 
-    if (hindsight->switches->len > 0 &&
-        bsearch(&noted->moment, hindsight->switches->data, hindsight->switches->len, sizeof(struct moments),
-                compare_moment)) {
-        stack_reset(stack, STACK_UNKNOWN);
-        stack_stop(stack, "unknown", "the program is in the middle of a context switch");
-        return;
-    }
     snapshot_add_withheld(&settling.memory);
     snapshot_extra(snapshot, EXTRA_PAUTH_MASK, &settling.pauth_mask);
     settle_frames(&settling, noted);

@@ -1,4 +1,4 @@
-/* What later instructions showed about earlier stacks. A moment counts the stacks noted so far. */
+/* What later instructions showed about earlier stacks. A moment counts a thread's noted stacks. */
 #ifndef UNWINDIFF_HARNESS_RECORD_SHADOW_HINDSIGHT_H
 #define UNWINDIFF_HARNESS_RECORD_SHADOW_HINDSIGHT_H
 
@@ -9,7 +9,6 @@ struct hindsight {
     GHashTable *confirmed;   /* the presumed return addresses that were returned to */
     GByteArray *fates;       /* how each call ended, by its serial */
     GHashTable *overwritten; /* a serial to the array of struct saved_slot that its function overwrote */
-    GArray *switches;        /* the moments in the middle of a context switch, as ordered ranges */
 };
 
 void hindsight_init(struct hindsight *hindsight);
@@ -25,10 +24,14 @@ void hindsight_add_diversion(struct hindsight *hindsight, const struct frame_not
 /* A callee has put a value of another context in this slot, and then switched to that context. */
 void hindsight_add_overwritten(struct hindsight *hindsight, const struct frame_note *note,
                                const struct saved_slot *slot);
-/* The moments from `first` up to, but not including, `end`. No earlier range ends after it. */
-void hindsight_add_switch(struct hindsight *hindsight, uint64_t first, uint64_t end);
 
 void hindsight_apply(const struct hindsight *hindsight, const struct arch *arch,
                      const struct snapshot *snapshot, struct noted_stack *noted);
+
+/* A set of moments, which g_array_unref() frees. */
+GArray *moments_create(void);
+/* Adds those from `first` up to, but not including, `end`. No earlier range may end after it. */
+void moments_add(GArray *set, uint64_t first, uint64_t end);
+bool moments_contain(const GArray *set, uint64_t moment);
 
 #endif

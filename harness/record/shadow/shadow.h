@@ -1,19 +1,21 @@
 /*
- * The shadow stack: the true callers of the current instruction, from what the thread did. It never reads
- * CFI. Some of the truth shows only later: that a callee does not preserve a register, or that a change of
- * SP began a context switch. So a stack is noted first, and settled when the recording is over.
+ * A shadow stack holds the true callers of one thread's current instruction, from that thread's events. It
+ * never reads CFI. Some of the truth shows only later: that a callee does not preserve a register, or that a
+ * change of SP began a context switch. So a stack is noted first, and settled when the recording is over.
  */
 #ifndef UNWINDIFF_HARNESS_RECORD_SHADOW_SHADOW_H
 #define UNWINDIFF_HARNESS_RECORD_SHADOW_SHADOW_H
 
-#include "harness/record/engines/engine.h"
+#include "harness/record/events/event.h"
+#include "harness/record/shadow/process_view.h"
+#include "unwinders/snapshot.h"
 #include "unwinders/stack.h"
 
 /* The stop of a true stack whose outermost frame may have a caller that execution did not show. */
 #define STOP_UNKNOWN_CALLER "unknown-caller"
 
 struct shadow;
-struct modules;
+struct shadows; /* those of one process */
 
 /* What becomes of a frame if its callee never returns to it. */
 enum frame_doubt {
@@ -33,27 +35,21 @@ struct frame_note {
 };
 
 struct noted_stack {
+    const struct shadow *shadow;
     uint64_t moment;
     struct frame_note notes[MAX_FRAMES];
     struct stack stack;
 };
 
-struct shadow *shadow_create(const struct engine *engine, const struct modules *modules);
-void shadow_destroy(struct shadow *shadow);
+struct shadows *shadows_create(const struct process_view *view);
+void shadows_destroy(struct shadows *shadows);
+/* Returns the shadow stack of the event's thread, which lives as long as the others. */
+struct shadow *shadows_take_event(struct shadows *shadows, const struct event *event);
 
-/* Forgets all frames. The current function has no caller, or else unknown ones. */
-void shadow_restart(struct shadow *shadow, bool is_root);
-/* Takes the callers of the current function from GDB. */
+/* After a gap: takes the callers of the current function from GDB. */
 void shadow_adopt(struct shadow *shadow, const struct stack *backtrace);
-
-/* To be told of each instruction that has run, but for a sigreturn. */
-void shadow_follow(struct shadow *shadow, const struct instruction *instruction,
-                   const struct registers *before);
-/* The thread is at the first instruction of a handler. Returns the trampoline's address. */
-uint64_t shadow_enter_handler(struct shadow *shadow, const struct registers *interrupted);
 /* Where a sigreturn would go now; 0 if that is not known. */
 uint64_t shadow_resume_address(const struct shadow *shadow);
-void shadow_follow_sigreturn(struct shadow *shadow);
 
 /* How many callers are known, and where the current function returns to if there is one. */
 size_t shadow_depth(const struct shadow *shadow);
@@ -66,7 +62,7 @@ bool shadow_watched_call_is_over(const struct shadow *shadow);
 void shadow_note(struct shadow *shadow, struct noted_stack *noted);
 /* Makes the stack that was noted last unknown. */
 void shadow_doubt_last_note(struct shadow *shadow);
-void shadow_settle(const struct shadow *shadow, const struct snapshot *snapshot, struct noted_stack *noted);
+void shadow_settle(const struct snapshot *snapshot, struct noted_stack *noted);
 
 /* The SP of each live frame that may be on another stack than its callee, innermost first. */
 size_t shadow_other_stacks(const struct shadow *shadow, uint64_t *addresses, size_t capacity);

@@ -2,7 +2,7 @@
  * Finds, by their values, the slots in which a function has saved its return address and its caller's
  * registers. A function that overwrites them, as an exception's unwinder does, no longer has that caller.
  */
-#include "harness/record/shadow/state.h"
+#include "harness/record/shadow/internal.h"
 
 /* A function saves registers at one end of its frame or the other, within this many bytes. */
 #define SAVE_AREA_BYTES 256
@@ -17,20 +17,20 @@ static bool is_callers_register(const struct frame *frame, uint64_t value)
 
 static bool is_address(const struct shadow *shadow, uint64_t value, uint64_t pc)
 {
-    return (value & ~shadow->engine->pauth_mask) == pc;
+    return plain_address(shadow, value) == pc;
 }
 
 static void search_area(struct shadow *shadow, uint64_t start, uint64_t end)
 {
     struct activation *current = shadow->current;
-    unsigned word_size = shadow->engine->arch->word_size;
+    unsigned word_size = shadow->arch->word_size;
     uint8_t bytes[SAVE_AREA_BYTES];
-    size_t size = engine_read(shadow->engine, start, bytes, end - start);
+    size_t size = read_memory(shadow, start, bytes, end - start);
 
     for (size_t offset = 0; offset + word_size <= size; offset += word_size) {
-        struct saved_slot slot = {.address = start + offset, .since = shadow->moment};
+        struct saved_slot slot = {start + offset, arch_load_word(shadow->arch, bytes + offset),
+                                  shadow->moment};
 
-        memcpy(&slot.value, bytes + offset, word_size);
         if (is_address(shadow, slot.value, current->frame.pc) ||
             is_callers_register(&current->frame, slot.value))
             g_array_append_val(current->saved_slots, slot);
@@ -39,7 +39,7 @@ static void search_area(struct shadow *shadow, uint64_t start, uint64_t end)
 
 static bool is_in_a_register(const struct shadow *shadow, uint64_t pc)
 {
-    const struct registers *now = &shadow->engine->registers;
+    const struct registers *now = shadow->registers;
 
     for (uint64_t left = now->known; left; left &= left - 1)
         if (is_address(shadow, now->value[__builtin_ctzll(left)], pc))
@@ -91,7 +91,7 @@ void shadow_search_slots(struct shadow *shadow, uint64_t sp)
 void shadow_drop_slots(struct shadow *shadow)
 {
     struct activation *current = shadow->current;
-    uint64_t sp = engine_sp(shadow->engine);
+    uint64_t sp = current_sp(shadow);
 
     if (!activation_was_called(current) || current->has_left_stack || sp <= current->searched_from)
         return;
@@ -108,9 +108,8 @@ bool shadow_has_replaced_return_slot(const struct shadow *shadow)
         const struct saved_slot *slot = &g_array_index(current->saved_slots, struct saved_slot, i);
         uint64_t value;
 
-        if (is_address(shadow, slot->value, current->frame.pc) &&
-            engine_read_word(shadow->engine, slot->address, &value) &&
-            is_address(shadow, value, engine_pc(shadow->engine)))
+        if (is_address(shadow, slot->value, current->frame.pc) && read_word(shadow, slot->address, &value) &&
+            is_address(shadow, value, current_pc(shadow)))
             return true;
     }
     return !shadow->link;
@@ -123,10 +122,10 @@ static bool holds_value_of_target(const struct shadow *shadow, const struct save
     for (uint64_t left = frame->registers.known; left; left &= left - 1) {
         unsigned number = __builtin_ctzll(left);
 
-        if (frame->registers.value[number] == slot->value && shadow->engine->registers.value[number] == value)
+        if (frame->registers.value[number] == slot->value && shadow->registers->value[number] == value)
             return true;
     }
-    return is_address(shadow, slot->value, frame->pc) && is_address(shadow, value, engine_pc(shadow->engine));
+    return is_address(shadow, slot->value, frame->pc) && is_address(shadow, value, current_pc(shadow));
 }
 
 void shadow_report_overwritten_slots(struct shadow *shadow)
@@ -137,8 +136,8 @@ void shadow_report_overwritten_slots(struct shadow *shadow)
         const struct saved_slot *slot = &g_array_index(current->saved_slots, struct saved_slot, i);
         uint64_t value;
 
-        if (engine_read_word(shadow->engine, slot->address, &value) && value != slot->value &&
+        if (read_word(shadow, slot->address, &value) && value != slot->value &&
             holds_value_of_target(shadow, slot, value))
-            hindsight_add_overwritten(&shadow->hindsight, &current->note, slot);
+            hindsight_add_overwritten(&shadow->process->hindsight, &current->note, slot);
     }
 }

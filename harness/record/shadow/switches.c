@@ -1,6 +1,5 @@
 /* Tells returns, jumps and tail calls from longjmp, exceptions and context switches, and follows those. */
-#include "harness/record/modules.h"
-#include "harness/record/shadow/state.h"
+#include "harness/record/shadow/internal.h"
 
 /* A landing pad may run with the arguments of the call that threw taken off the stack. */
 #define MAX_ARGUMENT_BYTES 256
@@ -11,9 +10,9 @@
 
 bool shadow_is_same_function(const struct shadow *shadow, uint64_t one, uint64_t other)
 {
-    uint64_t function = modules_function_start(shadow->modules, one);
+    uint64_t function = function_start(shadow, one);
 
-    return function == modules_function_start(shadow->modules, other) &&
+    return function == function_start(shadow, other) &&
            (function || MAX(one, other) - MIN(one, other) < NEARBY_CODE_BYTES);
 }
 
@@ -21,11 +20,11 @@ bool shadow_is_redirected(const struct shadow *shadow, const struct frame *inter
                           const struct registers *registers)
 {
     const struct arch_register *link = shadow->link;
-    uint64_t pc = registers->value[shadow->engine->pc];
+    uint64_t pc = registers->value[shadow->pc];
 
-    return registers->value[shadow->engine->sp] != interrupted->sp ||
-           (link && registers_has(&interrupted->registers, link->dwarf) &&
-            registers->value[link->dwarf] != interrupted->registers.value[link->dwarf]) ||
+    return registers->value[shadow->sp] != interrupted->sp ||
+           (link && registers_has(&interrupted->registers, link->number) &&
+            registers->value[link->number] != interrupted->registers.value[link->number]) ||
            (pc != interrupted->pc && !shadow_is_same_function(shadow, pc, interrupted->pc));
 }
 
@@ -35,10 +34,9 @@ bool shadow_is_redirected(const struct shadow *shadow, const struct frame *inter
  */
 static void begin_context(struct shadow *shadow, bool enters_function)
 {
-    const struct engine *engine = shadow->engine;
     uint64_t pc = shadow_return_address_at_entry(shadow);
-    uint64_t sp = engine_sp(engine) + shadow->pushed_by_call;
-    bool may_return = pc != engine_pc(engine) && modules_have_code_at(shadow->modules, pc);
+    uint64_t sp = current_sp(shadow) + shadow->pushed_by_call;
+    bool may_return = pc != current_pc(shadow) && has_code_at(shadow, pc);
     /* No suspended context has 0 in its link register. */
     bool has_no_caller = shadow->link && pc == 0;
     bool is_new = !resume_points_find(shadow->resume_points, pc, sp) &&
@@ -48,7 +46,7 @@ static void begin_context(struct shadow *shadow, bool enters_function)
     if (is_new && may_return) {
         struct frame_note *note = &shadow_push_frame(shadow, pc, sp, FRAME_RETURN)->note;
 
-        note->callee = engine_pc(engine);
+        note->callee = current_pc(shadow);
         note->is_presumed = true;
     }
 }
@@ -56,10 +54,10 @@ static void begin_context(struct shadow *shadow, bool enters_function)
 /* A landing pad has the frame pointer that its function had at the call. */
 static bool could_land_above(const struct shadow *shadow, const struct frame *frame)
 {
-    const struct registers *now = &shadow->engine->registers;
-    unsigned anchor = shadow->frame_pointer ? shadow->frame_pointer->dwarf : NOT_A_REGISTER;
+    const struct registers *now = shadow->registers;
+    unsigned anchor = shadow->frame_pointer ? shadow->frame_pointer->number : NO_REGISTER;
 
-    return frame->kind != FRAME_TRAMPOLINE && engine_sp(shadow->engine) - frame->sp <= MAX_ARGUMENT_BYTES &&
+    return frame->kind != FRAME_TRAMPOLINE && current_sp(shadow) - frame->sp <= MAX_ARGUMENT_BYTES &&
            (!shadow->current->has_left_stack || frame->method == METHOD_GDB ||
             !registers_has(&frame->registers, anchor) ||
             frame->registers.value[anchor] == now->value[anchor]);
@@ -78,13 +76,11 @@ static struct activation *find_landing(const struct shadow *shadow)
 
 void shadow_follow_switch(struct shadow *shadow)
 {
-    const struct engine *engine = shadow->engine;
     struct activation *target =
-        resume_points_find(shadow->resume_points, engine_pc(engine), engine_sp(engine));
-    bool enters_function =
-        !target && modules_function_start(shadow->modules, engine_pc(engine)) == engine_pc(engine);
+        resume_points_find(shadow->resume_points, current_pc(shadow), current_sp(shadow));
+    bool enters_function = !target && function_start(shadow, current_pc(shadow)) == current_pc(shadow);
 
-    hindsight_add_switch(&shadow->hindsight, shadow->current->doubt_from, shadow->moment);
+    moments_add(shadow->switches, shadow->current->doubt_from, shadow->moment);
     shadow_report_overwritten_slots(shadow);
     /* A new context's stack may end just where a caller's frame begins. */
     if (!target && !(enters_function && shadow->current->has_left_stack))
@@ -107,39 +103,39 @@ static bool is_anchored(const struct shadow *shadow)
     if (!shadow->frame_pointer)
         return false;
 
-    uint64_t anchor = shadow->engine->registers.value[shadow->frame_pointer->dwarf];
+    uint64_t anchor = shadow->registers->value[shadow->frame_pointer->number];
     uint64_t end = activation_was_called(current) ? current->frame.sp : UINT64_MAX;
 
-    return engine_sp(shadow->engine) < current->home_sp && current->home_sp <= anchor && anchor <= end &&
-           (!registers_has(&current->frame.registers, shadow->frame_pointer->dwarf) ||
-            anchor != current->frame.registers.value[shadow->frame_pointer->dwarf]);
+    return current_sp(shadow) < current->home_sp && current->home_sp <= anchor && anchor <= end &&
+           (!registers_has(&current->frame.registers, shadow->frame_pointer->number) ||
+            anchor != current->frame.registers.value[shadow->frame_pointer->number]);
 }
 
 /* With its frame taken down, a function either makes a tail call or goes back into its caller. */
 static bool is_tail_call(const struct shadow *shadow, bool is_return, uint64_t from)
 {
     const struct activation *current = shadow->current;
-    uint64_t pc = engine_pc(shadow->engine);
+    uint64_t pc = current_pc(shadow);
 
     /* Without a link register, a tail call needs the return address to be on the stack still. */
     if (!shadow->link)
         return false;
     if (is_return || resume_points_find(shadow->resume_points, pc, current->frame.sp) == current->caller)
         return shadow_return_address_at_entry(shadow) == current->frame.pc;
-    if (modules_find(shadow->modules, pc) != modules_find(shadow->modules, current->frame.pc))
+    if (module_at(shadow, pc) != module_at(shadow, current->frame.pc))
         return true;
 
-    uint64_t function = modules_function_start(shadow->modules, pc);
+    uint64_t function = function_start(shadow, pc);
 
-    return !function || function == pc || function == modules_function_start(shadow->modules, from) ||
-           function != modules_function_start(shadow->modules, current->frame.pc - 1);
+    return !function || function == pc || function == function_start(shadow, from) ||
+           function != function_start(shadow, current->frame.pc - 1);
 }
 
 /* A return that leaves the frame standing is a jump, as in the i386 resolver of lazy binding. */
 static bool stays_in_activation(const struct shadow *shadow, bool is_return, uint64_t from)
 {
     const struct activation *current = shadow->current;
-    uint64_t sp = engine_sp(shadow->engine);
+    uint64_t sp = current_sp(shadow);
 
     if (!activation_was_called(current))
         return !is_return;
@@ -151,14 +147,14 @@ static bool has_callers_registers(const struct shadow *shadow)
     const struct registers *callers = &shadow->current->frame.registers;
 
     for (uint64_t left = callers->known & shadow->callee_saved; left; left &= left - 1)
-        if (callers->value[__builtin_ctzll(left)] != shadow->engine->registers.value[__builtin_ctzll(left)])
+        if (callers->value[__builtin_ctzll(left)] != shadow->registers->value[__builtin_ctzll(left)])
             return false;
     return true;
 }
 
 static struct activation *resumed_activation(const struct shadow *shadow)
 {
-    return resume_points_find(shadow->resume_points, engine_pc(shadow->engine), engine_sp(shadow->engine));
+    return resume_points_find(shadow->resume_points, current_pc(shadow), current_sp(shadow));
 }
 
 /* Follows a transfer to the return address, unless it goes to another run of the caller. */
@@ -166,9 +162,9 @@ static bool follow_return(struct shadow *shadow, const struct instruction *instr
 {
     const struct activation *current = shadow->current;
     bool is_return = instruction->kind == INSTRUCTION_RETURN || current->has_own_link;
-    uint64_t sp = engine_sp(shadow->engine);
+    uint64_t sp = current_sp(shadow);
 
-    if (!activation_was_called(current) || engine_pc(shadow->engine) != current->frame.pc)
+    if (!activation_was_called(current) || current_pc(shadow) != current->frame.pc)
         return false;
     if (sp - instruction->popped == current->frame.sp || sp == current->frame.sp) {
         shadow_follow_return(shadow, true);
@@ -191,7 +187,7 @@ static bool goes_on_in_callers_frame(const struct shadow *shadow, uint64_t from)
     const struct activation *current = shadow->current;
 
     return current->has_risen && !resumed_activation(shadow) &&
-           (shadow_is_same_function(shadow, from, engine_pc(shadow->engine)) ||
+           (shadow_is_same_function(shadow, from, current_pc(shadow)) ||
             (!shadow->link && shadow_return_address_at_entry(shadow) == current->frame.pc));
 }
 
@@ -199,13 +195,11 @@ static bool goes_on_in_callers_frame(const struct shadow *shadow, uint64_t from)
 static bool enters_hook(const struct shadow *shadow, bool is_return)
 {
     const struct activation *current = shadow->current;
-    uint64_t pc = engine_pc(shadow->engine), callee = current->note.callee;
-    bool has_symbols = modules_function_start(shadow->modules, pc) ||
-                       modules_function_start(shadow->modules, current->frame.pc - 1);
+    uint64_t pc = current_pc(shadow), callee = current->note.callee;
+    bool has_symbols = function_start(shadow, pc) || function_start(shadow, current->frame.pc - 1);
     /* A retpoline calls just ahead, only to have a return address to replace. */
-    bool is_retpoline =
-        current->note.is_presumed || (callee - current->frame.pc < MAX_SKIPPED_BYTES &&
-                                      modules_function_start(shadow->modules, callee) != callee);
+    bool is_retpoline = current->note.is_presumed || (callee - current->frame.pc < MAX_SKIPPED_BYTES &&
+                                                      function_start(shadow, callee) != callee);
 
     return (is_return || has_symbols) && !is_retpoline && has_callers_registers(shadow) &&
            !resumed_activation(shadow) && !shadow_is_same_function(shadow, pc, current->frame.pc - 1);
@@ -214,7 +208,7 @@ static bool enters_hook(const struct shadow *shadow, bool is_return)
 /* What the function does from now on is its caller's only if it returns there after all. */
 static void go_on_in_doubt(struct shadow *shadow)
 {
-    shadow->current->note.serial = hindsight_add_call(&shadow->hindsight);
+    shadow->current->note.serial = hindsight_add_call(&shadow->process->hindsight);
     shadow->current->note.doubt = DOUBT_LIKELY;
     shadow_clear_doubt(shadow);
 }
@@ -222,7 +216,7 @@ static void go_on_in_doubt(struct shadow *shadow)
 /* The function has taken its frame down, and control goes elsewhere than to its return address. */
 static void follow_diversion(struct shadow *shadow, bool is_return)
 {
-    hindsight_add_diversion(&shadow->hindsight, &shadow->current->note,
+    hindsight_add_diversion(&shadow->process->hindsight, &shadow->current->note,
                             shadow_has_replaced_return_slot(shadow));
     if (enters_hook(shadow, is_return))
         go_on_in_doubt(shadow);
@@ -238,8 +232,8 @@ static void follow_jump(struct shadow *shadow, bool is_return, uint64_t from)
 {
     struct activation *current = shadow->current;
 
-    if (is_return && shadow->link && shadow_return_address_at_entry(shadow) == engine_pc(shadow->engine)) {
-        hindsight_add_diversion(&shadow->hindsight, &current->note, false);
+    if (is_return && shadow->link && shadow_return_address_at_entry(shadow) == current_pc(shadow)) {
+        hindsight_add_diversion(&shadow->process->hindsight, &current->note, false);
         go_on_in_doubt(shadow);
         return;
     }
@@ -258,8 +252,8 @@ void shadow_follow_transfer(struct shadow *shadow, const struct instruction *ins
     const struct activation *current = shadow->current;
     bool is_return = instruction->kind == INSTRUCTION_RETURN;
     bool is_elsewhere = current->has_left_stack && (is_return || !is_anchored(shadow));
-    bool is_frame_down = activation_was_called(current) &&
-                         engine_sp(shadow->engine) - instruction->popped == current->frame.sp;
+    bool is_frame_down =
+        activation_was_called(current) && current_sp(shadow) - instruction->popped == current->frame.sp;
 
     if (shadow_follow_possible_return(shadow, instruction) ||
         follow_return(shadow, instruction, is_elsewhere))
@@ -284,7 +278,7 @@ static bool is_in_callers_frame(const struct activation *activation, uint64_t sp
 void shadow_watch_stack_pointer(struct shadow *shadow, bool was_loaded, uint64_t old_sp)
 {
     struct activation *current = shadow->current;
-    uint64_t sp = engine_sp(shadow->engine);
+    uint64_t sp = current_sp(shadow);
     uint64_t lowest = current->has_left_stack ? current->home_sp : old_sp;
     uint64_t highest = activation_was_called(current) ? current->frame.sp : lowest;
     bool is_home = lowest <= sp && sp <= highest;
@@ -305,7 +299,7 @@ void shadow_watch_stack_pointer(struct shadow *shadow, bool was_loaded, uint64_t
 void shadow_watch_for_switch(struct shadow *shadow, const struct registers *before)
 {
     struct activation *current = shadow->current;
-    uint64_t preserved = shadow->callee_saved | (shadow->link ? register_bit(shadow->link->dwarf) : 0);
+    uint64_t preserved = shadow->callee_saved | (shadow->link ? register_bit(shadow->link->number) : 0);
 
     if (current->has_begun_to_switch)
         return;
@@ -313,7 +307,7 @@ void shadow_watch_for_switch(struct shadow *shadow, const struct registers *befo
     for (; preserved; preserved &= preserved - 1) {
         unsigned number = __builtin_ctzll(preserved);
 
-        current->has_begun_to_switch |= before->value[number] != shadow->engine->registers.value[number];
+        current->has_begun_to_switch |= before->value[number] != shadow->registers->value[number];
     }
     if (current->has_begun_to_switch)
         current->doubt_from = shadow->moment - (shadow->moment > 0);

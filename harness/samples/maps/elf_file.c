@@ -98,12 +98,17 @@ static struct elf_file *open_image(const char *path, GBytes *image, GError **err
         set_error(error, "%s is not an ELF file", path);
         return NULL;
     }
-    if (header.e_ident[EI_DATA] != ELFDATA2LSB) {
-        set_error(error, "%s is big-endian, and only little-endian files are supported", path);
+    file->machine = header.e_machine;
+    file->is_big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
+    file->word_size = header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+
+    const struct arch *arch = arch_by_elf(file->machine, file->word_size);
+
+    if (file->is_big_endian != (arch && arch->is_big_endian)) {
+        set_error(error, "%s is %s-endian, which unwindiff does not support on that architecture", path,
+                  file->is_big_endian ? "big" : "little");
         return NULL;
     }
-    file->machine = header.e_machine;
-    file->word_size = header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
     file->is_position_independent = header.e_type == ET_DYN;
     file->build_id = read_build_id(file->elf);
     return read_segments(file, error) ? g_steal_pointer(&file) : NULL;
@@ -194,7 +199,7 @@ struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address)
 {
     size_t size;
     const void *bytes = g_bytes_get_data(file->image, &size);
-    struct cursor whole = cursor_make(bytes, size, file->path, "file");
+    struct cursor whole = cursor_in_order(cursor_make(bytes, size, file->path, "file"), file->is_big_endian);
 
     for (size_t i = 0; i < file->segment_count; i++) {
         const struct segment *segment = &file->segments[i];

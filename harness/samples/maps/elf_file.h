@@ -15,7 +15,7 @@ struct elf_file {
     Elf *elf;
     unsigned machine;
     unsigned word_size;
-    bool is_position_independent;
+    bool is_big_endian, is_position_independent;
     char *build_id; /* in hex; "" if it has none */
     size_t segment_count;
     struct segment segments[MAX_SEGMENTS]; /* the loadable ones */

@@ -1,38 +1,16 @@
+#include "harness/samples/maps/elf_symbols.h"
+
 #include "harness/samples/maps/symbol_sources.h"
 
-/* Assemblers' own marks: ARM's "$x" and "$d", and local labels. */
-static bool is_mark(const char *name)
+struct visit {
+    elf_symbol_visitor *function;
+    void *data;
+};
+
+static void offer(const struct visit *visit, const struct elf_symbol *symbol)
 {
-    return name[0] == '\0' || name[0] == '$' || g_str_has_prefix(name, ".L");
-}
-
-/* `code_end` ends the symbol's section if it has code, and is 0 if it has not or is not known. */
-static void add_symbol(struct symbol_table *table, const GElf_Sym *symbol, const char *name,
-                       uint64_t code_end, bool lists_every_function)
-{
-    unsigned type = GELF_ST_TYPE(symbol->st_info);
-    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
-    bool is_in_code = symbol->st_value < code_end;
-
-    if (!name || is_mark(name) || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
-        !(is_function || type == STT_NOTYPE || type == STT_OBJECT))
-        return;
-
-    struct symbol_definition definition = {
-        .name = name,
-        .start = symbol->st_value,
-        .size = symbol->st_size,
-        .is_data = !is_function && !(type == STT_NOTYPE && is_in_code),
-        .is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
-        .is_weak = GELF_ST_BIND(symbol->st_info) == STB_WEAK,
-    };
-
-    /* Where functions may be left out, nothing says how far one without a size reaches. */
-    if (!definition.is_data && definition.size == 0) {
-        definition.is_label = true;
-        definition.size = is_in_code && lists_every_function ? code_end - definition.start : 1;
-    }
-    symbol_table_add(table, &definition);
+    if (symbol->name && symbol->name[0] && symbol->name[0] != '$' && symbol->entry.st_shndx != SHN_UNDEF)
+        visit->function(symbol, visit->data);
 }
 
 static uint64_t end_of_code(Elf *elf, const GElf_Sym *symbol)
@@ -44,14 +22,14 @@ static uint64_t end_of_code(Elf *elf, const GElf_Sym *symbol)
     return header.sh_flags & SHF_EXECINSTR ? header.sh_addr + header.sh_size : 0;
 }
 
-static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+static void visit_section(const struct visit *visit, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
     Elf_Data *data = elf_getdata(section, NULL);
     GElf_Sym symbol;
 
     for (int i = 0; gelf_getsym(data, i, &symbol); i++)
-        add_symbol(table, &symbol, elf_strptr(elf, header->sh_link, symbol.st_name),
-                   end_of_code(elf, &symbol), header->sh_type == SHT_SYMTAB);
+        offer(visit, &(struct elf_symbol){elf_strptr(elf, header->sh_link, symbol.st_name), symbol,
+                                          end_of_code(elf, &symbol), header->sh_type == SHT_SYMTAB});
 }
 
 /* A GNU hash table states no count, but its last chain ends at the last symbol. */
@@ -88,7 +66,7 @@ static uint64_t count_dynamic_symbols(const struct elf_file *file)
     return cursor_u32(&counts);
 }
 
-static void add_dynamic_segment(struct symbol_table *table, const struct elf_file *file)
+static void visit_dynamic_segment(const struct visit *visit, const struct elf_file *file)
 {
     struct cursor symbols = elf_file_bytes_at(file, elf_file_dynamic_value(file, DT_SYMTAB));
     struct cursor names = elf_file_bytes_at(file, elf_file_dynamic_value(file, DT_STRTAB));
@@ -104,22 +82,56 @@ static void add_dynamic_segment(struct symbol_table *table, const struct elf_fil
         struct cursor name = names;
 
         cursor_bytes(&name, symbol.st_name);
-        add_symbol(table, &symbol, cursor_string(&name), 0, false);
+        offer(visit, &(struct elf_symbol){.name = cursor_string(&name), .entry = symbol});
     }
 }
 
-void add_elf_symbols(struct symbol_table *table, const struct elf_file *file)
+void elf_symbols_visit(const struct elf_file *file, elf_symbol_visitor *visit, void *data)
 {
+    struct visit context = {visit, data};
     bool has_table = false;
     GElf_Shdr header;
 
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         if (gelf_getshdr(section, &header) &&
             (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)) {
-            add_section(table, file->elf, section, &header);
+            visit_section(&context, file->elf, section, &header);
             has_table = true;
         }
     }
     if (!has_table)
-        add_dynamic_segment(table, file);
+        visit_dynamic_segment(&context, file);
+}
+
+static void add_symbol(const struct elf_symbol *symbol, void *table)
+{
+    const GElf_Sym *entry = &symbol->entry;
+    unsigned type = GELF_ST_TYPE(entry->st_info);
+    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+    bool is_in_code = entry->st_value < symbol->code_end;
+
+    if (g_str_has_prefix(symbol->name, ".L") || entry->st_shndx == SHN_ABS ||
+        !(is_function || type == STT_NOTYPE || type == STT_OBJECT))
+        return;
+
+    struct symbol_definition definition = {
+        .name = symbol->name,
+        .start = entry->st_value,
+        .size = entry->st_size,
+        .is_data = !is_function && !(type == STT_NOTYPE && is_in_code),
+        .is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL,
+        .is_weak = GELF_ST_BIND(entry->st_info) == STB_WEAK,
+    };
+
+    /* Where functions may be left out, nothing says how far one without a size reaches. */
+    if (!definition.is_data && definition.size == 0) {
+        definition.is_label = true;
+        definition.size = is_in_code && symbol->is_from_symtab ? symbol->code_end - definition.start : 1;
+    }
+    symbol_table_add(table, &definition);
+}
+
+void add_elf_symbols(struct symbol_table *table, const struct elf_file *file)
+{
+    elf_symbols_visit(file, add_symbol, table);
 }

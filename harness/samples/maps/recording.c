@@ -140,7 +140,7 @@ static bool take_snapshot(const struct arch *arch, const struct perf_sample *sam
     for (const struct arch_register *entry = arch->registers; entry < arch->registers + arch->register_count;
          entry++)
         if (mask >> entry->perf & 1)
-            registers_set(&snapshot->registers, entry->dwarf, arch_word(arch, by_bit[entry->perf]));
+            registers_set(&snapshot->registers, entry->number, arch_word(arch, by_bit[entry->perf]));
     /* The kernel gives zero for a register that the processor lacks. */
     for (const struct arch_extra *entry = arch->extras; entry && entry < arch->extras + arch->extra_count;
          entry++)

@@ -43,7 +43,7 @@ static uint64_t register_mask(const struct perf_writer_options *options)
     uint64_t mask = 0;
 
     for (size_t i = 0; i < arch->register_count; i++)
-        if (!(options->omitted_registers & register_bit(arch->registers[i].dwarf)))
+        if (!(options->omitted_registers & register_bit(arch->registers[i].number)))
             mask |= UINT64_C(1) << arch->registers[i].perf;
     for (size_t i = 0; options->with_extras && i < arch->extra_count; i++)
         mask |= UINT64_C(1) << arch->extras[i].perf;
@@ -211,9 +211,9 @@ static bool order_registers(const struct perf_writer *writer, const struct snaps
     for (size_t i = 0; i < arch->register_count; i++) {
         const struct arch_register *entry = &arch->registers[i];
 
-        if (writer->register_mask >> entry->perf & 1 && !registers_has(&snapshot->registers, entry->dwarf))
+        if (writer->register_mask >> entry->perf & 1 && !registers_has(&snapshot->registers, entry->number))
             return fail(error, "a sample without %s cannot be written to perf.data", entry->name);
-        by_bit[entry->perf] = snapshot->registers.value[entry->dwarf];
+        by_bit[entry->perf] = snapshot->registers.value[entry->number];
     }
     for (size_t i = 0; i < arch->extra_count; i++)
         snapshot_extra(snapshot, arch->extras[i].name, &by_bit[arch->extras[i].perf]);

@@ -103,11 +103,11 @@ static void compare_registers(struct comparison *comparison, const struct fde *f
         else
             set_text(theirs, "error");
         comparison->rule_count++;
-        if (row->columns & column_bit(entry->dwarf))
-            describe_rule(ours, fde, &row->rules[entry->dwarf]);
+        if (row->columns & column_bit(entry->number))
+            describe_rule(ours, fde, &row->rules[entry->number]);
         else if (entry->role == ROLE_STACK_POINTER)
             describe_rule(ours, fde, &(struct rule){.kind = RULE_VAL_OFFSET});
-        else if (register_bit(entry->dwarf) & arch_callee_saved(comparison->arch))
+        else if (register_bit(entry->number) & arch_callee_saved(comparison->arch))
             set_text(ours, "same");
         else /* the ABI gives a scratch register no default, so either will do */
             set_text(ours, strcmp(theirs, "same") == 0 ? "same" : "undefined");

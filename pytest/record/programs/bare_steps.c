@@ -8,7 +8,7 @@ static bool step(struct engine *engine, unsigned long count, GError **error)
 {
     struct stub *stub = &((struct qemu *)engine)->stub;
 
-    if (!engine->operations->run(engine, &engine->entry, 1, error))
+    if (!engine->live->run(engine, &engine->entry, 1, error))
         return false;
     while (count-- > 0)
         if (stub_exchange(stub, "s", engine_deadline(engine), error) != STUB_REPLIED ||

@@ -1,10 +1,8 @@
-#include "harness/record/shadow/chain.h"
-
-#include "harness/record/modules.h"
+/* Reads the true stack off the activations, as far as it is known at the time. */
+#include "harness/record/shadow/internal.h"
 #include "harness/record/shadow/signal_context.h"
-#include "harness/record/shadow/state.h"
 
-uint64_t chain_resume_address(const struct shadow *shadow)
+uint64_t shadow_resume_address(const struct shadow *shadow)
 {
     const struct activation *current = shadow->current;
     struct registers saved;
@@ -13,21 +11,18 @@ uint64_t chain_resume_address(const struct shadow *shadow)
         return 0;
     if (!current->signal_context)
         return current->frame.pc;
-    return signal_context_read(shadow->engine, &shadow->context_layout, current->signal_context, &saved)
-               ? saved.value[shadow->engine->pc]
-               : 0;
+    return signal_context_read(shadow, current->signal_context, &saved) ? saved.value[shadow->pc] : 0;
 }
 
 static void take_registers(const struct shadow *shadow, const struct registers *registers,
                            struct frame *frame)
 {
-    const struct engine *engine = shadow->engine;
-    uint64_t pc = registers->value[engine->pc], plain = pc & ~engine->pauth_mask;
+    uint64_t pc = registers->value[shadow->pc], plain = plain_address(shadow, pc);
 
-    frame->pc = plain != pc && modules_have_code_at(shadow->modules, plain) ? plain : pc;
-    frame_set_sp(frame, registers->value[engine->sp]);
+    frame->pc = plain != pc && has_code_at(shadow, plain) ? plain : pc;
+    frame_set_sp(frame, registers->value[shadow->sp]);
     frame->registers = *registers;
-    frame->registers.known &= ~register_bit(engine->pc) & ~register_bit(engine->sp);
+    frame->registers.known &= ~register_bit(shadow->pc) & ~register_bit(shadow->sp);
 }
 
 /* Returns false if the stack is full. */
@@ -59,22 +54,23 @@ static bool read_interrupted(const struct shadow *shadow, const struct activatio
 {
     struct registers saved;
 
-    if (!signal_context_read(shadow->engine, &shadow->context_layout, activation->signal_context, &saved) ||
+    if (!signal_context_read(shadow, activation->signal_context, &saved) ||
         shadow_is_redirected(shadow, &activation->frame, &saved))
         return false;
     take_registers(shadow, &saved, frame);
     return true;
 }
 
-void chain_note(const struct shadow *shadow, struct noted_stack *noted)
+void shadow_note(struct shadow *shadow, struct noted_stack *noted)
 {
     const struct activation *activation = shadow->current;
     struct stack *stack = &noted->stack;
 
+    noted->shadow = shadow;
+    noted->moment = shadow->moment++;
     noted->notes[0] = (struct frame_note){0};
     stack_reset(stack, STACK_ANSWERED);
-    take_registers(shadow, &shadow->engine->registers,
-                   stack_push(stack, 0, FRAME_INTERRUPTED, METHOD_EXECUTION));
+    take_registers(shadow, shadow->registers, stack_push(stack, 0, FRAME_INTERRUPTED, METHOD_EXECUTION));
     for (;; activation = activation->caller) {
         struct frame frame = activation->frame;
         struct frame_note note = activation->note;
@@ -92,11 +88,28 @@ void chain_note(const struct shadow *shadow, struct noted_stack *noted)
     stack_stop(stack, activation->is_root ? STOP_ROOT : STOP_UNKNOWN_CALLER, NULL);
 }
 
-size_t chain_other_stacks(const struct activation *activation, uint64_t *addresses, size_t capacity)
+void shadow_doubt_last_note(struct shadow *shadow)
+{
+    moments_add(shadow->switches, shadow->moment - 1, shadow->moment);
+}
+
+void shadow_settle(const struct snapshot *snapshot, struct noted_stack *noted)
+{
+    const struct shadow *shadow = noted->shadow;
+
+    if (moments_contain(shadow->switches, noted->moment)) {
+        stack_reset(&noted->stack, STACK_UNKNOWN);
+        stack_stop(&noted->stack, "unknown", "the program is in the middle of a context switch");
+    } else {
+        hindsight_apply(&shadow->process->hindsight, shadow->arch, snapshot, noted);
+    }
+}
+
+size_t shadow_other_stacks(const struct shadow *shadow, uint64_t *addresses, size_t capacity)
 {
     size_t count = 0;
 
-    for (const struct activation *each = activation; each; each = each->caller) {
+    for (const struct activation *each = shadow->current; each; each = each->caller) {
         if (each->has_left_stack && count < capacity)
             addresses[count++] = each->home_sp;
         if (each->caller && each->frame.kind == FRAME_INTERRUPTED && count < capacity)

@@ -1,6 +1,6 @@
-/* The inside of the shadow stack, which the files shadow*.c share. */
-#ifndef UNWINDIFF_HARNESS_RECORD_SHADOW_STATE_H
-#define UNWINDIFF_HARNESS_RECORD_SHADOW_STATE_H
+/* The inside of a shadow stack. For this folder alone. */
+#ifndef UNWINDIFF_HARNESS_RECORD_SHADOW_INTERNAL_H
+#define UNWINDIFF_HARNESS_RECORD_SHADOW_INTERNAL_H
 
 #include "harness/record/shadow/activation.h"
 #include "harness/record/shadow/hindsight.h"
@@ -8,24 +8,82 @@
 /* A call that only reads the pc, or jumps over data, goes no further than this. */
 #define MAX_SKIPPED_BYTES 256
 
+struct shadows {
+    struct process_view view;
+    GHashTable *by_thread;
+    GHashTable *left_by_calls; /* return addresses that may be lying about, and so prove no call by hand */
+    struct hindsight hindsight;
+};
+
 struct shadow {
-    const struct engine *engine;
-    const struct modules *modules;
+    struct shadows *process;
+    const struct arch *arch;
+    unsigned pc, sp;                                  /* register numbers */
     const struct arch_register *link, *frame_pointer; /* either may be NULL */
     uint64_t callee_saved;
     uint64_t pushed_by_call; /* bytes */
     struct register_list context_layout;
+    bool is_first_thread;
+
+    /* From the last event. */
+    const struct registers *registers;
+    uint64_t signature_mask;
 
     struct activation *current;
     struct activation *watched;
     bool watched_is_over;
     bool has_seen_all; /* each call that a context could be suspended in */
     GHashTable *resume_points;
-    GHashTable *left_by_calls; /* return addresses that may be lying about, and so prove no call by hand */
-    uint64_t moment;
-    struct hindsight hindsight;
+    uint64_t moment;  /* counts the stacks that have been noted */
+    GArray *switches; /* the moments in the middle of a context switch */
 };
 
+static inline uint64_t current_pc(const struct shadow *shadow)
+{
+    return shadow->registers->value[shadow->pc];
+}
+
+static inline uint64_t current_sp(const struct shadow *shadow)
+{
+    return shadow->registers->value[shadow->sp];
+}
+
+static inline uint64_t plain_address(const struct shadow *shadow, uint64_t address)
+{
+    return arch_plain_address(shadow->arch, address, shadow->signature_mask);
+}
+
+static inline size_t read_memory(const struct shadow *shadow, uint64_t address, void *into, size_t size)
+{
+    return shadow->process->view.read(shadow->process->view.data, address, into, size);
+}
+
+static inline bool read_word(const struct shadow *shadow, uint64_t address, uint64_t *value)
+{
+    uint8_t bytes[sizeof *value] = {0};
+    bool is_read = read_memory(shadow, address, bytes, shadow->arch->word_size) == shadow->arch->word_size;
+
+    *value = arch_load_word(shadow->arch, bytes);
+    return is_read;
+}
+
+static inline uint64_t function_start(const struct shadow *shadow, uint64_t address)
+{
+    return shadow->process->view.function_start(shadow->process->view.data, address);
+}
+
+static inline bool has_code_at(const struct shadow *shadow, uint64_t address)
+{
+    return shadow->process->view.has_code_at(shadow->process->view.data, address);
+}
+
+static inline uint64_t module_at(const struct shadow *shadow, uint64_t address)
+{
+    return shadow->process->view.module_at(shadow->process->view.data, address);
+}
+
+/* Forgets all frames. The current function has no caller, or else unknown ones. */
+void shadow_restart(struct shadow *shadow, bool is_root);
 void shadow_make_current(struct shadow *shadow, struct activation *activation);
 /* These two return the new current activation. */
 struct activation *shadow_begin_activation(struct shadow *shadow, struct activation *caller);

@@ -1,0 +1,240 @@
+#include "unwinders/builtin/arbiter.h"
+
+/* How far before a pc the instructions that set up a frame pointer are looked for. */
+#define PROLOGUE_REACH 4096
+
+#define COUNT(array) (sizeof(array) / sizeof(array)[0])
+#define STOP_BIT(name) (1u << UNWINDIFF_STOP_##name)
+
+static bool may_ask(const struct unwindiff_space *space, enum row_source source)
+{
+    return space->sources & source;
+}
+
+/* Without a rule for SP the CFA gives the caller's SP, above which a callee has only its save area. */
+static bool saves_return_in_caller(const struct draft *draft)
+{
+    const struct default_row *defaults = &draft->space->arch->default_row;
+    const struct row *row = &draft->row;
+    const struct rule *rule = &row->rules[row->return_column];
+
+    return (row->columns & column_bit(row->return_column)) && rule->kind == RULE_OFFSET &&
+           rule->offset >= defaults->sp_from_cfa + defaults->save_area &&
+           !(row->columns & column_bit(draft->space->roles.sp)) && !row->is_signal_frame;
+}
+
+/* A return address that is still needed cannot lie where a callee or a signal would overwrite it. */
+static bool saves_return_below_sp(const struct draft *draft)
+{
+    const struct unwindiff_space *space = draft->space;
+    const struct row *row = &draft->row;
+    const struct rule *rule = &row->rules[row->return_column];
+
+    if (draft->plan->key == KEY_INTERRUPTED && (space->arch->red_zone || space->roles.link != NO_REGISTER))
+        return false;
+    return (row->columns & column_bit(row->return_column)) && rule->kind == RULE_OFFSET &&
+           row->cfa.kind == RULE_REGISTER && row->cfa.base == space->roles.sp &&
+           (int64_t)((uint64_t)row->cfa.offset + rule->offset) < 0;
+}
+
+static bool is_impossible(const struct draft *draft)
+{
+    return draft->plan->has_rules && (saves_return_in_caller(draft) || saves_return_below_sp(draft));
+}
+
+/* Where the CFA rests on SP, the row alone shows which slots lie below SP. Returns their columns. */
+static uint64_t slots_below_sp(const struct draft *draft)
+{
+    const struct row *row = &draft->row;
+    uint64_t columns = 0;
+
+    if (row->cfa.kind != RULE_REGISTER || row->cfa.base != draft->space->roles.sp || row->cfa.offset < 0)
+        return 0;
+    for (uint64_t left = row->columns; left; left &= left - 1) {
+        const struct rule *rule = &row->rules[__builtin_ctzll(left)];
+
+        if (rule->kind == RULE_OFFSET && rule->offset < -row->cfa.offset)
+            columns |= column_bit(rule->column);
+    }
+    return columns;
+}
+
+static bool has_ordinary_row_at_exact_pc(const struct draft *draft)
+{
+    return draft->plan->key == KEY_INTERRUPTED && draft->plan->has_rules && !draft->row.is_signal_frame;
+}
+
+enum restoration arbiter_find_restoration(struct unwindiff_space *space, uint64_t pc, const struct rule *rule,
+                                          int64_t deepest_offset)
+{
+    uint64_t restorable = space->roles.callee_saved | register_bit(space->roles.link);
+
+    if (!may_ask(space, FROM_CODE) || !(restorable & register_bit(rule->column)))
+        return NOT_RESTORED;
+
+    const struct plan *rest = space_plan(space, pc, KEY_BY_CODE | KEY_INTERRUPTED);
+
+    if (rest->has_rules && (rest->columns & column_bit(rule->column)))
+        return NOT_RESTORED;
+    if ((rest->has_rules && !rest->is_doubtful) || !space->arch->red_zone)
+        return RESTORED;
+    return rule->kind == RULE_OFFSET && rule->offset >= -deepest_offset ? LIKELY_RESTORED : NOT_RESTORED;
+}
+
+static bool drop_popped_rules(struct draft *draft)
+{
+    struct row *row = &draft->row;
+
+    for (uint64_t left = slots_below_sp(draft); left; left &= left - 1) {
+        const struct rule *rule = &row->rules[__builtin_ctzll(left)];
+
+        if (arbiter_find_restoration(draft->space, draft->pc, rule, row->deepest_offset) == RESTORED) {
+            row->columns &= ~column_bit(rule->column);
+            draft->plan->method = UNWINDIFF_METHOD_EPILOGUE;
+        }
+    }
+    return draft->plan->method == UNWINDIFF_METHOD_EPILOGUE;
+}
+
+static bool is_out_of_the_ordinary(const struct draft *draft)
+{
+    return !draft->is_for_whole_row;
+}
+
+static bool has_read_tables(const struct draft *draft)
+{
+    return draft->coverage != TABLES_UNREAD;
+}
+
+/* What may replace or mend the tables' answer, and when. The first that does so ends the search. */
+static const struct {
+    enum row_source source;
+    bool (*is_called_for)(const struct draft *draft);
+    bool (*replace)(struct draft *draft);
+} overrides[] = {
+    {FROM_SIGNAL_FRAME, is_out_of_the_ordinary, draft_from_signal_frame},
+    {FROM_OUTERMOST_CODE, has_read_tables, draft_from_entry_stub},
+    {FROM_CODE, is_impossible, draft_from_code},
+    {FROM_CODE, has_ordinary_row_at_exact_pc, drop_popped_rules},
+};
+
+void arbiter_choose_row(struct draft *draft)
+{
+    const struct unwindiff_space *space = draft->space;
+    struct plan *plan = draft->plan;
+
+    draft_from_tables(draft);
+    draft->is_for_whole_row =
+        has_ordinary_row_at_exact_pc(draft) && !is_impossible(draft) && !slots_below_sp(draft);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < COUNT(overrides); i++) {
+        if (may_ask(space, overrides[i].source) && overrides[i].is_called_for(draft) &&
+            overrides[i].replace(draft)) {
+            draft->is_for_whole_row = false;
+            break;
+        }
+    }
+    if (!plan->has_rules && plan->stop == UNWINDIFF_STOP_NO_CFI && may_ask(space, FROM_CONVENTION))
+        plan->keeps_frame_pointer =
+            code_pattern_near(&draft->code, space->frames->record.set_up, draft->pc, PROLOGUE_REACH);
+}
+
+static bool step_if_frame_pointer_is_kept(struct walk *walk, const struct frame_state *callee,
+                                          struct frame_state *caller)
+{
+    return callee->plan->keeps_frame_pointer && step_by_frame_pointer(walk, callee, caller);
+}
+
+/* What is tried where a plan has no rules, in this order, by the plan's reason to stop. */
+static const struct {
+    enum row_source source;
+    unsigned stops;
+    bool (*step)(struct walk *walk, const struct frame_state *callee, struct frame_state *caller);
+} fallbacks[] = {
+    {FROM_CONVENTION, STOP_BIT(NOT_CODE), step_from_bad_call},
+    {FROM_CODE, STOP_BIT(NO_CFI) | STOP_BIT(JIT), step_by_code},
+    {FROM_CONVENTION, STOP_BIT(JIT), step_through_generated_code},
+    {FROM_OUTERMOST_CODE, STOP_BIT(NO_CFI), step_from_thread_start},
+    {FROM_CONVENTION, STOP_BIT(NO_CFI), step_if_frame_pointer_is_kept},
+};
+
+static bool lacks_memory(const struct walk *walk)
+{
+    return walk->stop == UNWINDIFF_STOP_DUMP_LIMIT || walk->stop == UNWINDIFF_STOP_RED_ZONE;
+}
+
+static bool step_without_rules(struct walk *walk, const struct frame_state *callee,
+                               struct frame_state *caller)
+{
+    const struct plan *plan = callee->plan;
+
+    walk_fail(walk, plan->stop, plan->detail);
+    for (size_t i = 0; i < COUNT(fallbacks); i++) {
+        if (!may_ask(walk->space, fallbacks[i].source) || !(fallbacks[i].stops >> plan->stop & 1))
+            continue;
+        if (fallbacks[i].step(walk, callee, caller))
+            return true;
+        if (lacks_memory(walk) || walk->stop == UNWINDIFF_STOP_ROOT)
+            return false;
+    }
+    return walk_fail(walk, plan->stop, plan->detail);
+}
+
+static bool step_by_cfi(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
+{
+    if (!step_by_plan(walk, callee->plan, callee, caller))
+        return false;
+    if (caller->kind == UNWINDIFF_KIND_INTERRUPTED || caller->plan->is_code)
+        return true;
+    return walk_fail(walk, UNWINDIFF_STOP_NOT_CODE, "");
+}
+
+/* Whether a step by the CFI has failed in a way that no right row could. */
+static bool shows_impossible_row(const struct walk *walk, const struct frame_state *callee)
+{
+    const struct plan *plan = callee->plan;
+    /* The call that left a return address has overwritten the link register, unless it linked another. */
+    bool trusts_stale_link = plan->return_column == walk->space->roles.link &&
+                             !plan_rule(plan, plan->return_column) &&
+                             !registers_has(&callee->registers, plan->return_column);
+
+    return walk->stop == UNWINDIFF_STOP_NOT_CODE || walk->stop == UNWINDIFF_STOP_MALFORMED_CFI ||
+           trusts_stale_link;
+}
+
+/*
+ * A return address that follows no call is odd, but possible. Only a path without any call may overrule it,
+ * since a callee, even one that is running now, may pop its arguments or never return.
+ */
+static bool code_is_certain(struct walk *walk, const struct frame_state *frame)
+{
+    const struct plan *plan = plan_by_code(walk, frame);
+
+    return frame->kind == UNWINDIFF_KIND_INTERRUPTED && !plan->is_doubtful && !plan->crosses_call;
+}
+
+bool arbiter_find_caller(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
+{
+    if (!callee->plan->has_rules)
+        return step_without_rules(walk, callee, caller);
+
+    bool is_found = step_by_cfi(walk, callee, caller);
+
+    if (!may_ask(walk->space, FROM_CODE) || (is_found && frame_is_believable(caller)))
+        return is_found;
+    if (is_found ? !code_is_certain(walk, callee) : !shows_impossible_row(walk, callee))
+        return is_found;
+
+    /* The CFI leads to no call site, as where assembly pushes without saying so. The code may know better. */
+    struct walk second_opinion = *walk;
+    struct frame_state by_code;
+
+    if (!step_by_code(&second_opinion, callee, &by_code) || !frame_is_believable(&by_code))
+        return is_found;
+
+    unsigned sp = walk->space->roles.sp;
+
+    if (!is_found || by_code.pc != caller->pc || by_code.registers.value[sp] != caller->registers.value[sp])
+        *caller = by_code;
+    return true;
+}

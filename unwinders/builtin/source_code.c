@@ -1,0 +1,151 @@
+/* What the instructions show: a signal trampoline, a stub, the entry point, or a function's way out. */
+#include "unwinders/builtin/code_walk.h"
+#include "unwinders/builtin/outermost.h"
+#include "unwinders/builtin/signal_frame.h"
+#include "unwinders/builtin/sources.h"
+
+static void draft_signal_frame(struct draft *draft, const struct shape_match *match)
+{
+    signal_frame_row(draft->space, match, &draft->row);
+    draft_set_method(draft, UNWINDIFF_METHOD_SIGNAL_FRAME);
+}
+
+bool draft_from_signal_frame(struct draft *draft)
+{
+    const struct shape_match *trampoline = draft->trampoline;
+    struct shape_match match;
+
+    if (draft->plan->key == KEY_INTERRUPTED && code_match_shape(&draft->code, draft->pc, true, &match))
+        trampoline = &match;
+    if (!trampoline || (draft->plan->has_rules && signal_frame_agrees(draft->space, trampoline, &draft->row)))
+        return false;
+    draft_signal_frame(draft, trampoline);
+    return true;
+}
+
+static struct code_path walk_code(const struct draft *draft, struct row *row)
+{
+    return code_walk(draft->space, &draft->code, draft->pc, draft->plan->key & KEY_RETURN, row);
+}
+
+bool draft_from_code(struct draft *draft)
+{
+    struct row row;
+
+    if (walk_code(draft, &row).ending == ENDING_NONE)
+        return false;
+    draft->row = row;
+    draft_set_method(draft, UNWINDIFF_METHOD_CODE);
+    return true;
+}
+
+/* The stub may end with a call that does not return, so the code after it need not be a part of it. */
+static bool is_in_entry_stub_without_cfi(struct draft *draft)
+{
+    struct object_file *file = draft->mapping->file;
+    struct cursor damage;
+
+    if (!file->is_elf || !is_in_entry_stub(&draft->code, draft->mapping, draft->address) ||
+        object_file_find_fde(file, file->image.entry, &draft->space->fde, &damage) == CFI_FOUND)
+        return false;
+    return draft->plan->key == KEY_RETURN || walk_code(draft, &draft->row).ending <= ENDING_JUMP;
+}
+
+bool draft_from_entry_stub(struct draft *draft)
+{
+    const struct mapping *mapping = draft->mapping;
+    bool is_root = draft->coverage == TABLES_HAVE_FUNCTION
+                       ? draft->function_start == mapping->file->image.entry &&
+                             entry_starts_process(&draft->code, mapping)
+                       : is_in_entry_stub_without_cfi(draft);
+
+    if (is_root)
+        draft_set_stop(draft, UNWINDIFF_STOP_ROOT, "");
+    return is_root;
+}
+
+void draft_by_code(struct draft *draft)
+{
+    const struct code_view *code = &draft->code;
+    bool is_exact = draft->address == draft->pc;
+    struct shape_match match;
+
+    if (is_exact && code_match_shape(code, draft->pc, true, &match)) {
+        draft_signal_frame(draft, &match);
+        return;
+    }
+
+    bool has_shape = is_exact && code_match_shape(code, draft->pc, false, &match);
+
+    if (has_shape && match.shape->kind == SHAPE_PLT) {
+        row_at_entry(draft->space, match.pushed, &draft->row);
+        draft_set_method(draft, UNWINDIFF_METHOD_PLT);
+        return;
+    }
+
+    struct code_path path = walk_code(draft, &draft->row);
+    enum walk_ending ending = path.ending;
+
+    if (ending == ENDING_NONE)
+        draft_set_stop(draft, UNWINDIFF_STOP_NO_CFI, "");
+    else if (has_shape)
+        draft_set_method(draft, UNWINDIFF_METHOD_THUNK);
+    else
+        draft_set_method(draft,
+                         ending == ENDING_PLT && is_exact ? UNWINDIFF_METHOD_PLT : UNWINDIFF_METHOD_CODE);
+    draft->plan->is_doubtful = ending == ENDING_JUMP;
+    draft->plan->crosses_call = path.crosses_call;
+    draft->plan->stored_words = path.stored_words;
+    draft->plan->starts_thread =
+        !is_exact && ending == ENDING_NONE && looks_like_thread_start(code, draft->pc);
+}
+
+/*
+ * The code after a call counts on what the call has yet to store, as the helper of an outlined prologue has.
+ */
+static bool drop_unwritten_slots(struct walk *walk, const struct plan *plan, const struct frame_state *frame,
+                                 struct frame_state *caller)
+{
+    if (frame->kind != UNWINDIFF_KIND_RETURN || plan->cfa.base != walk->space->roles.sp)
+        return true;
+
+    uint64_t unwritten =
+        space_plan(walk->space, frame->callee_pc, KEY_BY_CODE | frame->callee_key)->stored_words;
+
+    for (const struct rule *rule = plan->rules; unwritten && rule < plan->rules + plan->rule_count; rule++) {
+        uint64_t word = (uint64_t)(plan->cfa.offset + rule->offset) / walk->space->arch->word_size;
+
+        if (rule->kind != RULE_OFFSET || word >= 64 || !(unwritten >> word & 1))
+            continue;
+        if (rule->column == plan->return_column)
+            return walk_fail(walk, UNWINDIFF_STOP_NO_CFI, "");
+        caller->registers.known &= ~register_bit(rule->column);
+    }
+    return true;
+}
+
+bool step_by_code(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
+{
+    const struct plan *plan = plan_by_code(walk, callee);
+    /* A call that left the link register alone went to millicode, which may yet change SP and the frame. */
+    bool awaits_millicode =
+        callee->kind == UNWINDIFF_KIND_RETURN && registers_has(&callee->registers, walk->space->roles.link);
+
+    if (!plan->has_rules || awaits_millicode)
+        return walk_fail(walk, UNWINDIFF_STOP_NO_CFI, "");
+    if (!step_by_plan(walk, plan, callee, caller) || !drop_unwritten_slots(walk, plan, callee, caller))
+        return false;
+    return frame_is_believable(caller) || (plan->method != UNWINDIFF_METHOD_CODE && caller->plan->is_code) ||
+           walk_fail(walk, UNWINDIFF_STOP_NO_CFI, "");
+}
+
+bool step_from_thread_start(struct walk *walk, const struct frame_state *callee,
+                            __attribute__((unused)) struct frame_state *caller)
+{
+    unsigned frame_pointer = walk->space->roles.frame_pointer;
+
+    if (plan_by_code(walk, callee)->starts_thread && registers_has(&callee->registers, frame_pointer) &&
+        callee->registers.value[frame_pointer] == 0)
+        walk_fail(walk, UNWINDIFF_STOP_ROOT, "");
+    return false;
+}
