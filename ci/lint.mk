@@ -7,8 +7,8 @@ TYPED_PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py' ! -name 'test_
 SHELL_FILES := .ci/run unwinders/build-adapter ci/install-packages ci/check-all ci/packaging/build-deb \
 	ci/packaging/completion.bash
 
-.PHONY: lint lint-format lint-tidy lint-python lint-shell format
-lint: lint-format lint-tidy lint-python lint-shell
+.PHONY: lint lint-format lint-tidy lint-python lint-shell lint-layers format
+lint: lint-format lint-tidy lint-python lint-shell lint-layers
 
 lint-format:
 	$(call quiet,LINT,clang-format) clang-format --dry-run --Werror $(C_FILES)
@@ -26,6 +26,9 @@ lint-python:
 
 lint-shell:
 	$(call quiet,LINT,shellcheck) shellcheck $(SHELL_FILES)
+
+lint-layers:
+	$(call quiet,LINT,layers) $(PYTHON) ci/layers.py
 
 format:
 	$(call quiet,FORMAT,C) clang-format -i $(C_FILES)

@@ -104,7 +104,7 @@ static bool judge_samples(struct input_check *check, GError **error)
             check->judged++;
         }
         for (guint i = 0; i < check->completeness->len; i++)
-            completeness_add(
+            completeness_meter_add(
                 check->completeness->pdata[i], check->checker->rows, sample,
                 sample->arch ? ((struct checked_subject *)check->checker->subjects->pdata[i])->answer : NULL);
         if (progress_due())
@@ -113,23 +113,23 @@ static bool judge_samples(struct input_check *check, GError **error)
     return false;
 }
 
-static json_t *input_fields(struct input_check *check)
+static void describe_input(const struct input_check *check, struct run *run)
 {
     const json_t *metadata = input_metadata(check->input);
-    json_t *labels = json_object_get(metadata, "labels");
     const char *program = json_string_value(json_array_get(json_object_get(metadata, "command"), 0));
     g_autofree char *name = g_path_get_basename(program ?: input_path(check->input));
-    json_t *fields = json_pack("{s:o, s:o, s:o, s:o, s:o}", "input", json_text(input_path(check->input)),
-                               "capture_hash", json_text(input_content_hash(check->input)), "target",
-                               json_text(json_member_text(labels, "target") ?: name), "kind",
-                               json_text(json_member_text(labels, "kind")), "labels",
-                               json_is_object(labels) ? json_deep_copy(labels) : json_object());
+    const char *label;
+    json_t *value;
 
-    if (json_member_text(metadata, "qemu"))
-        json_object_set(fields, "qemu", json_object_get(metadata, "qemu"));
-    if (check->options->symfs)
-        json_object_set_new(fields, "symfs", json_text(check->options->symfs));
-    return fields;
+    json_object_foreach (json_object_get(metadata, "labels"), label, value)
+        if (json_is_string(value))
+            pairs_obtain(&run->labels, label)->text = g_strdup(json_string_value(value));
+    run->input = part_text(input_path(check->input));
+    run->symfs = part_text(check->options->symfs);
+    run->capture_hash = g_strdup(input_content_hash(check->input));
+    run->target = part_text(run_label(run, "target") ?: name);
+    run->kind = g_strdup(run_label(run, "kind"));
+    run->qemu = g_strdup(json_member_text(metadata, "qemu"));
 }
 
 static const char *describe_gdb_selection(const struct checker *checker)
@@ -142,43 +142,42 @@ static const char *describe_gdb_selection(const struct checker *checker)
         GDB_FIRST_VISITS) " pcs";
 }
 
-static bool add_results(struct input_check *check, json_t *results, GError **error)
+static bool add_results(struct input_check *check, struct results *results, GError **error)
 {
     const char *path = input_path(check->input);
-    g_autoptr(json_t) fields = input_fields(check);
     uint64_t skipped, skipped_period;
 
     for (size_t i = 0; i < arch_count() * check->checker->subjects->len; i++) {
         if (!check->tallies[i])
             continue;
 
-        json_t *run = json_copy(fields);
+        struct run *run = tally_finish(check->tallies[i]);
 
-        json_object_update_new(run, tally_json(check->tallies[i]));
+        describe_input(check, run);
         if (!check->checker->reference_source)
-            json_object_set_new(run, "advisory", json_string("GDB was not asked"));
-        results_append(results, "runs", run);
+            run->advisory = g_strdup("GDB was not asked");
+        parts_add(&results->runs, run);
     }
     recording_skipped(input_recording(check->input), &skipped, &skipped_period);
     for (guint i = 0; i < check->completeness->len; i++) {
-        json_t *entry = json_pack(
-            "{s:o, s:o, s:I, s:s}", "input", json_text(path), "unwinder",
-            json_text(((struct checked_subject *)check->checker->subjects->pdata[i])->subject->name),
-            "without_user_registers", (json_int_t)skipped, "gdb_selection",
-            describe_gdb_selection(check->checker));
+        const struct checked_subject *checked = check->checker->subjects->pdata[i];
+        struct completeness *entry = parts_add_new(&results->completeness, &completeness_schema);
 
-        json_object_update_new(entry, completeness_json(check->completeness->pdata[i]));
-        results_append(results, "completeness", entry);
+        entry->input = part_text(path);
+        entry->unwinder = part_text(checked->subject->name);
+        entry->without_user_registers = skipped;
+        entry->gdb_selection = g_strdup(describe_gdb_selection(check->checker));
+        completeness_meter_read(check->completeness->pdata[i], entry);
     }
 
-    json_t *cfi = check->scope ? scope_json(check->scope, path, error) : NULL;
+    const struct cfi_check *cfi = check->scope ? scope_finish(check->scope, path, error) : NULL;
 
     if (cfi)
-        results_append(results, "cfi", cfi);
+        parts_add(&results->cfi, cfi);
     return cfi || !check->scope;
 }
 
-static bool check_input(const struct check_options *options, const char *path, json_t *results,
+static bool check_input(const struct check_options *options, const char *path, struct results *results,
                         GError **error)
 {
     g_autoptr(input_t) input = input_open(path, options->symfs, error);
@@ -198,14 +197,15 @@ static bool check_input(const struct check_options *options, const char *path, j
 
     size_t tally_count = arch_count() * checker->subjects->len;
     g_autofree struct tally **tallies = g_new0(struct tally *, tally_count);
-    g_autoptr(GPtrArray) completeness = g_ptr_array_new_with_free_func((GDestroyNotify)completeness_destroy);
+    g_autoptr(GPtrArray) completeness =
+        g_ptr_array_new_with_free_func((GDestroyNotify)completeness_meter_destroy);
     struct input_check check = {options, input, checker, .tallies = tallies, .completeness = completeness};
     g_autofree char *command = explain_command(&check, NULL);
 
     if (options->only || options->strict_cfi)
         check.scope = scope_create(options->only, checker->rows, command);
     while (is_measured && completeness->len < checker->subjects->len)
-        g_ptr_array_add(completeness, completeness_create());
+        g_ptr_array_add(completeness, completeness_meter_create());
 
     bool is_done = judge_samples(&check, error) && add_results(&check, results, error);
 
@@ -216,9 +216,9 @@ static bool check_input(const struct check_options *options, const char *path, j
     return is_done;
 }
 
-json_t *check_inputs(const struct check_options *options, const char *const *paths, GError **error)
+struct results *check_inputs(const struct check_options *options, const char *const *paths, GError **error)
 {
-    g_autoptr(json_t) results = results_create();
+    g_autoptr(results_t) results = results_create();
 
     for (; *paths; paths++)
         if (!check_input(options, *paths, results, error))

@@ -4,9 +4,8 @@
 #ifndef UNWINDIFF_HARNESS_CHECK_CHECK_H
 #define UNWINDIFF_HARNESS_CHECK_CHECK_H
 
-#include <jansson.h>
-
 #include "harness/check/checker.h"
+#include "harness/results/results.h"
 
 /* All zeroes is a plain `check`. */
 struct check_options {
@@ -19,6 +18,6 @@ struct check_options {
 };
 
 /* `paths` ends with NULL. */
-json_t *check_inputs(const struct check_options *options, const char *const *paths, GError **error);
+struct results *check_inputs(const struct check_options *options, const char *const *paths, GError **error);
 
 #endif

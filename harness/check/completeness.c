@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "harness/check/judge/ending.h"
-#include "harness/system/text.h"
 
 #define LARGEST_DUMP 65528
 /* A share below this percentage is not worth advice. */
@@ -11,11 +10,11 @@
 
 /* Samples that share a cause, a cause and a module, or a thread. */
 struct group {
-    json_t *fields;
+    struct share *share;
     double weight, complete;
 };
 
-struct completeness {
+struct completeness_meter {
     uint64_t samples, dump_size;
     double weight, complete, cut;
     GHashTable *causes, *modules, *threads; /* a key to its struct group */
@@ -23,59 +22,62 @@ struct completeness {
 
 static void group_destroy(gpointer data)
 {
-    json_decref(((struct group *)data)->fields);
+    part_release(((struct group *)data)->share);
     g_free(data);
 }
 
-struct completeness *completeness_create(void)
+struct completeness_meter *completeness_meter_create(void)
 {
-    struct completeness *completeness = g_new0(struct completeness, 1);
+    struct completeness_meter *meter = g_new0(struct completeness_meter, 1);
 
-    completeness->causes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, group_destroy);
-    completeness->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, group_destroy);
-    completeness->threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, group_destroy);
-    return completeness;
+    meter->causes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, group_destroy);
+    meter->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, group_destroy);
+    meter->threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, group_destroy);
+    return meter;
 }
 
-void completeness_destroy(struct completeness *completeness)
+void completeness_meter_destroy(struct completeness_meter *meter)
 {
-    g_hash_table_unref(completeness->causes);
-    g_hash_table_unref(completeness->modules);
-    g_hash_table_unref(completeness->threads);
-    g_free(completeness);
+    g_hash_table_unref(meter->causes);
+    g_hash_table_unref(meter->modules);
+    g_hash_table_unref(meter->threads);
+    g_free(meter);
 }
 
-/* Takes `fields`, which are the group's key too. */
-static struct group *add_to_group(GHashTable *groups, json_t *fields, double weight)
+/* Takes the key. `fields` has those of the schema that name the group. */
+static struct group *add_to_group(GHashTable *groups, char *key, const struct schema *schema,
+                                  struct share fields, double weight)
 {
-    char *key = json_dumps(fields, JSON_COMPACT);
     struct group *group = g_hash_table_lookup(groups, key);
 
     if (!group) {
         group = g_new0(struct group, 1);
-        group->fields = json_incref(fields);
+        group->share = part_new(schema);
+        group->share->module = part_text(fields.module);
+        group->share->cause = part_text(fields.cause);
+        group->share->command = part_text(fields.command);
+        group->share->pid = fields.pid;
+        group->share->tid = fields.tid;
         g_hash_table_insert(groups, g_strdup(key), group);
     }
     group->weight += weight;
-    json_decref(fields);
-    free(key);
+    g_free(key);
     return group;
 }
 
-void completeness_add(struct completeness *completeness, struct rows *rows, const struct sample *sample,
-                      const struct stack *answer)
+void completeness_meter_add(struct completeness_meter *meter, struct rows *rows, const struct sample *sample,
+                            const struct stack *answer)
 {
     struct ending ending = {.cause = CAUSE_UNWINDER};
     const char *cause = NULL;
     double weight = (double)sample->period;
-    struct group *thread =
-        add_to_group(completeness->threads,
-                     json_pack("{s:I, s:I, s:o}", "pid", (json_int_t)sample->pid, "tid",
-                               (json_int_t)sample->tid, "command", json_text(sample->command)),
-                     weight);
+    struct group *thread = add_to_group(
+        meter->threads, g_strdup_printf("%u,%u,%s", sample->pid, sample->tid, sample->command ?: ""),
+        &thread_share_schema,
+        (struct share){.pid = sample->pid, .tid = sample->tid, .command = (char *)sample->command}, weight);
 
-    completeness->samples++;
-    completeness->weight += weight;
+    meter->samples++;
+    meter->weight += weight;
     if (!answer || answer->status == STACK_UNSUPPORTED)
         cause = outcome_name(OUTCOME_UNSUPPORTED);
     else if (answer->status == STACK_UNASKED)
@@ -83,21 +85,22 @@ void completeness_add(struct completeness *completeness, struct rows *rows, cons
     else if (answer->count)
         ending = find_ending(rows, sample, answer);
     if (!ending.cause) {
-        completeness->complete += weight;
+        meter->complete += weight;
         thread->complete += weight;
         return;
     }
     if (ending.cause == CAUSE_DUMP_LIMIT && ending.dump_is_full) {
-        completeness->cut += weight;
-        completeness->dump_size = sample->requested_stack_size;
+        meter->cut += weight;
+        meter->dump_size = sample->requested_stack_size;
     }
     cause = cause ?: cause_name(ending.cause);
-    add_to_group(completeness->causes, json_pack("{s:s}", "cause", cause), weight);
-    add_to_group(completeness->modules,
-                 json_pack("{s:o, s:s}", "module",
-                           json_text(ending.module ? module_short_name(ending.module) : "[none]"), "cause",
-                           cause),
+
+    const char *module = ending.module ? module_short_name(ending.module) : "[none]";
+
+    add_to_group(meter->causes, g_strdup(cause), &cause_share_schema, (struct share){.cause = (char *)cause},
                  weight);
+    add_to_group(meter->modules, g_strjoin("\n", module, cause, NULL), &module_share_schema,
+                 (struct share){.module = (char *)module, .cause = (char *)cause}, weight);
 }
 
 static double percent(double part, double whole)
@@ -113,21 +116,19 @@ static gint compare_weights(gconstpointer left_key, gconstpointer right_key, gpo
     return left != right ? (left < right) - (left > right) : strcmp(left_key, right_key);
 }
 
-static json_t *groups_json(const struct completeness *completeness, GHashTable *groups)
+static GPtrArray *list_shares(const struct completeness_meter *meter, GHashTable *groups)
 {
     g_autoptr(GList) keys = g_list_sort_with_data(g_hash_table_get_keys(groups), compare_weights, groups);
-    json_t *array = json_array();
+    GPtrArray *shares = NULL;
 
     for (const GList *key = keys; key; key = key->next) {
         const struct group *group = g_hash_table_lookup(groups, key->data);
 
-        json_object_set_new(group->fields, "share", json_real(percent(group->weight, completeness->weight)));
-        if (groups == completeness->threads)
-            json_object_set_new(group->fields, "complete",
-                                json_real(percent(group->complete, group->weight)));
-        json_array_append(array, group->fields);
+        group->share->share = percent(group->weight, meter->weight);
+        group->share->complete = percent(group->complete, group->weight);
+        parts_add(&shares, group->share);
     }
-    return array;
+    return shares;
 }
 
 /* Each goes on from the name of the module. */
@@ -156,41 +157,36 @@ static const char *advice_for(enum cause cause)
     }
 }
 
-static json_t *advice_json(const struct completeness *completeness, const json_t *modules)
+static GPtrArray *list_advice(const struct completeness_meter *meter, const GPtrArray *modules)
 {
-    json_t *advice = json_array();
-    double cut = percent(completeness->cut, completeness->weight);
-    uint64_t size = completeness->dump_size;
-    size_t index;
-    json_t *entry;
+    GPtrArray *advice = NULL;
+    double cut = percent(meter->cut, meter->weight);
+    uint64_t size = meter->dump_size;
 
     if (cut >= ADVICE_THRESHOLD && size < LARGEST_DUMP - 1024)
-        json_array_append_new(advice, json_sprintf("%.1f%% of stacks end at the %.3g KB limit: record with "
-                                                   "`--call-graph dwarf,%" PRIu64 "`",
-                                                   cut, (double)size / 1024, MIN(4 * size, LARGEST_DUMP)));
+        texts_add(&advice,
+                  "%.1f%% of stacks end at the %.3g KB limit: record with `--call-graph dwarf,%" PRIu64 "`",
+                  cut, (double)size / 1024, MIN(4 * size, LARGEST_DUMP));
     else if (cut >= ADVICE_THRESHOLD)
-        json_array_append_new(advice,
-                              json_sprintf("%.1f%% of stacks are deeper than perf's largest dump: build with "
-                                           "frame pointers and record with `--call-graph fp`",
-                                           cut));
-    json_array_foreach (modules, index, entry) {
-        double share = json_real_value(json_object_get(entry, "share"));
-        const char *text = advice_for(cause_by_name(json_member_text(entry, "cause")));
+        texts_add(&advice,
+                  "%.1f%% of stacks are deeper than perf's largest dump: build with frame pointers and "
+                  "record with `--call-graph fp`",
+                  cut);
+    list_foreach (const struct share, entry, modules) {
+        const char *text = advice_for(cause_by_name(entry->cause));
 
-        if (share >= ADVICE_THRESHOLD && text)
-            json_array_append_new(advice, json_sprintf("%.1f%% stop in %s, %s", share,
-                                                       json_member_text(entry, "module"), text));
+        if (entry->share >= ADVICE_THRESHOLD && text)
+            texts_add(&advice, "%.1f%% stop in %s, %s", entry->share, entry->module, text);
     }
     return advice;
 }
 
-json_t *completeness_json(const struct completeness *completeness)
+void completeness_meter_read(const struct completeness_meter *meter, struct completeness *into)
 {
-    json_t *modules = groups_json(completeness, completeness->modules);
-
-    return json_pack("{s:I, s:f, s:o, s:o, s:o, s:o}", "samples", (json_int_t)completeness->samples,
-                     "complete", percent(completeness->complete, completeness->weight), "causes",
-                     groups_json(completeness, completeness->causes), "modules", modules, "threads",
-                     groups_json(completeness, completeness->threads), "advice",
-                     advice_json(completeness, modules));
+    into->samples = meter->samples;
+    into->complete = percent(meter->complete, meter->weight);
+    into->causes = list_shares(meter, meter->causes);
+    into->modules = list_shares(meter, meter->modules);
+    into->threads = list_shares(meter, meter->threads);
+    into->advice = list_advice(meter, into->modules);
 }

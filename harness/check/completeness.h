@@ -5,18 +5,17 @@
 #ifndef UNWINDIFF_HARNESS_CHECK_COMPLETENESS_H
 #define UNWINDIFF_HARNESS_CHECK_COMPLETENESS_H
 
-#include <jansson.h>
-
 #include "harness/check/judge/walk.h"
+#include "harness/results/results.h"
 
-struct completeness;
+struct completeness_meter;
 
-struct completeness *completeness_create(void);
-void completeness_destroy(struct completeness *completeness);
+struct completeness_meter *completeness_meter_create(void);
+void completeness_meter_destroy(struct completeness_meter *meter);
 /* `answer` is NULL for a sample of an architecture that we lack. */
-void completeness_add(struct completeness *completeness, struct rows *rows, const struct sample *sample,
-                      const struct stack *answer);
-/* The measured fields of an entry of the results' "completeness". */
-json_t *completeness_json(const struct completeness *completeness);
+void completeness_meter_add(struct completeness_meter *meter, struct rows *rows, const struct sample *sample,
+                            const struct stack *answer);
+/* Fills in the fields that are measured. */
+void completeness_meter_read(const struct completeness_meter *meter, struct completeness *into);
 
 #endif

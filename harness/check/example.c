@@ -9,26 +9,6 @@
 #define CONTEXT_FRAMES 2
 #define MAX_EXAMPLE_FRAMES 12
 
-struct frame blamed_frame(const struct walk_setting *setting, const struct verdict *verdict)
-{
-    const struct sample *sample = setting->sample;
-
-    if (verdict->blamed_frame < setting->reference->count)
-        return setting->reference->frames[verdict->blamed_frame];
-    return (struct frame){.pc = sample->snapshot.registers.value[arch_pc(sample->arch)]};
-}
-
-struct place blamed_place(const struct walk_setting *setting, const struct verdict *verdict)
-{
-    const struct sample *sample = setting->sample;
-    struct frame frame = blamed_frame(setting, verdict);
-    uint64_t address = frame_lookup_address(&frame);
-
-    return place_of(
-        sample->space, &frame,
-        rows_find(setting->rows, sample->arch, address_space_find(sample->space, address), address));
-}
-
 static void append_mismatch(GString *text, const struct walk_setting *setting, const struct verdict *verdict)
 {
     const struct arch *arch = setting->sample->arch;
@@ -119,53 +99,56 @@ static char *sentence(const struct walk_setting *setting, const struct verdict *
     return g_string_free(text, FALSE);
 }
 
-json_t *step_json(const struct walk_setting *setting, const struct verdict *verdict)
+struct example *example_of_step(const struct walk_setting *setting, const struct verdict *verdict)
 {
+    struct example *example = part_new(&example_schema);
     struct walk walk = {0};
-    json_t *slots = json_array();
 
     if (verdict->blamed_frame < setting->reference->count)
         walk_to(&walk, setting, verdict->blamed_frame + 1);
+    example->blamed_frame = verdict->blamed_frame;
+    example->offset = blamed_place(setting, verdict).offset;
+    example->row = walk.row ? row_describe(walk.row, setting->sample->arch) : NULL;
+    for (const struct slot *slot = walk.slots; slot < walk.slots + walk.slot_count; slot++) {
+        struct example_slot *shown = parts_add_new(&example->slots, &example_slot_schema);
 
-    g_autofree char *row = walk.row ? row_describe(walk.row, setting->sample->arch) : NULL;
-
-    for (const struct slot *slot = walk.slots; slot < walk.slots + walk.slot_count; slot++)
-        json_array_append_new(
-            slots, json_pack("{s:s, s:o, s:o}", "name", slot->name, "address", json_address(slot->address),
-                             "value", slot->value.lost ? json_null() : json_address(slot->value.bits)));
-    return json_pack("{s:i, s:o, s:o, s:o}", "blamed_frame", (int)verdict->blamed_frame, "offset",
-                     json_address(blamed_place(setting, verdict).offset), "row", json_text(row), "slots",
-                     slots);
+        shown->name = g_strdup(slot->name);
+        shown->address = slot->address;
+        shown->value = (struct optional){!slot->value.lost, slot->value.bits};
+    }
+    return example;
 }
 
-static json_t *stack_json(const struct sample *sample, const char *name, const struct stack *stack,
-                          const struct verdict *verdict)
+static void add_stack(struct example *example, const struct sample *sample, const char *name,
+                      const struct stack *stack, const struct verdict *verdict)
 {
+    struct example_stack *shown = parts_add_new(&example->stacks, &example_stack_schema);
     size_t end = verdict->frame + CONTEXT_FRAMES + 1;
     size_t first = MAX(verdict->blamed_frame, CONTEXT_FRAMES) - CONTEXT_FRAMES;
-    json_t *frames = json_array();
 
-    first = MAX(first + MAX_EXAMPLE_FRAMES, end) - MAX_EXAMPLE_FRAMES;
-    for (size_t i = first; i < MIN(end, stack->count); i++)
-        json_array_append_new(frames,
+    shown->name = part_text(name);
+    shown->stop = part_text(stack->stop);
+    shown->depth = stack->count;
+    shown->first = MAX(first + MAX_EXAMPLE_FRAMES, end) - MAX_EXAMPLE_FRAMES;
+    shown->frames = json_array();
+    for (size_t i = shown->first; i < MIN(end, stack->count); i++)
+        json_array_append_new(shown->frames,
                               frame_json(sample, &stack->frames[i],
                                          verdict->outcome == OUTCOME_WRONG_REGISTER && i == verdict->frame));
-    return json_pack("{s:o, s:o, s:i, s:i, s:o}", "name", json_text(name), "stop", json_text(stack->stop),
-                     "depth", (int)stack->count, "first", (int)first, "frames", frames);
 }
 
-json_t *example_json(const struct walk_setting *setting, const struct verdict *verdict, const char *unwinder)
+struct example *example_create(const struct walk_setting *setting, const struct verdict *verdict,
+                               const char *unwinder)
 {
-    const struct sample *sample = setting->sample;
+    struct example *example = example_of_step(setting, verdict);
     g_autofree char *text = sentence(setting, verdict, unwinder);
-    json_t *stacks = json_pack("[o]", stack_json(sample, setting->reference_is_true ? "execution" : "gdb",
-                                                 setting->reference, verdict));
-    json_t *example = json_pack("{s:I, s:o, s:i}", "sample", (json_int_t)sample->index, "sentence",
-                                json_text(text), "frame", (int)verdict->frame);
 
+    example->sample = setting->sample->index;
+    example->sentence = part_text(text);
+    example->frame = verdict->frame;
+    add_stack(example, setting->sample, setting->reference_is_true ? "execution" : "gdb", setting->reference,
+              verdict);
     if (setting->answer)
-        json_array_append_new(stacks, stack_json(sample, unwinder, setting->answer, verdict));
-    json_object_update_new(example, step_json(setting, verdict));
-    json_object_set_new(example, "stacks", stacks);
+        add_stack(example, setting->sample, unwinder, setting->answer, verdict);
     return example;
 }

@@ -12,7 +12,10 @@ void findings_destroy(struct findings *findings);
 
 void findings_add(struct findings *findings, const struct walk_setting *setting,
                   const struct verdict *verdict);
-/* An array, most samples first. */
-json_t *findings_json(const struct findings *findings);
+/* Of struct finding, most samples first. The caller frees the list. */
+GPtrArray *findings_list(const struct findings *findings);
+
+/* The ID of the finding that a failure belongs to. The caller frees it. */
+char *finding_id(const struct walk_setting *setting, const struct verdict *verdict);
 
 #endif

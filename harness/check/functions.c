@@ -4,14 +4,13 @@
 
 #include "arch/assembly.h"
 #include "harness/disassembly/disassembly.h"
-#include "harness/system/text.h"
 
 struct function {
     char *module, *name;
-    json_t *instructions;                   /* NULL if they could not be read */
-    GHashTable *sampled;                    /* offsets */
-    json_t *first_overwrite[MAX_REGISTERS]; /* one of `instructions`, or NULL */
-    uint64_t matched_by_chance;             /* registers */
+    GArray *instructions; /* of struct instruction_text; empty if they could not be read */
+    GHashTable *sampled;  /* offsets */
+    const struct instruction_text *first_overwrite[MAX_REGISTERS]; /* one of `instructions`, or NULL */
+    uint64_t matched_by_chance;                                    /* registers */
     const struct arch *arch;
 };
 
@@ -26,7 +25,7 @@ static void function_destroy(gpointer data)
     struct function *function = data;
 
     g_hash_table_unref(function->sampled);
-    json_decref(function->instructions);
+    g_array_unref(function->instructions);
     g_free(function->module);
     g_free(function->name);
     g_free(function);
@@ -54,23 +53,16 @@ void functions_destroy(struct functions *functions)
     g_free(functions);
 }
 
-static uint64_t offset_of(const json_t *instruction)
+static bool keeps_value(const GPtrArray *rows, uint64_t address, unsigned number)
 {
-    return g_ascii_strtoull(json_member_text(instruction, "offset"), NULL, 16);
+    list_foreach (const struct row, row, rows)
+        if (row->start <= address && address < row->end)
+            return row->return_address.kind != RULE_UNDEFINED && rule_keeps_value(&row->registers[number]);
+    return false;
 }
 
-static bool keeps_value(struct rows *rows, const struct arch *arch, const struct module *module,
-                        const json_t *instruction, unsigned number)
-{
-    const struct row *row = rows_find(rows, arch, module, module->layout.bias + offset_of(instruction));
-
-    return row && row->return_address.kind != RULE_UNDEFINED &&
-           (row->registers[number].kind == RULE_SAME ||
-            row->registers[number].kind == RULE_SAME_OR_UNDEFINED);
-}
-
-static json_t *find_overwrite(struct rows *rows, const struct function *function, const struct module *module,
-                              const struct arch_register *entry)
+static const struct instruction_text *find_overwrite(const struct function *function, const GPtrArray *rows,
+                                                     const struct arch_register *entry)
 {
     g_autoptr(GString) pattern = g_string_new(arch_assembly(function->arch)->overwrite);
 
@@ -78,13 +70,13 @@ static json_t *find_overwrite(struct rows *rows, const struct function *function
 
     g_autoptr(GRegex) regex = g_regex_new(pattern->str, 0, 0, NULL);
 
-    for (size_t i = 0; i + 1 < json_array_size(function->instructions); i++) {
-        json_t *instruction = json_array_get(function->instructions, i);
+    for (guint i = 0; i + 1 < function->instructions->len; i++) {
+        const struct instruction_text *instruction =
+            &g_array_index(function->instructions, struct instruction_text, i);
 
-        if (g_regex_match(regex, json_member_text(instruction, "text"), 0, NULL) &&
-            keeps_value(rows, function->arch, module, instruction, entry->number) &&
-            keeps_value(rows, function->arch, module, json_array_get(function->instructions, i + 1),
-                        entry->number))
+        if (g_regex_match(regex, instruction->text, 0, NULL) &&
+            keeps_value(rows, instruction[0].address, entry->number) &&
+            keeps_value(rows, instruction[1].address, entry->number))
             return instruction;
     }
     return NULL;
@@ -102,18 +94,25 @@ static struct function *function_at(struct functions *functions, const struct ar
 
     if (function)
         return function;
+
+    g_autofree char *name = place_function(place);
+    g_autoptr(GPtrArray) rows = tables_list_rows(rows_tables_of(functions->rows, arch, place->module),
+                                                 place->start, place->start + place->size);
+
     function = g_new0(struct function, 1);
     function->arch = arch;
-    function->module = g_strdup(place->module_name);
-    function->name = place_function(place);
+    function->module = part_text(place->module_name);
+    function->name = part_text(name);
     function->sampled = g_hash_table_new(NULL, NULL);
     if (!functions->error)
         function->instructions = disassemble(arch, place->module->layout.path, place->start,
                                              place->start + place->size, &functions->error);
+    if (!function->instructions)
+        function->instructions = instruction_texts_new();
     for (size_t i = 0; i < arch->register_count; i++)
         if (arch_callee_saved(arch) & register_bit(arch->registers[i].number))
             function->first_overwrite[arch->registers[i].number] =
-                find_overwrite(functions->rows, function, place->module, &arch->registers[i]);
+                find_overwrite(function, rows, &arch->registers[i]);
     g_tree_insert(functions->all, g_steal_pointer(&key), function);
     return function;
 }
@@ -133,9 +132,9 @@ bool functions_overwrite(struct functions *functions, const struct arch *arch, c
     uint64_t found = 0;
 
     for (uint64_t left = function ? registers : 0; left; left &= left - 1) {
-        const json_t *instruction = function->first_overwrite[__builtin_ctzll(left)];
+        const struct instruction_text *instruction = function->first_overwrite[__builtin_ctzll(left)];
 
-        if (instruction && offset_of(instruction) < place->offset)
+        if (instruction && instruction->address < place->offset)
             found |= register_bit(__builtin_ctzll(left));
     }
     if (found)
@@ -148,42 +147,48 @@ const GError *functions_error(const struct functions *functions)
     return functions->error;
 }
 
-json_t *functions_never_ran(struct functions *functions)
+static void list_never_ran(const struct function *function, struct unrun_code *code)
 {
-    json_t *list = json_array(), *instruction;
-    size_t index;
+    code->module = g_strdup(function->module);
+    code->symbol = g_strdup(function->name);
+    for (guint i = 0; i < function->instructions->len; i++) {
+        const struct instruction_text *instruction =
+            &g_array_index(function->instructions, struct instruction_text, i);
 
-    for (GTreeNode *node = g_tree_node_first(functions->all); node; node = g_tree_node_next(node)) {
-        const struct function *function = g_tree_node_value(node);
-        g_autoptr(json_t) missed = json_array();
+        if (g_hash_table_contains(function->sampled, GSIZE_TO_POINTER(instruction->address)))
+            continue;
 
-        json_array_foreach (function->instructions, index, instruction)
-            if (!g_hash_table_contains(function->sampled, GSIZE_TO_POINTER(offset_of(instruction))))
-                json_array_append(missed, instruction);
-        if (g_hash_table_size(function->sampled))
-            json_array_append_new(list,
-                                  json_pack("{s:o, s:o, s:O}", "module", json_text(function->module),
-                                            "symbol", json_text(function->name), "instructions", missed));
+        struct listed_instruction *listed = parts_add_new(&code->instructions, &listed_instruction_schema);
+
+        listed->offset = instruction->address;
+        listed->text = g_strdup(instruction->text);
     }
-    return list;
 }
 
-json_t *functions_overwrites(const struct functions *functions)
+void functions_list_never_ran(const struct functions *functions, struct cfi_check *check)
 {
-    json_t *list = json_array();
+    for (GTreeNode *node = g_tree_node_first(functions->all); node; node = g_tree_node_next(node)) {
+        const struct function *function = g_tree_node_value(node);
 
+        if (g_hash_table_size(function->sampled))
+            list_never_ran(function, parts_add_new(&check->never_ran, &unrun_code_schema));
+    }
+}
+
+void functions_list_overwrites(const struct functions *functions, struct cfi_check *check)
+{
     for (GTreeNode *node = g_tree_node_first(functions->all); node; node = g_tree_node_next(node)) {
         const struct function *function = g_tree_node_value(node);
 
         for (uint64_t left = function->matched_by_chance; left; left &= left - 1) {
             unsigned number = __builtin_ctzll(left);
-            json_t *entry = json_pack("{s:o, s:o, s:s}", "module", json_text(function->module), "symbol",
-                                      json_text(function->name), "register",
-                                      arch_register_by_number(function->arch, number)->name);
+            struct overwrite *overwrite = parts_add_new(&check->overwrites, &overwrite_schema);
 
-            json_object_update(entry, function->first_overwrite[number]);
-            json_array_append_new(list, entry);
+            overwrite->module = g_strdup(function->module);
+            overwrite->symbol = g_strdup(function->name);
+            overwrite->register_name = g_strdup(arch_register_by_number(function->arch, number)->name);
+            overwrite->offset = function->first_overwrite[number]->address;
+            overwrite->text = g_strdup(function->first_overwrite[number]->text);
         }
     }
-    return list;
 }

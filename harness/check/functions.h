@@ -2,9 +2,8 @@
 #ifndef UNWINDIFF_HARNESS_CHECK_FUNCTIONS_H
 #define UNWINDIFF_HARNESS_CHECK_FUNCTIONS_H
 
-#include <jansson.h>
-
 #include "harness/check/judge/place.h"
+#include "harness/results/results.h"
 #include "harness/tables/rows.h"
 
 struct functions;
@@ -22,8 +21,8 @@ bool functions_overwrite(struct functions *functions, const struct arch *arch, c
 /* Why some function could not be disassembled, or NULL. Nothing is known of what such a one overwrites. */
 const GError *functions_error(const struct functions *functions);
 
-/* The "never_ran" and the "overwrites" of docs/results.md. */
-json_t *functions_never_ran(struct functions *functions);
-json_t *functions_overwrites(const struct functions *functions);
+/* These add to the check's lists of the same names. */
+void functions_list_never_ran(const struct functions *functions, struct cfi_check *check);
+void functions_list_overwrites(const struct functions *functions, struct cfi_check *check);
 
 #endif

@@ -5,15 +5,11 @@
 #include "harness/check/judge/row_check.h"
 #include "harness/results/results.h"
 #include "harness/system/message.h"
-#include "harness/system/text.h"
 
 struct scope {
     char *const *only;
     const struct arch *arch;
-    bool is_checked; /* only execution can show CFI to be wrong */
-    json_int_t samples, checked, wrong;
-    json_int_t left_out, left_out_in_doubt;
-    json_t *unchecked; /* a reason to its count of samples */
+    struct cfi_check *check;
     struct findings *findings;
     struct functions *functions;
 };
@@ -29,7 +25,9 @@ struct scope *scope_create(char *const *only, struct rows *rows, const char *com
     struct scope *scope = g_new0(struct scope, 1);
 
     scope->only = only;
-    scope->unchecked = json_object();
+    scope->check = part_new(&cfi_check_schema);
+    scope->check->samples_checked = scope->check->samples_wrong = optional_of(0);
+    scope->check->samples_not_checked = g_ptr_array_new_with_free_func(part_release);
     scope->findings = findings_create(NULL, command);
     scope->functions = functions_create(rows);
     return scope;
@@ -39,7 +37,7 @@ void scope_destroy(struct scope *scope)
 {
     if (!scope)
         return;
-    json_decref(scope->unchecked);
+    part_release(scope->check);
     findings_destroy(scope->findings);
     functions_destroy(scope->functions);
     g_free(scope);
@@ -98,17 +96,16 @@ static void check_frame(struct scope *scope, const struct walk_setting *setting,
 
 static void count_sample(struct scope *scope, const struct stack *reference, const struct sample_check *found)
 {
-    scope->samples += found->is_inside;
+    scope->check->samples += found->is_inside;
     if (!found->is_inside) {
-        scope->left_out++;
-        scope->left_out_in_doubt += !stack_reached_root(reference);
+        scope->check->left_out++;
+        scope->check->left_out_in_doubt += !stack_reached_root(reference);
     } else if (found->is_wrong) {
-        scope->wrong++;
+        scope->check->samples_wrong.value++;
     } else if (found->unchecked) {
-        json_object_set_new(scope->unchecked, found->unchecked,
-                            json_integer(member_count(scope->unchecked, found->unchecked) + 1));
+        pairs_obtain(&scope->check->samples_not_checked, found->unchecked)->count++;
     } else {
-        scope->checked++;
+        scope->check->samples_checked.value++;
     }
 }
 
@@ -119,7 +116,7 @@ bool scope_add_sample(struct scope *scope, const struct walk_setting *setting)
     struct walk walk;
 
     scope->arch = setting->sample->arch;
-    scope->is_checked = setting->reference_is_true;
+    scope->check->checked = setting->reference_is_true;
     helped.answer = setting->reference;
     walk_start(&walk, &helped);
     for (uint32_t frame = 0; frame < MAX(setting->reference->count, 1); frame++) {
@@ -135,13 +132,13 @@ bool scope_add_sample(struct scope *scope, const struct walk_setting *setting)
     return found.is_inside;
 }
 
-json_t *scope_json(const struct scope *scope, const char *input, GError **error)
+struct cfi_check *scope_finish(struct scope *scope, const char *input, GError **error)
 {
     g_autofree char *only = scope->only ? g_strjoinv(", ", (char **)scope->only) : g_strdup("all code");
 
-    if (!scope->samples) {
+    if (!scope->check->samples) {
         set_error(error, "no sample of %s has a frame in %s; %s", input, only,
-                  scope->is_checked && scope->left_out_in_doubt
+                  scope->check->checked && scope->check->left_out_in_doubt
                       ? "execution did not show the outer frames of some, so record from further out"
                       : "`unwindiff unwind` shows the names");
         return NULL;
@@ -150,16 +147,13 @@ json_t *scope_json(const struct scope *scope, const char *input, GError **error)
         g_propagate_error(error, g_error_copy(functions_error(scope->functions)));
         return NULL;
     }
-
-    json_t *entry = json_pack("{s:b, s:o, s:s, s:o, s:b, s:I, s:I, s:I}", "checked", scope->is_checked,
-                              "input", json_text(input), "arch", scope->arch->name, "only", json_text(only),
-                              "all_code", !scope->only, "samples", scope->samples, "left_out",
-                              scope->left_out, "left_out_in_doubt", scope->left_out_in_doubt);
-
-    json_object_update_new(
-        entry, json_pack("{s:I, s:I, s:O, s:o, s:o, s:o}", "samples_checked", scope->checked, "samples_wrong",
-                         scope->wrong, "samples_not_checked", scope->unchecked, "findings",
-                         findings_json(scope->findings), "overwrites", functions_overwrites(scope->functions),
-                         "never_ran", scope->only ? functions_never_ran(scope->functions) : json_array()));
-    return entry;
+    scope->check->input = part_text(input);
+    scope->check->arch = g_strdup(scope->arch->name);
+    scope->check->only = part_text(only);
+    scope->check->all_code = !scope->only;
+    scope->check->findings = findings_list(scope->findings);
+    functions_list_overwrites(scope->functions, scope->check);
+    if (scope->only)
+        functions_list_never_ran(scope->functions, scope->check);
+    return scope->check;
 }

@@ -20,7 +20,7 @@ bool scope_is_blamed(const struct scope *scope, const struct walk_setting *setti
                      const struct verdict *verdict);
 /* Returns whether the sample has a frame in the code, and if so checks the CFI of those frames. */
 bool scope_add_sample(struct scope *scope, const struct walk_setting *setting);
-/* An entry of the results' "cfi". Fails if no sample had a frame in the code. */
-json_t *scope_json(const struct scope *scope, const char *input, GError **error);
+/* Fails if no sample had a frame in the code. The check is the scope's, and may be taken only once. */
+struct cfi_check *scope_finish(struct scope *scope, const char *input, GError **error);
 
 #endif

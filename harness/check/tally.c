@@ -2,86 +2,105 @@
 
 #include "harness/check/findings.h"
 #include "harness/check/judge/right_values.h"
-#include "harness/check/subjects/stored.h"
-#include "harness/results/ranges.h"
-#include "harness/system/text.h"
 
 struct tally {
-    json_t *fields;
-    json_int_t samples, outcomes[OUTCOME_COUNT], causes[CAUSE_COUNT];
-    json_int_t frames_checked, stack_pointers_checked, registers_checked;
-    json_int_t leaning_on_gdb;
-    GArray *correct;
-    GTree *right_values;
+    struct run *run;
+    GTree *right_values; /* struct right_values to the group that has them */
     struct findings *findings;
 };
+
+static int compare_values(gconstpointer left_key, gconstpointer right_key)
+{
+    const struct right_values *left = left_key, *right = right_key;
+    const uint64_t pairs[][2] = {{left->frames, right->frames},
+                                 {left->stack_pointers, right->stack_pointers},
+                                 {left->registers, right->registers},
+                                 {left->wrong_registers, right->wrong_registers}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
+        if (pairs[i][0] != pairs[i][1])
+            return pairs[i][0] < pairs[i][1] ? -1 : 1;
+    return 0;
+}
+
+static int compare_groups(gconstpointer left, gconstpointer right)
+{
+    return compare_values(&(*(struct right_values_group *const *)left)->values,
+                          &(*(struct right_values_group *const *)right)->values);
+}
 
 struct tally *tally_create(const struct checker *checker, const struct checked_subject *checked,
                            const char *command)
 {
     const struct unwinder_description *description = &checked->traits->description;
-    struct tally *tally = g_new0(struct tally, 1);
+    struct tally *tally = g_new(struct tally, 1);
+    struct run *run = part_new(&run_schema);
 
-    tally->fields = json_pack("{s:s, s:o, s:o, s:o, s:o, s:b, s:b, s:s}", "arch", checker->sample->arch->name,
-                              "unwinder", json_text(checked->subject->name), "unwinder_version",
-                              json_text(description->version ?: ""), "unwinder_spec",
-                              json_text(checked->spec), "api", json_text(description->api ?: ""), "emulated",
-                              checked->traits->emulated, "requested", checker->options.unwinders != NULL,
-                              "reference", checker->reference_is_true ? "execution" : "gdb");
-    json_object_set_new(tally->fields, "system_library", json_boolean(checked->subject->is_of_system));
-    tally->correct = ranges_new();
-    tally->right_values = right_values_table_new();
-    tally->findings = findings_create(checked->subject->name, command);
+    run->arch = g_strdup(checker->sample->arch->name);
+    run->unwinder = part_text(checked->subject->name);
+    run->unwinder_version = part_text(description->version ?: "");
+    run->unwinder_spec = part_text(checked->spec);
+    run->api = part_text(description->api ?: "");
+    run->emulated = checked->traits->emulated;
+    run->requested = optional_of(checker->options.unwinders != NULL);
+    run->reference = g_strdup(checker->reference_is_true ? "execution" : "gdb");
+    run->system_library = optional_of(checked->subject->is_of_system);
+    run->correct_ranges = ranges_new();
+    run->right_values = g_ptr_array_new_with_free_func(part_release);
+    *tally =
+        (struct tally){run, g_tree_new(compare_values), findings_create(checked->subject->name, command)};
     return tally;
 }
 
 void tally_destroy(struct tally *tally)
 {
     findings_destroy(tally->findings);
-    g_array_unref(tally->correct);
     g_tree_unref(tally->right_values);
-    json_decref(tally->fields);
+    part_release(tally->run);
     g_free(tally);
+}
+
+static void add_right_values(struct tally *tally, uint64_t sample, struct right_values values)
+{
+    if (!values.frames)
+        return;
+
+    struct right_values_group *group = g_tree_lookup(tally->right_values, &values);
+
+    if (!group) {
+        group = parts_add_new(&tally->run->right_values, &right_values_group_schema);
+        group->values = values;
+        group->ranges = ranges_new();
+        g_tree_insert(tally->right_values, &group->values, group);
+    }
+    ranges_add(group->ranges, sample, sample);
 }
 
 void tally_add(struct tally *tally, const struct walk_setting *setting, const struct verdict *verdict)
 {
-    tally->samples++;
-    if (strcmp(setting->reference->stop, STOP_GDB_FRAMES) == 0)
-        tally->leaning_on_gdb++;
-    tally->outcomes[verdict->outcome]++;
-    tally->frames_checked += verdict->frames_checked;
-    tally->stack_pointers_checked += verdict->stack_pointers_checked;
-    tally->registers_checked += verdict->registers_checked;
-    right_values_table_add(tally->right_values, setting->sample->index, right_values_count(setting, verdict));
+    struct run *run = tally->run;
+    uint64_t sample = setting->sample->index;
+
+    run->samples++;
+    run->outer_frames_from_gdb += strcmp(setting->reference->stop, STOP_GDB_FRAMES) == 0;
+    run->outcomes[verdict->outcome]++;
+    run->frames_checked += verdict->frames_checked;
+    run->stack_pointers_checked += verdict->stack_pointers_checked;
+    run->registers_checked += verdict->registers_checked;
+    add_right_values(tally, sample, right_values_count(setting, verdict));
     if (verdict->outcome == OUTCOME_CORRECT) {
-        ranges_add(tally->correct, setting->sample->index, setting->sample->index);
+        ranges_add(run->correct_ranges, sample, sample);
     } else if (outcome_is_failure(verdict->outcome)) {
-        tally->causes[verdict->cause]++;
+        run->causes[verdict->cause]++;
         findings_add(tally->findings, setting, verdict);
-    } else if (verdict->outcome == OUTCOME_UNSUPPORTED && tally->outcomes[OUTCOME_UNSUPPORTED] == 1) {
-        json_object_set_new(tally->fields, "unsupported", json_text(setting->answer->detail));
+    } else if (verdict->outcome == OUTCOME_UNSUPPORTED && !run->unsupported) {
+        run->unsupported = part_text(setting->answer->detail);
     }
 }
 
-json_t *tally_json(const struct tally *tally)
+struct run *tally_finish(struct tally *tally)
 {
-    json_t *run = json_copy(tally->fields), *outcomes = json_object(), *causes = json_object();
-
-    for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
-        if (tally->outcomes[outcome])
-            json_object_set_new(outcomes, outcome_name(outcome), json_integer(tally->outcomes[outcome]));
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (tally->causes[cause])
-            json_object_set_new(causes, cause_name(cause), json_integer(tally->causes[cause]));
-    if (tally->leaning_on_gdb)
-        json_object_set_new(run, "outer_frames_from_gdb", json_integer(tally->leaning_on_gdb));
-    json_object_update_new(
-        run,
-        json_pack("{s:I, s:o, s:o, s:o, s:I, s:I, s:I, s:o}", "samples", tally->samples, "outcomes", outcomes,
-                  "causes", causes, "correct_ranges", ranges_to_json(tally->correct), "frames_checked",
-                  tally->frames_checked, "stack_pointers_checked", tally->stack_pointers_checked,
-                  "registers_checked", tally->registers_checked, "findings", findings_json(tally->findings)));
-    json_object_set_new(run, "right_values", right_values_table_to_json(tally->right_values));
-    return run;
+    g_ptr_array_sort(tally->run->right_values, compare_groups);
+    tally->run->findings = findings_list(tally->findings);
+    return tally->run;
 }

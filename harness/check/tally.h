@@ -2,9 +2,8 @@
 #ifndef UNWINDIFF_HARNESS_CHECK_TALLY_H
 #define UNWINDIFF_HARNESS_CHECK_TALLY_H
 
-#include <jansson.h>
-
 #include "harness/check/checker.h"
+#include "harness/results/results.h"
 
 struct tally;
 
@@ -14,7 +13,8 @@ struct tally *tally_create(const struct checker *checker, const struct checked_s
                            const char *command);
 void tally_destroy(struct tally *tally);
 void tally_add(struct tally *tally, const struct walk_setting *setting, const struct verdict *verdict);
-/* All fields of a run but those that describe the input. */
-json_t *tally_json(const struct tally *tally);
+/* The run, with all fields but those that describe the input. It is the tally's, and may be taken only once.
+ */
+struct run *tally_finish(struct tally *tally);
 
 #endif

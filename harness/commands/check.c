@@ -19,7 +19,7 @@ void check_arguments_clear(struct check_arguments *arguments)
     g_free(arguments->baseline);
     g_free(arguments->json);
     g_clear_pointer(&arguments->policy.expectations, g_ptr_array_unref);
-    json_decref(arguments->old_results);
+    part_release(arguments->old_results);
 }
 
 GOptionEntry *checker_option_entries(struct check_arguments *arguments)
@@ -153,23 +153,19 @@ void check_add_to_guard(const struct check_arguments *arguments, struct guard *g
 
 int check_with_arguments(const struct check_arguments *arguments, const char *const *inputs, GError **error)
 {
-    g_autoptr(json_t) results = check_inputs(&arguments->options, inputs, error);
+    g_autoptr(results_t) results = check_inputs(&arguments->options, inputs, error);
 
     if (!results)
         return STATUS_ERROR;
-    if (arguments->old_results) {
-        json_t *baseline = baseline_compare(arguments->old_results, results, error);
-
-        if (!baseline)
-            return STATUS_ERROR;
-        json_object_set_new(results, "baseline", baseline);
-    }
+    if (arguments->old_results &&
+        !(results->baseline = baseline_compare(arguments->old_results, results, error)))
+        return STATUS_ERROR;
 
     bool passed = policy_apply(&arguments->policy, results);
 
     if (g_strcmp0(arguments->json, "-") != 0)
         results_print(results, arguments->all_findings);
-    if (arguments->json && !json_write(arguments->json, results, error))
+    if (arguments->json && !results_write(arguments->json, results, error))
         return STATUS_ERROR;
     return passed ? STATUS_AS_EXPECTED : STATUS_CHECK_FAILED;
 }

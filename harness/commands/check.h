@@ -22,7 +22,7 @@ struct check_arguments {
     /* What check_prepare() makes of them. */
     struct check_options options;
     struct policy policy;
-    json_t *old_results;
+    struct results *old_results;
 };
 
 void check_arguments_clear(struct check_arguments *arguments);

@@ -25,8 +25,8 @@ static int run_compare(const struct command *command, int argc, char **argv, GEr
         return command_misused(command, "name the old build and the new one, as -u of `check` takes them",
                                error);
 
-    g_autoptr(json_t) results = comparison_run((struct check_options){.symfs = symfs}, argv[0], argv[1],
-                                               argc > 2 ? argv + 2 : (char *[]){corpus, NULL}, error);
+    g_autoptr(results_t) results = comparison_run((struct check_options){.symfs = symfs}, argv[0], argv[1],
+                                                  argc > 2 ? argv + 2 : (char *[]){corpus, NULL}, error);
 
     if (!results)
         return STATUS_ERROR;
@@ -36,7 +36,7 @@ static int run_compare(const struct command *command, int argc, char **argv, GEr
     }
     if (!report_write(&outputs, results, error))
         return STATUS_ERROR;
-    return report_flag(results, "passed") ? STATUS_AS_EXPECTED : STATUS_CHECK_FAILED;
+    return results->passed.value ? STATUS_AS_EXPECTED : STATUS_CHECK_FAILED;
 }
 
 COMMAND(compare, .name = "compare", .rank = 75, .operands = "OLD NEW [INPUT...]",

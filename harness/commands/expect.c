@@ -2,54 +2,8 @@
 #include "harness/commands/command.h"
 #include "harness/commands/outputs.h"
 #include "harness/results/merge.h"
+#include "harness/results/proposal.h"
 #include "harness/views/terminal/terminal.h"
-
-/*
- * `proposed` maps the text of each new entry to it. One that is about frozen captures alone has their count.
- */
-static void propose(json_t *entries, json_t *proposed, const json_t *run, const json_t *finding)
-{
-    g_autoptr(json_t) entry = expectation_propose(run, finding);
-    g_autofree char *key = json_dumps(entry, JSON_COMPACT);
-    json_t *earlier = json_object_get(proposed, key);
-
-    if (!earlier) {
-        json_object_set(proposed, key, entry);
-        json_array_append(entries, entry);
-    }
-    if (run_is_frozen(run) && (!earlier || json_object_get(earlier, "count")))
-        json_object_set_new(earlier ?: entry, "count",
-                            json_integer(member_count(earlier, "count") + member_count(finding, "count")));
-    else
-        json_object_del(earlier, "count");
-}
-
-static bool write_proposal(const char *path, const GPtrArray *expectations, const json_t *results,
-                           GError **error)
-{
-    json_t *entries = json_array(), *run, *finding;
-    g_autoptr(json_t) file =
-        json_pack("{s:i, s:o}", "version", EXPECTATIONS_VERSION, "expectations", entries);
-    g_autoptr(json_t) proposed = json_object();
-    size_t index, inner;
-
-    for (guint i = 0; i < expectations->len; i++) {
-        const struct expectation *expectation = expectations->pdata[i];
-
-        if (expectation->matched_samples && json_object_get(expectation->entry, "count"))
-            json_object_set_new(expectation->entry, "count", json_integer(expectation->matched_samples));
-        if (expectation->matched_samples || !expectation->applied)
-            json_array_append(entries, expectation->entry);
-    }
-    json_array_foreach (json_object_get(results, "runs"), index, run) {
-        json_array_foreach (json_object_get(run, "findings"), inner, finding) {
-            if (json_is_true(json_object_get(finding, "fails")) &&
-                strcmp(json_member_text(run, "unwinder"), "builtin") != 0)
-                propose(entries, proposed, run, finding);
-        }
-    }
-    return json_write(path, file, error);
-}
 
 static int run_expect(const struct command *command, int argc, char **argv, GError **error)
 {
@@ -70,16 +24,16 @@ static int run_expect(const struct command *command, int argc, char **argv, GErr
     if (proposal && !guard_check_proposal(proposal, argv, error))
         return STATUS_ERROR;
 
-    g_autoptr(json_t) results =
-        check_prepare(&arguments, error) ? report_merge(argv, &is_whole, error) : NULL;
+    g_autoptr(results_t) results =
+        check_prepare(&arguments, error) ? results_merge(argv, &is_whole, error) : NULL;
 
     if (!results)
         return STATUS_ERROR;
 
     bool passed = policy_apply(&arguments.policy, results) && is_whole;
 
-    json_object_set_new(results, "passed", json_boolean(passed));
-    if (proposal && !write_proposal(proposal, arguments.policy.expectations, results, error))
+    results->passed = optional_of(passed);
+    if (proposal && !proposal_write(proposal, arguments.policy.expectations, results, error))
         return STATUS_ERROR;
     if (g_strcmp0(proposal, "-") != 0) {
         results_print_failures(results);

@@ -1,7 +1,7 @@
 #include "harness/commands/check.h"
 #include "harness/commands/command.h"
+#include "harness/commands/explain/explanation.h"
 #include "harness/results/ranges.h"
-#include "harness/views/terminal/explanation.h"
 
 static int run_explain(const struct command *command, int argc, char **argv, GError **error)
 {

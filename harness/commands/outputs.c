@@ -22,7 +22,7 @@ void guard_add_reports(struct guard *guard, const struct report_outputs *outputs
 
 bool guard_add_results_files(struct guard *guard, char *const *operands, GError **error)
 {
-    g_autoptr(GPtrArray) paths = report_list_files(operands, error);
+    g_autoptr(GPtrArray) paths = results_list_files(operands, error);
 
     for (guint i = 0; paths && i < paths->len; i++)
         guard_add_input(guard, paths->pdata[i]);

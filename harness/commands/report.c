@@ -22,7 +22,7 @@ static int run_report(const struct command *command, int argc, char **argv, GErr
     if (!guard_add_results_files(&guard, argv, error) || !guard_check(&guard, error))
         return STATUS_ERROR;
 
-    g_autoptr(json_t) results = report_merge(argv, &is_whole, error);
+    g_autoptr(results_t) results = results_merge(argv, &is_whole, error);
 
     if (!results || !report_write(&outputs, results, error))
         return STATUS_ERROR;

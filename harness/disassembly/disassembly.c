@@ -3,9 +3,21 @@
 #include <inttypes.h>
 
 #include "harness/system/child.h"
-#include "harness/system/text.h"
 
-json_t *disassemble(const struct arch *arch, const char *path, uint64_t start, uint64_t end, GError **error)
+static void clear_text(gpointer data)
+{
+    g_free(((struct instruction_text *)data)->text);
+}
+
+GArray *instruction_texts_new(void)
+{
+    GArray *texts = g_array_new(FALSE, FALSE, sizeof(struct instruction_text));
+
+    g_array_set_clear_func(texts, clear_text);
+    return texts;
+}
+
+GArray *disassemble(const struct arch *arch, const char *path, uint64_t start, uint64_t end, GError **error)
 {
     g_autofree char *name = g_strconcat(arch_toolchain(arch)->triplet, "-objdump", NULL);
     g_autofree char *package =
@@ -21,16 +33,16 @@ json_t *disassemble(const struct arch *arch, const char *path, uint64_t start, u
         return NULL;
 
     g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
-    json_t *instructions = json_array();
+    GArray *instructions = instruction_texts_new();
 
     for (char **line = lines; *line; line++) {
         char *rest;
-        uint64_t offset = g_ascii_strtoull(*line, &rest, 16);
+        struct instruction_text instruction = {.address = g_ascii_strtoull(*line, &rest, 16)};
 
-        if (rest != *line && g_str_has_prefix(rest, ":\t"))
-            json_array_append_new(instructions,
-                                  json_pack("{s:o, s:o}", "offset", json_address(offset), "text",
-                                            json_text(g_strstrip(g_strdelimit(rest + 2, "\t", ' ')))));
+        if (rest == *line || !g_str_has_prefix(rest, ":\t"))
+            continue;
+        instruction.text = g_utf8_make_valid(g_strstrip(g_strdelimit(rest + 2, "\t", ' ')), -1);
+        g_array_append_val(instructions, instruction);
     }
     return instructions;
 }

@@ -1,8 +1,6 @@
 #include "harness/disassembly/listings.h"
 
-#include "harness/disassembly/disassembly.h"
 #include "harness/system/interrupt.h"
-#include "harness/system/text.h"
 
 /* Starting objdump costs about as much as letting it decode this many bytes between two functions. */
 #define MAX_GAP 8192
@@ -23,28 +21,24 @@ static bool fill_at_once(const struct arch *arch, const char *path, struct listi
     for (size_t i = 0; i < count; i++)
         end = MAX(end, listings[i].end);
 
-    g_autoptr(json_t) instructions =
+    g_autoptr(GArray) instructions =
         interrupt_check(error) ? disassemble(arch, path, listings[0].start, end, error) : NULL;
-    json_t *instruction;
-    size_t index;
 
-    json_array_foreach (instructions, index, instruction) {
-        uint64_t address = g_ascii_strtoull(json_member_text(instruction, "offset"), NULL, 16);
+    for (guint index = 0; instructions && index < instructions->len; index++) {
+        const struct instruction_text *line = &g_array_index(instructions, struct instruction_text, index);
 
-        for (size_t i = 0; i < count && listings[i].start <= address; i++)
-            if (address < listings[i].end)
-                json_array_append_new(listings[i].lines,
-                                      json_pack("[I, O]", (json_int_t)(address - listings[i].start),
-                                                json_object_get(instruction, "text")));
+        for (size_t i = 0; i < count && listings[i].start <= line->address; i++)
+            if (line->address < listings[i].end)
+                g_array_append_vals(listings[i].lines,
+                                    &(struct instruction_text){line->address, g_strdup(line->text)}, 1);
     }
     return instructions;
 }
 
 static bool starts_at_its_entry(const struct listing *listing)
 {
-    const json_t *first = json_array_get(listing->lines, 0);
-
-    return !first || json_integer_value(json_array_get(first, 0)) == 0;
+    return !listing->lines->len ||
+           g_array_index(listing->lines, struct instruction_text, 0).address == listing->start;
 }
 
 bool listings_fill(const struct arch *arch, const char *path, GArray *listings, GError **error)
@@ -63,7 +57,7 @@ bool listings_fill(const struct arch *arch, const char *path, GArray *listings, 
     for (size_t i = 0; i < listings->len; i++) {
         if (starts_at_its_entry(&all[i]))
             continue;
-        json_array_clear(all[i].lines);
+        g_array_set_size(all[i].lines, 0);
         if (!fill_at_once(arch, path, &all[i], 1, error))
             return false;
     }

@@ -2,14 +2,11 @@
 #ifndef UNWINDIFF_HARNESS_DISASSEMBLY_LISTINGS_H
 #define UNWINDIFF_HARNESS_DISASSEMBLY_LISTINGS_H
 
-#include <glib.h>
-#include <jansson.h>
-
-#include "arch/arch.h"
+#include "harness/disassembly/disassembly.h"
 
 struct listing {
     uint64_t start, end;
-    json_t *lines; /* the caller's array, which gets an [offset from start, text] for each instruction */
+    GArray *lines; /* the caller's, from instruction_texts_new() */
 };
 
 /* Sorts `listings`, an array of struct listing, and fills them. Neighbours share one run of objdump. */

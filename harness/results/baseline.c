@@ -8,32 +8,29 @@ static const char *const list_names[] = {[CHANGE_BROKEN] = "broken",
                                          [CHANGE_BETTER] = "better",
                                          [CHANGE_FIXED] = "fixed",
                                          [CHANGE_STILL_FAILING] = "still_failing"};
-static const char *const count_names[] = {"no_longer_judged", "by_verdict_alone", "claiming_less"};
 
 #define LIST_COUNT G_N_ELEMENTS(list_names)
 
 /* Samples in a row that share a verdict, or their right values. */
 struct stretch {
     struct range range;
-    const json_t *finding;
+    const struct finding *finding;
     struct right_values values;
 };
 
 /* Reads a run from its first sample to its last. */
 struct reader {
-    const json_t *run;
+    const struct run *run;
     GArray *verdicts, *values; /* of struct stretch */
     guint next_verdict, next_values;
 };
 
-/* Takes the ranges. */
-static void add_stretches(GArray *stretches, GArray *ranges, struct stretch stretch)
+static void add_stretches(GArray *stretches, const GArray *ranges, struct stretch stretch)
 {
     for (guint i = 0; i < ranges->len; i++) {
         stretch.range = g_array_index(ranges, struct range, i);
         g_array_append_val(stretches, stretch);
     }
-    g_array_unref(ranges);
 }
 
 static gint compare_stretches(gconstpointer left, gconstpointer right)
@@ -44,25 +41,16 @@ static gint compare_stretches(gconstpointer left, gconstpointer right)
     return (left_first > right_first) - (left_first < right_first);
 }
 
-static void reader_init(struct reader *reader, const json_t *run)
+static void reader_init(struct reader *reader, const struct run *run)
 {
-    size_t index;
-    json_t *member;
-
     *reader = (struct reader){.run = run,
                               .verdicts = g_array_new(FALSE, FALSE, sizeof(struct stretch)),
                               .values = g_array_new(FALSE, FALSE, sizeof(struct stretch))};
-    add_stretches(reader->verdicts, ranges_from_json(json_object_get(run, "correct_ranges")),
-                  (struct stretch){0});
-    json_array_foreach (json_object_get(run, "findings"), index, member)
-        add_stretches(reader->verdicts, ranges_from_json(json_object_get(member, "ranges")),
-                      (struct stretch){.finding = member});
-    json_array_foreach (json_object_get(run, "right_values"), index, member) {
-        struct stretch stretch = {0};
-        GArray *ranges = right_values_from_json(member, &stretch.values);
-
-        add_stretches(reader->values, ranges, stretch);
-    }
+    add_stretches(reader->verdicts, run->correct_ranges, (struct stretch){0});
+    list_foreach (const struct finding, finding, run->findings)
+        add_stretches(reader->verdicts, finding->ranges, (struct stretch){.finding = finding});
+    list_foreach (const struct right_values_group, group, run->right_values)
+        add_stretches(reader->values, group->ranges, (struct stretch){.values = group->values});
     g_array_sort(reader->verdicts, compare_stretches);
     g_array_sort(reader->values, compare_stretches);
 }
@@ -93,11 +81,11 @@ static struct standing read_standing(struct reader *reader, struct range *span)
     const struct stretch *verdict = find_stretch(reader->verdicts, &reader->next_verdict, span);
     const struct stretch *values = find_stretch(reader->values, &reader->next_values, span);
     /* A sample that GDB was not asked about has no right frame, however good its answer is. */
-    bool may_be_unasked = !verdict && !values && run_outcome_count(reader->run, OUTCOME_UNASKED);
+    bool may_be_unasked = !verdict && !values && reader->run->outcomes[OUTCOME_UNASKED];
 
     return (struct standing){.is_judged = verdict,
                              .finding = verdict ? verdict->finding : NULL,
-                             .has_values = json_object_get(reader->run, "right_values") && !may_be_unasked,
+                             .has_values = reader->run->right_values && !may_be_unasked,
                              .values = values ? values->values : (struct right_values){0}};
 }
 
@@ -107,7 +95,7 @@ struct changes {
     GHashTable *samples;
 };
 
-static void note_change(struct changes *changes, const json_t *finding, struct range span)
+static void note_change(struct changes *changes, const struct finding *finding, struct range span)
 {
     if (!g_hash_table_contains(changes->samples, finding)) {
         g_ptr_array_add(changes->findings, (gpointer)finding);
@@ -116,57 +104,39 @@ static void note_change(struct changes *changes, const json_t *finding, struct r
     ranges_add(g_hash_table_lookup(changes->samples, finding), span.first, span.last);
 }
 
-static void copy_members(json_t *to, const json_t *from, const char *const *keys)
-{
-    for (; *keys; keys++)
-        json_object_set(to, *keys, json_object_get(from, *keys) ?: json_null());
-}
-
-static void list_changes(json_t *baseline, const json_t *run, enum change change,
+static void list_changes(struct baseline *baseline, const struct run *run, enum change_kind kind,
                          const struct changes *changes)
 {
     for (guint i = 0; i < changes->findings->len; i++) {
-        const json_t *finding = changes->findings->pdata[i];
-        const GArray *samples = g_hash_table_lookup(changes->samples, finding);
-        json_t *entry = json_pack("{s:s}", "change", list_names[change]);
+        const struct finding *finding = changes->findings->pdata[i];
+        g_autoptr(change_t) change = change_create(run->input, run->arch, run->unwinder, finding,
+                                                   g_hash_table_lookup(changes->samples, finding));
 
-        copy_members(entry, run, (const char *[]){"input", "arch", "unwinder", NULL});
-        copy_members(entry, finding, (const char *[]){"id", "outcome", "cause", "module", "symbol", NULL});
-        if (!finding)
-            json_object_set_new(entry, "outcome", json_string(outcome_name(OUTCOME_UNJUDGED)));
-        json_object_update_new(entry, json_pack("{s:I, s:I, s:o}", "count", (json_int_t)ranges_count(samples),
-                                                "first_sample",
-                                                (json_int_t)g_array_index(samples, struct range, 0).first,
-                                                "ranges", ranges_to_json(samples)));
-        results_append(baseline, list_names[change], entry);
+        change->change = g_strdup(list_names[kind]);
+        parts_add(&baseline->changes[kind], change);
         /* Scripts rely on "broken" to hold every regression. */
-        if (change == CHANGE_WORSE)
-            results_append(baseline, list_names[CHANGE_BROKEN], json_incref(entry));
+        if (kind == CHANGE_WORSE)
+            parts_add(&baseline->changes[CHANGE_BROKEN], change);
     }
 }
 
-static void add_count(json_t *baseline, const char *name, uint64_t count)
-{
-    json_object_set_new(baseline, name, json_integer((json_int_t)(member_count(baseline, name) + count)));
-}
-
-static void compare_span(json_t *baseline, struct changes *changes, const struct standing *old,
+static void compare_span(struct baseline *baseline, struct changes *changes, const struct standing *old,
                          const struct standing *new, struct range span)
 {
-    enum change change = sample_change(old, new);
+    enum change_kind change = sample_change(old, new);
     uint64_t count = span.last - span.first + 1;
 
     if (change < LIST_COUNT)
         note_change(&changes[change], change == CHANGE_FIXED ? old->finding : new->finding, span);
     if (change == CHANGE_NO_LONGER_JUDGED)
-        add_count(baseline, "no_longer_judged", count);
+        baseline->no_longer_judged += count;
     if (old->finding && new->finding && !(old->has_values && new->has_values))
-        add_count(baseline, "by_verdict_alone", count);
+        baseline->by_verdict_alone += count;
     if (sample_claims_less(old, new))
-        add_count(baseline, "claiming_less", count);
+        baseline->claiming_less += count;
 }
 
-static void compare_runs(json_t *baseline, const json_t *old_run, const json_t *new_run)
+static void compare_runs(struct baseline *baseline, const struct run *old_run, const struct run *new_run)
 {
     struct changes changes[LIST_COUNT];
     struct reader old_reader, new_reader;
@@ -193,67 +163,45 @@ static void compare_runs(json_t *baseline, const json_t *old_run, const json_t *
     reader_deinit(&new_reader);
 }
 
-static bool same_member(const json_t *left, const json_t *right, const char *key)
-{
-    return json_is_string(json_object_get(left, key)) &&
-           json_equal(json_object_get(left, key), json_object_get(right, key));
-}
-
 /* The runs of the same samples as `run`. */
-static GPtrArray *runs_beside(const json_t *results, const json_t *run)
+static GPtrArray *runs_beside(const GPtrArray *runs, const struct run *run)
 {
     GPtrArray *found = g_ptr_array_new();
-    size_t index;
-    json_t *other;
 
-    json_array_foreach (json_object_get(results, "runs"), index, other)
-        if (same_member(run, other, "capture_hash") && same_member(run, other, "arch"))
+    list_foreach (struct run, other, runs)
+        if (run->capture_hash && g_strcmp0(run->capture_hash, other->capture_hash) == 0 &&
+            strcmp(run->arch, other->arch) == 0)
             g_ptr_array_add(found, other);
     return found;
 }
 
-static const json_t *find_partner(const json_t *old_results, const json_t *new_results, const json_t *run,
-                                  GError **error)
+static const struct run *find_partner(const GPtrArray *old_runs, const GPtrArray *new_runs,
+                                      const struct run *run, GError **error)
 {
-    g_autoptr(GPtrArray) olds = runs_beside(old_results, run), news = runs_beside(new_results, run);
-    const json_t *partner = olds->len == 1 && news->len == 1 ? olds->pdata[0] : NULL;
-    const char *input = json_member_text(run, "input");
+    g_autoptr(GPtrArray) olds = runs_beside(old_runs, run), news = runs_beside(new_runs, run);
+    const struct run *partner = olds->len == 1 && news->len == 1 ? olds->pdata[0] : NULL;
 
-    for (guint i = 0; i < olds->len; i++)
-        if (same_member(run, olds->pdata[i], "unwinder"))
-            partner = olds->pdata[i];
+    list_foreach (const struct run, old, olds)
+        if (strcmp(run->unwinder, old->unwinder) == 0)
+            partner = old;
     if (!olds->len)
         set_error(error, "the baseline is from other captures: it has no run with the content hash of %s",
-                  input);
+                  run->input);
     else if (!partner)
         set_error(error, "the baseline has no run of %s on %s; give both the same name with -u NAME=PATH",
-                  json_member_text(run, "unwinder"), input);
-    else if (!same_member(run, partner, "reference") ||
-             member_count(run, "samples") != member_count(partner, "samples"))
-        set_error(error, "the baseline judged %s with another --reference or --only", input);
+                  run->unwinder, run->input);
+    else if (strcmp(run->reference, partner->reference) != 0 || run->samples != partner->samples)
+        set_error(error, "the baseline judged %s with another --reference or --only", run->input);
     else
         return partner;
     return NULL;
 }
 
-json_t *baseline_create(void)
+bool baseline_add(struct baseline *baseline, const GPtrArray *old_runs, const GPtrArray *new_runs,
+                  GError **error)
 {
-    json_t *baseline = json_object();
-
-    for (size_t i = 0; i < LIST_COUNT; i++)
-        json_object_set_new(baseline, list_names[i], json_array());
-    for (size_t i = 0; i < G_N_ELEMENTS(count_names); i++)
-        add_count(baseline, count_names[i], 0);
-    return baseline;
-}
-
-bool baseline_add(json_t *baseline, const json_t *old_results, const json_t *new_results, GError **error)
-{
-    size_t index;
-    json_t *run;
-
-    json_array_foreach (json_object_get(new_results, "runs"), index, run) {
-        const json_t *partner = find_partner(old_results, new_results, run, error);
+    list_foreach (const struct run, run, new_runs) {
+        const struct run *partner = find_partner(old_runs, new_runs, run, error);
 
         if (!partner)
             return false;
@@ -262,28 +210,28 @@ bool baseline_add(json_t *baseline, const json_t *old_results, const json_t *new
     return true;
 }
 
-json_t *baseline_compare(const json_t *old_results, const json_t *new_results, GError **error)
+struct baseline *baseline_compare(const struct results *old, const struct results *new, GError **error)
 {
-    g_autoptr(json_t) baseline = baseline_create();
+    g_autoptr(baseline_t) baseline = part_new(&baseline_schema);
 
-    return baseline_add(baseline, old_results, new_results, error) ? g_steal_pointer(&baseline) : NULL;
+    return baseline_add(baseline, old->runs, new->runs, error) ? g_steal_pointer(&baseline) : NULL;
 }
 
-void baseline_merge(json_t *baseline, const json_t *other)
+void baseline_merge(struct baseline *baseline, const struct baseline *other)
 {
     for (size_t i = 0; i < LIST_COUNT; i++)
-        json_array_extend(json_object_get(baseline, list_names[i]), json_object_get(other, list_names[i]));
-    for (size_t i = 0; i < G_N_ELEMENTS(count_names); i++)
-        add_count(baseline, count_names[i], member_count(other, count_names[i]));
+        parts_add_all(&baseline->changes[i], other->changes[i]);
+    baseline->no_longer_judged += other->no_longer_judged;
+    baseline->by_verdict_alone += other->by_verdict_alone;
+    baseline->claiming_less += other->claiming_less;
 }
 
-json_t *baseline_newly_broken(const json_t *baseline)
+GPtrArray *baseline_newly_broken(const struct baseline *baseline)
 {
-    json_t *entries = json_array(), *entry;
-    size_t index;
+    GPtrArray *changes = g_ptr_array_new();
 
-    json_array_foreach (json_object_get(baseline, "broken"), index, entry)
-        if (g_strcmp0(json_member_text(entry, "change"), list_names[CHANGE_WORSE]) != 0)
-            json_array_append(entries, entry);
-    return entries;
+    list_foreach (struct change, change, baseline->changes[CHANGE_BROKEN])
+        if (!change_is_worse(change))
+            g_ptr_array_add(changes, change);
+    return changes;
 }

@@ -4,21 +4,17 @@
 
 #include "harness/results/results.h"
 
-/* The "baseline" object of docs/results.md, with nothing compared yet. */
-json_t *baseline_create(void);
 /*
- * Adds how `new_results` differ from `old_results`. Fails unless each run of the former has a partner in the
- * latter, from the same capture and against the same reference.
+ * Adds how the new runs differ from the old. Fails unless each new run has a partner among the old, from the
+ * same capture and against the same reference.
  */
-bool baseline_add(json_t *baseline, const json_t *old_results, const json_t *new_results, GError **error);
-/* Both of those. */
-json_t *baseline_compare(const json_t *old_results, const json_t *new_results, GError **error);
-/* Adds the lists and counts of another "baseline" object. */
-void baseline_merge(json_t *baseline, const json_t *other);
+bool baseline_add(struct baseline *baseline, const GPtrArray *old_runs, const GPtrArray *new_runs,
+                  GError **error);
+/* The same, as a new baseline. */
+struct baseline *baseline_compare(const struct results *old, const struct results *new, GError **error);
+void baseline_merge(struct baseline *baseline, const struct baseline *other);
 
-/*
- * The entries of "broken" whose samples were correct, and so are not in "worse" too. The caller frees them.
- */
-json_t *baseline_newly_broken(const json_t *baseline);
+/* The broken changes whose samples were correct, and so are not also worse. The caller frees the array. */
+GPtrArray *baseline_newly_broken(const struct baseline *baseline);
 
 #endif

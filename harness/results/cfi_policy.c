@@ -1,79 +1,55 @@
 #include "harness/results/cfi_policy.h"
 
-static bool is_of_all_code(const json_t *entry)
+bool cfi_policy_has_chosen_code(const struct results *results)
 {
-    return json_is_true(json_object_get(entry, "all_code"));
-}
-
-bool cfi_policy_has_chosen_code(const json_t *results)
-{
-    size_t index;
-    json_t *entry;
-
-    json_array_foreach (json_object_get(results, "cfi"), index, entry)
-        if (!is_of_all_code(entry))
+    list_foreach (const struct cfi_check, check, results->cfi)
+        if (!check->all_code)
             return true;
     return false;
 }
 
-static bool members_equal(const json_t *one, const json_t *other, const char *key)
+static bool is_expected_in(const struct run *run, const struct finding *fault)
 {
-    return json_equal(json_object_get(one, key), json_object_get(other, key));
+    list_foreach (const struct finding, finding, run->findings)
+        if (finding->expected && finding->cause == fault->cause &&
+            strcmp(finding->module, fault->module) == 0 && strcmp(finding->symbol, fault->symbol) == 0)
+            return true;
+    return false;
 }
 
 /*
  * Whoever names an unwinder and no code is asking about that unwinder's failures, and the rest of the CFI is
  * only reported. Nor does a fault fail that some unwinder is expected to fail at.
  */
-static bool is_only_reported(const json_t *results, const json_t *entry, const json_t *fault)
+static bool is_only_reported(const struct results *results, const struct cfi_check *check,
+                             const struct finding *fault)
 {
-    size_t index, inner;
-    json_t *run, *finding;
+    const struct run *first = list_at(results->runs, 0);
 
-    if (!is_of_all_code(entry))
+    if (!check->all_code)
         return false;
-    if (json_is_true(json_object_get(json_array_get(json_object_get(results, "runs"), 0), "requested")))
+    if (first && first->requested.value)
         return true;
-    json_array_foreach (json_object_get(results, "runs"), index, run)
-        json_array_foreach (json_object_get(run, "findings"), inner, finding)
-            if (json_object_get(finding, "expected") && members_equal(run, entry, "input") &&
-                members_equal(finding, fault, "cause") && members_equal(finding, fault, "module") &&
-                members_equal(finding, fault, "symbol"))
-                return true;
+    list_foreach (const struct run, run, results->runs)
+        if (strcmp(run->input, check->input) == 0 && is_expected_in(run, fault))
+            return true;
     return false;
 }
 
-/* Results of version 1 may lack the counts, and then say nothing either way. */
-static void require_some_check(json_t *results, const json_t *entry)
+bool cfi_policy_apply(struct results *results, unsigned failing_causes)
 {
-    if (!json_object_get(entry, "samples_checked") || member_count(entry, "samples_checked") ||
-        member_count(entry, "samples_wrong"))
-        return;
-
-    /* A perf recording can still show where CFI is absent. */
-    bool fails = !is_of_all_code(entry) || json_is_true(json_object_get(entry, "checked"));
-
-    results_append(results, fails ? "problems" : "warnings",
-                   json_sprintf("on no sample of %s could the CFI of %s be checked",
-                                json_member_text(entry, "input"), json_member_text(entry, "only")));
-}
-
-bool cfi_policy_apply(json_t *results, unsigned failing_causes)
-{
-    size_t index, inner;
-    json_t *entry, *finding;
     bool passed = true;
 
-    json_array_foreach (json_object_get(results, "cfi"), index, entry) {
-        json_array_foreach (json_object_get(entry, "findings"), inner, finding) {
-            bool fails = cause_is_in(finding_cause(finding), failing_causes) &&
-                         !json_object_get(results, "baseline") && !is_only_reported(results, entry, finding);
-
-            json_object_set_new(finding, "fails", json_boolean(fails));
-            passed &= !fails;
+    list_foreach (const struct cfi_check, check, results->cfi) {
+        list_foreach (struct finding, finding, check->findings) {
+            finding->fails = cause_is_in(finding->cause, failing_causes) && !results->baseline &&
+                             !is_only_reported(results, check, finding);
+            passed &= !finding->fails;
         }
-        if (cause_is_in(CAUSE_BAD_CFI, failing_causes))
-            require_some_check(results, entry);
+        /* A perf recording can still show where CFI is absent, so there this is only a warning. */
+        if (cause_is_in(CAUSE_BAD_CFI, failing_causes) && cfi_check_is_empty(check))
+            texts_add(!check->all_code || check->checked ? &results->problems : &results->warnings,
+                      "on no sample of %s could the CFI of %s be checked", check->input, check->only);
     }
     return passed;
 }

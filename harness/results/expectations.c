@@ -119,14 +119,17 @@ static bool read_file(GPtrArray *expectations, const char *path, GError **error)
 
     if (!file)
         return false;
-    if (member_count(file, "version") != EXPECTATIONS_VERSION || !json_is_array(entries) ||
-        json_object_size(file) != 2)
+    if (json_integer_value(json_object_get(file, "version")) != EXPECTATIONS_VERSION ||
+        !json_is_array(entries) || json_object_size(file) != 2)
         return fail(error, "%s must be {\"version\": %d, \"expectations\": [...]}", path,
                     EXPECTATIONS_VERSION);
     json_array_foreach (entries, index, entry) {
         struct expectation *expectation = g_new0(struct expectation, 1);
 
         expectation->entry = json_incref(entry);
+        expectation->reason = json_member_text(entry, "reason");
+        expectation->count = json_integer_value(json_object_get(entry, "count"));
+        expectation->names_input = json_object_get(entry, "target") || json_object_get(entry, "input");
         expectation->origin = g_strdup_printf("%s: entry %zu", path, index + 1);
         g_ptr_array_add(expectations, expectation);
         if (!check_entry(entry, error)) {
@@ -147,14 +150,14 @@ GPtrArray *expectations_read(char *const *paths, GError **error)
     return g_steal_pointer(&expectations);
 }
 
-static bool key_matches(const struct expectation *expectation, const json_t *object, const char *key)
+static bool key_matches(const struct expectation *expectation, const char *key, const char *text)
 {
-    return patterns_match(json_object_get(expectation->entry, key), json_member_text(object, key));
+    return patterns_match(json_object_get(expectation->entry, key), text);
 }
 
-bool expectation_names_unwinder(const struct expectation *expectation, const json_t *run)
+bool expectation_names_unwinder(const struct expectation *expectation, const struct run *run)
 {
-    return key_matches(expectation, run, "unwinder");
+    return key_matches(expectation, "unwinder", run->unwinder);
 }
 
 const char *expectation_misspelling(const struct expectation *expectation, const char *unwinder)
@@ -186,9 +189,9 @@ static int compare_to_bound(const char *version, const char *bound)
     return strverscmp(version, bound);
 }
 
-bool expectation_covers_version(const struct expectation *expectation, const json_t *run)
+bool expectation_covers_version(const struct expectation *expectation, const struct run *run)
 {
-    const char *version = json_member_text(run, "unwinder_version");
+    const char *version = run->unwinder_version;
     const char *least = json_member_text(expectation->entry, "min_version");
     const char *most = json_member_text(expectation->entry, "max_version");
 
@@ -196,10 +199,10 @@ bool expectation_covers_version(const struct expectation *expectation, const jso
            (!most || compare_to_bound(version, most) <= 0);
 }
 
-bool expectation_covers_unwinder(const struct expectation *expectation, const json_t *run)
+bool expectation_covers_unwinder(const struct expectation *expectation, const struct run *run)
 {
-    const struct arch *arch = arch_by_name(json_member_text(run, "arch"));
-    bool arch_matches = key_matches(expectation, run, "arch");
+    const struct arch *arch = arch_by_name(run->arch);
+    bool arch_matches = key_matches(expectation, "arch", run->arch);
 
     for (size_t i = 0; arch && arch->aliases[i]; i++)
         arch_matches |= patterns_match(json_object_get(expectation->entry, "arch"), arch->aliases[i]);
@@ -207,65 +210,53 @@ bool expectation_covers_unwinder(const struct expectation *expectation, const js
            expectation_covers_version(expectation, run);
 }
 
-bool expectation_applies(const struct expectation *expectation, const json_t *run)
+bool expectation_applies(const struct expectation *expectation, const struct run *run)
 {
-    g_autofree char *input = g_path_get_basename(json_member_text(run, "input"));
+    g_autofree char *input = g_path_get_basename(run->input);
     const char *label;
     json_t *patterns;
 
     json_object_foreach (json_object_get(expectation->entry, "labels"), label, patterns)
-        if (!patterns_match(patterns, json_member_text(json_object_get(run, "labels"), label)))
+        if (!patterns_match(patterns, run_label(run, label)))
             return false;
-    return expectation_covers_unwinder(expectation, run) && key_matches(expectation, run, "target") &&
-           key_matches(expectation, run, "kind") && key_matches(expectation, run, "qemu") &&
-           patterns_match(json_object_get(expectation->entry, "input"), input);
+    return expectation_covers_unwinder(expectation, run) && key_matches(expectation, "target", run->target) &&
+           key_matches(expectation, "kind", run->kind) && key_matches(expectation, "qemu", run->qemu) &&
+           key_matches(expectation, "input", input);
 }
 
-static bool all_match(const json_t *patterns, const json_t *words)
+static bool all_match(const json_t *patterns, const GPtrArray *words)
 {
-    size_t index;
-    json_t *word;
-
-    json_array_foreach (words, index, word)
-        if (!patterns_match(patterns, json_string_value(word)))
+    list_foreach (const char, word, words)
+        if (!patterns_match(patterns, word))
             return false;
-    return !patterns || json_array_size(words);
-}
-
-static bool any_matches(const json_t *patterns, const json_t *words)
-{
-    size_t index;
-    json_t *word;
-
-    json_array_foreach (words, index, word)
-        if (patterns_match(patterns, json_string_value(word)))
-            return true;
-    return false;
+    return !patterns || list_length(words);
 }
 
 /* One sample that fails in other circumstances shows another fault, which must not hide in the finding. */
-static bool every_sample_has(const json_t *patterns, const json_t *sets)
+static bool every_sample_has(const json_t *patterns, uint64_t sets)
 {
-    size_t index;
-    json_t *set;
+    unsigned named = 0;
 
-    json_array_foreach (sets, index, set)
-        if (patterns && !any_matches(patterns, set))
+    if (!patterns)
+        return true;
+    for (enum circumstance each = 0; each < CIRCUMSTANCE_COUNT; each++)
+        named |= patterns_match(patterns, circumstance_name(each)) ? CIRCUMSTANCE_BIT(each) : 0;
+    for (uint64_t left = sets; left; left &= left - 1)
+        if (!(__builtin_ctzll(left) & named))
             return false;
-    return !patterns || json_array_size(sets);
+    return sets;
 }
 
-bool expectation_matches(const struct expectation *expectation, const json_t *finding)
+bool expectation_matches(const struct expectation *expectation, const struct finding *finding)
 {
-    for (const char *const *key = (const char *[]){"outcome", "cause", "module", "symbol", "id", NULL}; *key;
-         key++)
-        if (!key_matches(expectation, finding, *key))
-            return false;
-    return all_match(json_object_get(expectation->entry, "register"),
-                     json_object_get(finding, "registers")) &&
-           all_match(json_object_get(expectation->entry, "excuse"), json_object_get(finding, "excuses")) &&
-           every_sample_has(json_object_get(expectation->entry, "circumstance"),
-                            json_object_get(finding, "circumstances"));
+    return key_matches(expectation, "outcome", outcome_name(finding->outcome)) &&
+           key_matches(expectation, "cause", cause_name(finding->cause)) &&
+           key_matches(expectation, "module", finding->module) &&
+           key_matches(expectation, "symbol", finding->symbol) &&
+           key_matches(expectation, "id", finding->id) &&
+           all_match(json_object_get(expectation->entry, "register"), finding->registers) &&
+           all_match(json_object_get(expectation->entry, "excuse"), finding->excuses) &&
+           every_sample_has(json_object_get(expectation->entry, "circumstance"), finding->circumstances);
 }
 
 bool expectation_allows_unsupported(const struct expectation *expectation)
@@ -276,16 +267,4 @@ bool expectation_allows_unsupported(const struct expectation *expectation)
         if (outcome_by_name(pattern_at(outcomes, i)) == OUTCOME_UNSUPPORTED)
             return true;
     return false;
-}
-
-json_t *expectation_propose(const json_t *run, const json_t *finding)
-{
-    json_t *version = json_object_get(run, "unwinder_version");
-
-    return json_pack("{s:O, s:O, s:O, s:O, s:O*, s:O, s:O, s:O, s:O, s:s}", "unwinder",
-                     json_object_get(run, "unwinder"), "min_version", version, "max_version", version, "arch",
-                     json_object_get(run, "arch"), "target", json_object_get(run, "target"), "outcome",
-                     json_object_get(finding, "outcome"), "cause", json_object_get(finding, "cause"),
-                     "module", json_object_get(finding, "module"), "symbol",
-                     json_object_get(finding, "symbol"), "reason", "");
 }

@@ -7,31 +7,31 @@
 #define EXPECTATIONS_VERSION 1
 
 struct expectation {
-    json_t *entry;
-    char *origin; /* "FILE: entry 3", for messages */
+    json_t *entry; /* as in its file. Only expectations.c and proposal.c look into it. */
+    const char *reason;
+    uint64_t count;   /* 0 if it has none */
+    bool names_input; /* by "target" or "input" */
+    char *origin;     /* "FILE: entry 3", for messages */
     /* What the last policy_apply() saw. */
     bool applied;
-    json_int_t matched_samples;
+    uint64_t matched_samples;
 };
 
 /* An array of struct expectation. `paths` ends with NULL, or is NULL. */
 GPtrArray *expectations_read(char *const *paths, GError **error);
 
-bool expectation_names_unwinder(const struct expectation *expectation, const json_t *run);
+bool expectation_names_unwinder(const struct expectation *expectation, const struct run *run);
 /* The entry's own spelling, if it would name this unwinder but for upper and lower case; or NULL. */
 const char *expectation_misspelling(const struct expectation *expectation, const char *unwinder);
 /* The one symbol that it can match, or NULL if it may match several. */
 const char *expectation_only_symbol(const struct expectation *expectation);
-bool expectation_covers_version(const struct expectation *expectation, const json_t *run);
+bool expectation_covers_version(const struct expectation *expectation, const struct run *run);
 /* The unwinder, its version and the architecture. */
-bool expectation_covers_unwinder(const struct expectation *expectation, const json_t *run);
+bool expectation_covers_unwinder(const struct expectation *expectation, const struct run *run);
 /* Those, and all else that the entry says of a run. */
-bool expectation_applies(const struct expectation *expectation, const json_t *run);
+bool expectation_applies(const struct expectation *expectation, const struct run *run);
 /* For a finding of a run that the entry applies to. */
-bool expectation_matches(const struct expectation *expectation, const json_t *finding);
+bool expectation_matches(const struct expectation *expectation, const struct finding *finding);
 bool expectation_allows_unsupported(const struct expectation *expectation);
-
-/* The entry that would match a finding, with an empty reason. */
-json_t *expectation_propose(const json_t *run, const json_t *finding);
 
 #endif

@@ -6,7 +6,7 @@
 #include "harness/system/message.h"
 
 struct merger {
-    json_t *merged;
+    struct results *merged;
     GHashTable *runs; /* from what identifies a run to the run */
     struct shards *shards;
 };
@@ -38,7 +38,7 @@ static bool list_files(const char *operand, GPtrArray *paths, GError **error)
     return true;
 }
 
-GPtrArray *report_list_files(char *const *operands, GError **error)
+GPtrArray *results_list_files(char *const *operands, GError **error)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
@@ -48,97 +48,88 @@ GPtrArray *report_list_files(char *const *operands, GError **error)
     return g_steal_pointer(&paths);
 }
 
-static void append_list(json_t *into, const json_t *from, const char *key)
+static bool runs_are_equal(const struct run *one, const struct run *other)
 {
-    json_t *list = json_object_get(from, key);
+    g_autoptr(json_t) left = part_to_json(one), right = part_to_json(other);
 
-    if (!json_is_array(list))
-        return;
-    if (!json_object_get(into, key))
-        json_object_set_new(into, key, json_array());
-    json_array_extend(json_object_get(into, key), list);
+    return json_equal(left, right);
 }
 
-static char *identify_run(const json_t *run)
+static void add_runs(struct merger *merger, const char *path, const struct results *results)
 {
-    g_autoptr(json_t) identity = json_pack("[O?, O?, O?]", json_object_get(run, "input"),
-                                           json_object_get(run, "arch"), json_object_get(run, "unwinder"));
+    size_t repeated = 0;
 
-    return json_dumps(identity, JSON_COMPACT);
-}
+    list_foreach (struct run, run, results->runs) {
+        g_autofree char *identity = g_strjoin("\n", run->input, run->arch, run->unwinder, NULL);
+        const struct run *earlier = g_hash_table_lookup(merger->runs, identity);
 
-static void add_runs(struct merger *merger, const char *path, const json_t *results)
-{
-    size_t index, repeated = 0;
-    json_t *run;
-
-    json_array_foreach (json_object_get(results, "runs"), index, run) {
-        g_autofree char *identity = identify_run(run);
-
-        if (json_equal(g_hash_table_lookup(merger->runs, identity), run)) {
+        if (earlier && runs_are_equal(earlier, run)) {
             repeated++;
             continue;
         }
         g_hash_table_insert(merger->runs, g_steal_pointer(&identity), run);
-        json_array_append(json_object_get(merger->merged, "runs"), run);
-        if (json_is_false(json_object_get(run, "passed")) && !json_object_get(results, "passed"))
-            json_object_set(merger->merged, "passed", json_false());
+        parts_add(&merger->merged->runs, run);
+        if (is_given_as_false(run->passed) && !results->passed.is_given)
+            merger->merged->passed = optional_of(false);
     }
     if (repeated)
         message("%s: %zu of its runs are in an earlier file too, and count once", path, repeated);
 }
 
+static void add_texts(GPtrArray **list, const GPtrArray *texts)
+{
+    list_foreach (const char, text, texts)
+        texts_add(list, "%s", text);
+}
+
 static bool add_file(struct merger *merger, const char *path, GError **error)
 {
-    static const char *const lists[] = {"problems", "warnings", "completeness", "cfi"};
-    g_autoptr(json_t) results = interrupt_check(error) ? results_read(path, error) : NULL;
+    g_autoptr(results_t) results = interrupt_check(error) ? results_read(path, error) : NULL;
+    struct results *merged = merger->merged;
     bool is_repeated;
 
-    if (!results || !shards_add(merger->shards, path, json_object_get(results, "shard"), &is_repeated, error))
+    if (!results || !shards_add(merger->shards, path, results->shard, &is_repeated, error))
         return false;
     if (is_repeated)
         return true;
     add_runs(merger, path, results);
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        append_list(merger->merged, results, lists[i]);
-    if (json_is_false(json_object_get(results, "passed")))
-        json_object_set(merger->merged, "passed", json_false());
-
-    const json_t *baseline = json_object_get(results, "baseline");
-
-    if (baseline && !json_object_get(merger->merged, "baseline"))
-        json_object_set_new(merger->merged, "baseline", baseline_create());
-    if (baseline)
-        baseline_merge(json_object_get(merger->merged, "baseline"), baseline);
+    add_texts(&merged->problems, results->problems);
+    add_texts(&merged->warnings, results->warnings);
+    parts_add_all(&merged->completeness, results->completeness);
+    parts_add_all(&merged->cfi, results->cfi);
+    if (is_given_as_false(results->passed))
+        merged->passed = optional_of(false);
+    if (results->baseline && !merged->baseline)
+        merged->baseline = part_new(&baseline_schema);
+    if (results->baseline)
+        baseline_merge(merged->baseline, results->baseline);
     return true;
 }
 
-json_t *report_merge(char *const *operands, bool *is_whole, GError **error)
+struct results *results_merge(char *const *operands, bool *is_whole, GError **error)
 {
-    g_autoptr(GPtrArray) paths = report_list_files(operands, error);
-    g_autoptr(json_t) merged = json_pack("{s:i, s:b, s:[], s:[], s:[]}", "version", RESULTS_VERSION, "passed",
-                                         true, "problems", "warnings", "runs");
+    g_autoptr(GPtrArray) paths = results_list_files(operands, error);
+    g_autoptr(results_t) merged = results_create();
     g_autoptr(GHashTable) runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(shards_t) shards = shards_create();
     struct merger merger = {.merged = merged, .runs = runs, .shards = shards};
 
     if (!paths)
         return NULL;
-    for (guint i = 0; i < paths->len; i++)
-        if (!add_file(&merger, paths->pdata[i], error))
+    merged->passed = optional_of(true);
+    list_foreach (const char, path, paths)
+        if (!add_file(&merger, path, error))
             return NULL;
 
     const GPtrArray *complaints = shards_finish(shards);
-    json_t *problems = json_object_get(merged, "problems");
 
-    for (guint i = 0; i < complaints->len; i++) {
-        message("%s", (const char *)complaints->pdata[i]);
-        json_array_append_new(problems, json_text(complaints->pdata[i]));
-    }
-    if (json_array_size(json_object_get(merged, "runs")) == 0)
-        json_array_append_new(problems, json_string("the results have no runs, so nothing was judged"));
+    list_foreach (const char, complaint, complaints)
+        message("%s", complaint);
+    add_texts(&merged->problems, complaints);
+    if (!list_length(merged->runs))
+        texts_add(&merged->problems, "the results have no runs, so nothing was judged");
     *is_whole = complaints->len == 0;
-    if (json_array_size(problems) > 0)
-        json_object_set(merged, "passed", json_false());
+    if (list_length(merged->problems))
+        merged->passed = optional_of(false);
     return g_steal_pointer(&merged);
 }

@@ -2,15 +2,15 @@
 #ifndef UNWINDIFF_HARNESS_RESULTS_MERGE_H
 #define UNWINDIFF_HARNESS_RESULTS_MERGE_H
 
-#include "harness/system/text.h"
+#include "harness/results/results.h"
 
 /* The paths of the files that the operands stand for: a folder stands for its *.json. */
-GPtrArray *report_list_files(char *const *operands, GError **error);
+GPtrArray *results_list_files(char *const *operands, GError **error);
 
 /*
  * A run that is given twice counts once.
  * A missing or repeated shard is told with message(), joins the "problems" and clears `is_whole`.
  */
-json_t *report_merge(char *const *operands, bool *is_whole, GError **error);
+struct results *results_merge(char *const *operands, bool *is_whole, GError **error);
 
 #endif

@@ -2,22 +2,22 @@
 
 #include "harness/results/cfi_policy.h"
 
-struct ruling {
+struct policy_run {
     const struct policy *policy;
-    json_t *results;
+    struct results *results;
     struct expectation **expectations;
     size_t expectation_count;
     GHashTable *announced; /* the warnings that are given once, however many runs they are about */
 };
 
-static G_GNUC_PRINTF(3, 4) void remark(const struct ruling *ruling, bool fails, const char *format, ...)
+static G_GNUC_PRINTF(3, 4) void remark(const struct policy_run *applying, bool fails, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    results_append(ruling->results, fails ? "problems" : "warnings", json_text(text));
+    texts_add(fails ? &applying->results->problems : &applying->results->warnings, "%s", text);
 }
 
 static unsigned chosen_causes(const struct policy *policy)
@@ -25,37 +25,37 @@ static unsigned chosen_causes(const struct policy *policy)
     return policy->fail_on | (policy->strict_cfi ? CFI_CAUSES : 0);
 }
 
-static bool would_fail(const struct ruling *ruling, const json_t *run, const json_t *finding)
+static bool would_fail(const struct policy_run *applying, const struct run *run,
+                       const struct finding *finding)
 {
-    const struct policy *policy = ruling->policy;
+    const struct policy *policy = applying->policy;
     /* Whoever asks about some code's CFI, and names no unwinder, is not asking about the libraries. */
-    bool is_about_cfi = policy->strict_cfi && cfi_policy_has_chosen_code(ruling->results) &&
-                        json_is_false(json_object_get(run, "requested"));
-    bool is_true = strcmp(json_member_text(run, "reference"), "execution") == 0;
+    bool is_about_cfi = policy->strict_cfi && cfi_policy_has_chosen_code(applying->results) &&
+                        is_given_as_false(run->requested);
+    bool is_true = !run_is_against_gdb(run);
 
-    if (outcome_is_fatal(finding_outcome(finding)))
+    if (outcome_is_fatal(finding->outcome))
         return true;
-    return cause_is_in(finding_cause(finding),
+    return cause_is_in(finding->cause,
                        chosen_causes(policy) | (is_true && !is_about_cfi ? UNWINDER_CAUSES : 0));
 }
 
 /* Results of version 1 may not say, but there a path or a name of the user's own shows in the spec. */
-static bool is_system_library(const json_t *run)
+static bool is_system_library(const struct run *run)
 {
-    const json_t *said = json_object_get(run, "system_library");
-
-    return said ? json_is_true(said) : !strpbrk(json_member_text(run, "unwinder_spec") ?: "", "=/");
+    return run->system_library.is_given ? run->system_library.value
+                                        : !strpbrk(run->unwinder_spec ?: "", "=/");
 }
 
 /* An upgrade of the system must not fail a user's CI. A new version of the user's own unwinder must. */
-static bool is_new_version(const struct ruling *ruling, const json_t *run)
+static bool is_new_version(const struct policy_run *applying, const struct run *run)
 {
     bool has_entries = false;
 
     if (!is_system_library(run) || !run_judged_count(run))
         return false;
-    for (size_t i = 0; i < ruling->expectation_count; i++) {
-        const struct expectation *expectation = ruling->expectations[i];
+    for (size_t i = 0; i < applying->expectation_count; i++) {
+        const struct expectation *expectation = applying->expectations[i];
 
         if (!expectation_names_unwinder(expectation, run) || expectation_allows_unsupported(expectation))
             continue;
@@ -67,183 +67,163 @@ static bool is_new_version(const struct ruling *ruling, const json_t *run)
 }
 
 /* Marks the run's findings that the entry matches. Returns whether it allows a run that judged nothing. */
-static bool apply_expectation(const struct ruling *ruling, struct expectation *expectation, json_t *run,
-                              const json_t *by_symbol)
+static bool apply_expectation(const struct policy_run *applying, struct expectation *expectation,
+                              struct run *run, GHashTable *by_symbol)
 {
     const char *symbol = expectation_only_symbol(expectation);
-    json_int_t unsupported =
-        expectation_allows_unsupported(expectation) ? run_outcome_count(run, OUTCOME_UNSUPPORTED) : 0;
-    json_int_t matched = unsupported;
-    size_t index;
-    json_t *finding;
+    uint64_t unsupported =
+        expectation_allows_unsupported(expectation) ? run->outcomes[OUTCOME_UNSUPPORTED] : 0;
+    uint64_t matched = unsupported;
+    const GPtrArray *candidates = symbol ? g_hash_table_lookup(by_symbol, symbol) : run->findings;
 
-    json_array_foreach (symbol ? json_object_get(by_symbol, symbol) : json_object_get(run, "findings"), index,
-                        finding) {
+    list_foreach (struct finding, finding, candidates) {
         if (!expectation_matches(expectation, finding))
             continue;
-        matched += member_count(finding, "count");
-        json_object_set(finding, "expected", json_object_get(expectation->entry, "reason"));
+        matched += finding->count;
+        g_free(finding->expected);
+        finding->expected = g_strdup(expectation->reason);
     }
     expectation->applied = true;
     expectation->matched_samples += matched;
-    if (!matched &&
-        (json_object_get(expectation->entry, "target") || json_object_get(expectation->entry, "input")))
-        remark(ruling, run_is_frozen(run), "%s: unexpected pass: %s has no such finding on %s",
-               expectation->origin, json_member_text(run, "unwinder"), json_member_text(run, "input"));
+    if (!matched && expectation->names_input)
+        remark(applying, run_is_frozen(run), "%s: unexpected pass: %s has no such finding on %s",
+               expectation->origin, run->unwinder, run->input);
     return unsupported;
 }
 
-static bool check_something_was_judged(const struct ruling *ruling, const json_t *run)
+static bool check_something_was_judged(const struct policy_run *applying, const struct run *run)
 {
-    const char *reason = json_member_text(run, "unsupported");
+    const char *reason = run->unsupported;
     /* Nobody asked for a library on an architecture that it lacks. */
-    bool fails = !reason || !json_is_false(json_object_get(run, "requested"));
+    bool fails = !reason || !is_given_as_false(run->requested);
 
     /* Where GDB loses every stack, the unwinders' stacks are still measured for completeness. */
-    fails &=
-        strcmp(json_member_text(run, "reference"), "gdb") != 0 || !run_outcome_count(run, OUTCOME_UNJUDGED);
-    if (run_judged_count(run) || json_object_get(run, "advisory"))
+    fails &= !run_is_against_gdb(run) || !run->outcomes[OUTCOME_UNJUDGED];
+    if (run_judged_count(run) || run->advisory)
         return true;
-    remark(ruling, fails, "%s judged no %s sample of %s%s%s", json_member_text(run, "unwinder"),
-           json_member_text(run, "arch"), json_member_text(run, "input"), reason ? ": " : "", reason ?: "");
+    remark(applying, fails, "%s judged no %s sample of %s%s%s", run->unwinder, run->arch, run->input,
+           reason ? ": " : "", reason ?: "");
     return !fails;
 }
 
-static void announce_new_version(const struct ruling *ruling, json_t *run)
+static void announce_new_version(const struct policy_run *applying, struct run *run)
 {
     char *text = g_strdup_printf(
         "no expectation covers the system's %s %s, so its findings are reported and do not fail",
-        json_member_text(run, "unwinder"), json_member_text(run, "unwinder_version"));
+        run->unwinder, run->unwinder_version);
 
-    json_object_set_new(run, "advisory", json_string("no expectation covers this version"));
-    if (g_hash_table_add(ruling->announced, text))
-        remark(ruling, false, "%s", text);
+    g_free(run->advisory);
+    run->advisory = g_strdup("no expectation covers this version");
+    if (g_hash_table_add(applying->announced, text))
+        remark(applying, false, "%s", text);
 }
 
-static bool rule_on_run(const struct ruling *ruling, json_t *run)
+static bool apply_to_run(const struct policy_run *applying, struct run *run)
 {
-    json_t *findings = json_object_get(run, "findings"), *finding;
-    g_autoptr(json_t) by_symbol = json_object();
+    g_autoptr(GHashTable) by_symbol =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     bool may_be_unsupported = false, passed = true;
-    size_t index;
 
-    json_array_foreach (findings, index, finding) {
-        json_object_del(finding, "expected");
-        results_append(by_symbol, json_member_text(finding, "symbol") ?: "", json_incref(finding));
+    list_foreach (struct finding, finding, run->findings) {
+        g_clear_pointer(&finding->expected, g_free);
+        if (!g_hash_table_contains(by_symbol, finding->symbol))
+            g_hash_table_insert(by_symbol, finding->symbol, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(by_symbol, finding->symbol), finding);
     }
-    for (size_t i = 0; i < ruling->expectation_count; i++)
-        if (expectation_applies(ruling->expectations[i], run))
-            may_be_unsupported |= apply_expectation(ruling, ruling->expectations[i], run, by_symbol);
+    for (size_t i = 0; i < applying->expectation_count; i++)
+        if (expectation_applies(applying->expectations[i], run))
+            may_be_unsupported |= apply_expectation(applying, applying->expectations[i], run, by_symbol);
 
-    bool is_new = ruling->policy->allow_new_versions && is_new_version(ruling, run);
+    bool is_new = applying->policy->allow_new_versions && is_new_version(applying, run);
 
-    json_array_foreach (findings, index, finding) {
-        bool fails = would_fail(ruling, run, finding) && !json_object_get(finding, "expected") && !is_new &&
-                     !json_object_get(ruling->results, "baseline");
-
-        json_object_set_new(finding, "fails", json_boolean(fails));
-        passed &= !fails;
+    list_foreach (struct finding, finding, run->findings) {
+        finding->fails = would_fail(applying, run, finding) && !finding->expected && !is_new &&
+                         !applying->results->baseline;
+        passed &= !finding->fails;
     }
     if (!may_be_unsupported)
-        passed &= check_something_was_judged(ruling, run);
+        passed &= check_something_was_judged(applying, run);
     if (is_new)
-        announce_new_version(ruling, run);
-    json_object_set_new(run, "passed", json_boolean(passed));
+        announce_new_version(applying, run);
+    run->passed = optional_of(passed);
     return passed;
 }
 
-static void check_entry_was_needed(const struct ruling *ruling, const struct expectation *expectation)
+static void check_entry_was_needed(const struct policy_run *applying, const struct expectation *expectation)
 {
-    json_int_t count = member_count(expectation->entry, "count");
+    uint64_t count = expectation->count;
     bool is_covered = false, all_are_frozen = true;
-    size_t index;
-    json_t *run;
 
-    json_array_foreach (json_object_get(ruling->results, "runs"), index, run) {
+    list_foreach (struct run, run, applying->results->runs) {
         is_covered |= expectation_covers_unwinder(expectation, run);
         all_are_frozen &= run_is_frozen(run);
     }
-
-    bool names_input =
-        json_object_get(expectation->entry, "target") || json_object_get(expectation->entry, "input");
-
-    if (!expectation->applied && is_covered && ruling->policy->whole_corpus)
-        remark(ruling, true, "%s matches no capture of the corpus", expectation->origin);
-    else if (expectation->applied && !expectation->matched_samples && !names_input)
-        remark(ruling, all_are_frozen, "%s matches nothing", expectation->origin);
+    if (!expectation->applied && is_covered && applying->policy->whole_corpus)
+        remark(applying, true, "%s matches no capture of the corpus", expectation->origin);
+    else if (expectation->applied && !expectation->matched_samples && !expectation->names_input)
+        remark(applying, all_are_frozen, "%s matches nothing", expectation->origin);
     else if (expectation->matched_samples && count && count != expectation->matched_samples && all_are_frozen)
-        remark(ruling, true, "%s expects %lld samples, but matches %lld", expectation->origin,
-               (long long)count, (long long)expectation->matched_samples);
+        remark(applying, true, "%s expects %" PRIu64 " samples, but matches %" PRIu64, expectation->origin,
+               count, expectation->matched_samples);
 }
 
-static void warn_of_misspelled_unwinders(const struct ruling *ruling)
+static void warn_of_misspelled_unwinders(const struct policy_run *applying)
 {
-    size_t index;
-    json_t *run;
+    list_foreach (struct run, run, applying->results->runs) {
+        const char *name = run->unwinder;
 
-    json_array_foreach (json_object_get(ruling->results, "runs"), index, run) {
-        const char *name = json_member_text(run, "unwinder");
-
-        if (!g_hash_table_add(ruling->announced, g_strdup(name)))
+        if (!g_hash_table_add(applying->announced, g_strdup(name)))
             continue;
-        for (size_t i = 0; i < ruling->expectation_count; i++) {
-            const char *spelling = expectation_misspelling(ruling->expectations[i], name);
+        for (size_t i = 0; i < applying->expectation_count; i++) {
+            const char *spelling = expectation_misspelling(applying->expectations[i], name);
 
             if (spelling) {
-                remark(ruling, false,
+                remark(applying, false,
                        "%s is for '%s', so it does not apply to '%s': names are case-sensitive",
-                       ruling->expectations[i]->origin, spelling, name);
+                       applying->expectations[i]->origin, spelling, name);
                 break;
             }
         }
     }
 }
 
-static void check_completeness(const struct ruling *ruling)
+static void check_completeness(const struct policy_run *applying)
 {
-    size_t index;
-    json_t *entry;
-
-    json_array_foreach (json_object_get(ruling->results, "completeness"), index, entry) {
-        double complete = json_number_value(json_object_get(entry, "complete"));
-
-        if (complete < ruling->policy->min_complete)
-            remark(ruling, true,
+    list_foreach (const struct completeness, entry, applying->results->completeness) {
+        if (entry->complete < applying->policy->min_complete)
+            remark(applying, true,
                    "%s brings %.2f%% of %s to a root, which is under the %g%% of --min-complete",
-                   json_member_text(entry, "unwinder"), complete, json_member_text(entry, "input"),
-                   ruling->policy->min_complete);
+                   entry->unwinder, entry->complete, entry->input, applying->policy->min_complete);
     }
 }
 
-bool policy_apply(const struct policy *policy, json_t *results)
+bool policy_apply(const struct policy *policy, struct results *results)
 {
     g_autoptr(GHashTable) announced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct ruling ruling = {.policy = policy, .results = results, .announced = announced};
-    size_t index;
-    json_t *run;
+    struct policy_run applying = {.policy = policy, .results = results, .announced = announced};
 
     if (policy->expectations) {
-        ruling.expectations = (struct expectation **)policy->expectations->pdata;
-        ruling.expectation_count = policy->expectations->len;
+        applying.expectations = (struct expectation **)policy->expectations->pdata;
+        applying.expectation_count = policy->expectations->len;
     }
-    for (size_t i = 0; i < ruling.expectation_count; i++) {
-        ruling.expectations[i]->applied = false;
-        ruling.expectations[i]->matched_samples = 0;
+    for (size_t i = 0; i < applying.expectation_count; i++) {
+        applying.expectations[i]->applied = false;
+        applying.expectations[i]->matched_samples = 0;
     }
-    json_object_set_new(results, "problems", json_array());
-    json_object_set_new(results, "warnings", json_array());
+    g_clear_pointer(&results->problems, g_ptr_array_unref);
+    g_clear_pointer(&results->warnings, g_ptr_array_unref);
 
     bool passed = true;
 
-    json_array_foreach (json_object_get(results, "runs"), index, run)
-        passed &= rule_on_run(&ruling, run);
+    list_foreach (struct run, run, results->runs)
+        passed &= apply_to_run(&applying, run);
     passed &= cfi_policy_apply(results, chosen_causes(policy));
-    warn_of_misspelled_unwinders(&ruling);
-    for (size_t i = 0; i < ruling.expectation_count; i++)
-        check_entry_was_needed(&ruling, ruling.expectations[i]);
-    check_completeness(&ruling);
-    passed &= !json_array_size(json_object_get(results, "problems")) &&
-              !json_array_size(json_object_get(json_object_get(results, "baseline"), "broken"));
-    json_object_set_new(results, "passed", json_boolean(passed));
+    warn_of_misspelled_unwinders(&applying);
+    for (size_t i = 0; i < applying.expectation_count; i++)
+        check_entry_was_needed(&applying, applying.expectations[i]);
+    check_completeness(&applying);
+    passed &= !list_length(results->problems) &&
+              !(results->baseline && list_length(results->baseline->changes[CHANGE_BROKEN]));
+    results->passed = optional_of(passed);
     return passed;
 }

@@ -18,6 +18,6 @@ struct policy {
  * "passed" at the top. With a "baseline" in the results, no finding fails but by being newly broken.
  * Returns "passed".
  */
-bool policy_apply(const struct policy *policy, json_t *results);
+bool policy_apply(const struct policy *policy, struct results *results);
 
 #endif

@@ -47,9 +47,9 @@ bool ranges_contain(const GArray *ranges, uint64_t number)
     return ranges->len && bsearch(&number, ranges->data, ranges->len, sizeof(struct range), compare_to_range);
 }
 
-json_t *ranges_to_json(const GArray *ranges)
+char *ranges_describe(const GArray *ranges)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    GString *text = g_string_new(NULL);
 
     for (guint i = 0; i < ranges->len; i++) {
         const struct range *range = &g_array_index(ranges, struct range, i);
@@ -58,15 +58,15 @@ json_t *ranges_to_json(const GArray *ranges)
         if (range->last != range->first)
             g_string_append_printf(text, "-%" PRIu64, range->last);
     }
-    return json_string(text->str);
+    return g_string_free(text, FALSE);
 }
 
-GArray *ranges_from_json(const json_t *value)
+GArray *ranges_parse(const char *text)
 {
-    if (!json_is_string(value))
+    if (!text)
         return NULL;
 
-    g_auto(GStrv) parts = g_strsplit(json_string_value(value), ",", -1);
+    g_auto(GStrv) parts = g_strsplit(text, ",", -1);
     g_autoptr(GArray) ranges = ranges_new();
 
     for (char **part = parts; *part; part++) {

@@ -1,9 +1,8 @@
-/* Sets of sample numbers: a GArray of struct range, in order and apart. In JSON, "73-80,95". */
+/* Sets of sample numbers: a GArray of struct range, in order and apart. As text, "73-80,95". */
 #ifndef UNWINDIFF_HARNESS_RESULTS_RANGES_H
 #define UNWINDIFF_HARNESS_RESULTS_RANGES_H
 
 #include <glib.h>
-#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -17,8 +16,9 @@ void ranges_add(GArray *ranges, uint64_t first, uint64_t last);
 uint64_t ranges_count(const GArray *ranges);
 bool ranges_contain(const GArray *ranges, uint64_t number);
 
-json_t *ranges_to_json(const GArray *ranges);
-/* NULL unless the value is a well-formed range list. */
-GArray *ranges_from_json(const json_t *value);
+/* The caller frees the text. */
+char *ranges_describe(const GArray *ranges);
+/* NULL unless the text, which may be NULL, is a well-formed range list. */
+GArray *ranges_parse(const char *text);
 
 #endif

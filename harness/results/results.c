@@ -1,122 +1,125 @@
 #include "harness/results/results.h"
 
-#include "harness/results/right_values.h"
 #include "harness/system/message.h"
 
-json_t *results_create(void)
+struct results *results_create(void)
 {
-    return json_pack("{s:i, s:[]}", "version", RESULTS_VERSION, "runs");
+    struct results *results = part_new(&results_schema);
+
+    results->version = RESULTS_VERSION;
+    return results;
 }
 
-static bool has_ranges(const json_t *object, const char *key)
+static bool has_only_failures(const struct results *results, GError **error)
 {
-    g_autoptr(GArray) ranges = ranges_from_json(json_object_get(object, key));
-
-    return ranges;
+    list_foreach (const struct run, run, results->runs)
+        list_foreach (const struct finding, finding, run->findings)
+            if (!outcome_is_failure(finding->outcome))
+                return fail(error, "run %u: a finding's outcome is no failure", run_index + 1);
+    return true;
 }
 
-static bool are_right_values(json_t *list)
+struct results *results_read(const char *path, GError **error)
 {
-    size_t index;
-    json_t *member;
+    g_autoptr(json_t) document = json_read(path, error);
 
-    json_array_foreach (list, index, member) {
-        g_autoptr(GArray) ranges = right_values_from_json(member, &(struct right_values){0});
-
-        if (!ranges)
-            return false;
-    }
-    return !list || json_is_array(list);
-}
-
-/* Returns what is wrong with a run, or NULL. */
-static const char *find_fault(json_t *run, json_error_t *fault)
-{
-    size_t index;
-    json_t *finding;
-
-    if (json_unpack_ex(run, fault, JSON_VALIDATE_ONLY, "{s:s, s:s, s:s, s:s, s:s, s:i, s:{}, s:[]}", "input",
-                       "arch", "unwinder", "unwinder_version", "reference", "samples", "outcomes",
-                       "findings") != 0)
-        return fault->text;
-    if (!has_ranges(run, "correct_ranges"))
-        return "\"correct_ranges\" is not a range list";
-    if (!are_right_values(json_object_get(run, "right_values")))
-        return "\"right_values\" is malformed";
-    json_array_foreach (json_object_get(run, "findings"), index, finding) {
-        if (json_unpack_ex(finding, fault, JSON_VALIDATE_ONLY, "{s:s, s:s, s:s, s:i, s:i}", "id", "module",
-                           "symbol", "count", "first_sample") != 0)
-            return fault->text;
-        if (!outcome_is_failure(finding_outcome(finding)) || finding_cause(finding) == CAUSE_COUNT)
-            return "a finding has an unknown outcome or cause";
-        if (!has_ranges(finding, "ranges"))
-            return "a finding's \"ranges\" is not a range list";
-    }
-    return NULL;
-}
-
-json_t *results_read(const char *path, GError **error)
-{
-    g_autoptr(json_t) results = json_read(path, error);
-    json_t *runs = json_object_get(results, "runs"), *run;
-    json_error_t details;
-    size_t index;
-
-    if (!results)
+    if (!document)
         return NULL;
-    if (!json_is_array(runs) || member_count(results, "version") != RESULTS_VERSION) {
+    if (!json_is_array(json_object_get(document, "runs")) ||
+        json_integer_value(json_object_get(document, "version")) != RESULTS_VERSION) {
         set_error(error, "%s is not the version %d results of `unwindiff check --json`", path,
                   RESULTS_VERSION);
         return NULL;
     }
-    json_array_foreach (runs, index, run) {
-        const char *fault = find_fault(run, &details);
 
-        if (fault) {
-            set_error(error, "%s: run %zu is not from `unwindiff check`: %s", path, index + 1, fault);
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&results);
+    g_autoptr(results_t) results = part_from_json(&results_schema, document, error);
+
+    if (results && has_only_failures(results, error))
+        return g_steal_pointer(&results);
+    g_prefix_error(error, "%s is not from `unwindiff check`: ", path);
+    return NULL;
 }
 
-void results_append(json_t *results, const char *list, json_t *value)
+bool results_write(const char *path, const struct results *results, GError **error)
 {
-    if (!json_is_array(json_object_get(results, list)))
-        json_object_set_new(results, list, json_array());
-    json_array_append_new(json_object_get(results, list), value);
+    g_autoptr(json_t) document = part_to_json(results);
+
+    return json_write(path, document, error);
 }
 
-json_int_t member_count(const json_t *object, const char *key)
+uint64_t run_failed_count(const struct run *run)
 {
-    return json_integer_value(json_object_get(object, key));
-}
-
-json_int_t run_outcome_count(const json_t *run, enum outcome outcome)
-{
-    return member_count(json_object_get(run, "outcomes"), outcome_name(outcome));
-}
-
-json_int_t run_judged_count(const json_t *run)
-{
-    json_int_t count = run_outcome_count(run, OUTCOME_CORRECT);
+    uint64_t count = 0;
 
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
-        count += outcome_is_failure(outcome) ? run_outcome_count(run, outcome) : 0;
+        count += outcome_is_failure(outcome) ? run->outcomes[outcome] : 0;
     return count;
 }
 
-enum outcome finding_outcome(const json_t *finding)
+uint64_t run_judged_count(const struct run *run)
 {
-    return outcome_by_name(json_member_text(finding, "outcome"));
+    return run->outcomes[OUTCOME_CORRECT] + run_failed_count(run);
 }
 
-enum cause finding_cause(const json_t *finding)
+bool run_is_against_gdb(const struct run *run)
 {
-    return cause_by_name(json_member_text(finding, "cause"));
+    return strcmp(run->reference, "gdb") == 0;
 }
 
-bool run_is_frozen(const json_t *run)
+const char *run_label(const struct run *run, const char *name)
 {
-    return g_strcmp0(json_member_text(json_object_get(run, "labels"), "frozen"), "true") == 0;
+    const struct pair *label = pairs_find(run->labels, name);
+
+    return label ? label->text : NULL;
+}
+
+bool run_is_frozen(const struct run *run)
+{
+    return g_strcmp0(run_label(run, "frozen"), "true") == 0;
+}
+
+bool cfi_check_is_empty(const struct cfi_check *check)
+{
+    return check->samples_checked.is_given && !check->samples_checked.value && !check->samples_wrong.value;
+}
+
+struct change *change_create(const char *input, const char *arch, const char *unwinder,
+                             const struct finding *finding, const GArray *samples)
+{
+    struct change *change = part_new(&change_schema);
+    struct finding *part = &change->finding;
+
+    change->input = g_strdup(input);
+    change->arch = g_strdup(arch);
+    change->unwinder = g_strdup(unwinder);
+    part->ranges = g_array_copy((GArray *)samples);
+    part->count = ranges_count(samples);
+    part->first_sample = samples->len ? g_array_index(samples, struct range, 0).first : 0;
+    part->outcome = finding ? finding->outcome : OUTCOME_UNJUDGED;
+    if (finding) {
+        part->id = g_strdup(finding->id);
+        part->cause = finding->cause;
+        part->module = g_strdup(finding->module);
+        part->symbol = g_strdup(finding->symbol);
+    }
+    return change;
+}
+
+bool change_is_worse(const struct change *change)
+{
+    return g_strcmp0(change->change, "worse") == 0;
+}
+
+static gint compare_counts(gconstpointer left, gconstpointer right)
+{
+    uint64_t left_count = (*(struct finding *const *)left)->count;
+    uint64_t right_count = (*(struct finding *const *)right)->count;
+
+    return (left_count < right_count) - (left_count > right_count);
+}
+
+void findings_sort(GPtrArray *findings)
+{
+    if (findings)
+        g_ptr_array_sort(findings, compare_counts);
 }

@@ -10,14 +10,14 @@ enum rank {
 };
 
 /* A sample without a verdict ranks with the failures that do not fail a check. */
-static enum rank rank_of(const json_t *finding)
+static enum rank rank_of(const struct finding *finding)
 {
     if (!finding)
         return RANK_EXCUSED_WRONG;
-    if (outcome_is_fatal(finding_outcome(finding)))
+    if (outcome_is_fatal(finding->outcome))
         return RANK_FATAL;
-    return (cause_is_in(finding_cause(finding), UNWINDER_CAUSES) ? RANK_SHORT : RANK_EXCUSED_SHORT) +
-           (finding_outcome(finding) != OUTCOME_SHORT);
+    return (cause_is_in(finding->cause, UNWINDER_CAUSES) ? RANK_SHORT : RANK_EXCUSED_SHORT) +
+           (finding->outcome != OUTCOME_SHORT);
 }
 
 static bool is_correct(const struct standing *standing)
@@ -26,27 +26,27 @@ static bool is_correct(const struct standing *standing)
 }
 
 /* Without right values, a finding's example still shows that its unwinder gives the innermost frame. */
-static unsigned least_right_frames(const struct standing *standing)
+static uint64_t least_right_frames(const struct standing *standing)
 {
     if (standing->has_values)
         return standing->values.frames;
-    return member_count(json_object_get(standing->finding, "example"), "frame") > 0;
+    return standing->finding && standing->finding->example && standing->finding->example->frame > 0;
 }
 
 static bool has_lost_frames(const struct standing *old, const struct standing *new)
 {
-    return new->has_values &&new->values.frames < least_right_frames(old);
+    return least_right_frames(old) > new->values.frames &&new->has_values;
 }
 
 /* An unwinder that gets further meets other faults. That is no regression unless it now invents a value. */
-static enum change change_with_more_frames(const json_t *old, const json_t *new)
+static enum change_kind change_with_more_frames(const struct finding *old, const struct finding *new)
 {
-    bool invents = rank_of(new) == RANK_WRONG || finding_cause(new) == CAUSE_GUESS;
+    bool invents = rank_of(new) == RANK_WRONG || new->cause == CAUSE_GUESS;
 
     return invents && rank_of(new) > rank_of(old) ? CHANGE_WORSE : CHANGE_BETTER;
 }
 
-static enum change change_of_failure(const struct standing *old, const struct standing *new)
+static enum change_kind change_of_failure(const struct standing *old, const struct standing *new)
 {
     enum rank before = rank_of(old->finding), after = rank_of(new->finding);
     bool has_values = old->has_values && new->has_values;
@@ -64,8 +64,7 @@ static enum change change_of_failure(const struct standing *old, const struct st
     if (!has_values)
         return after < before ? CHANGE_BETTER : CHANGE_STILL_FAILING;
 
-    bool is_newly_wrong =
-        finding_outcome(old->finding) == OUTCOME_SHORT && finding_outcome(new->finding) != OUTCOME_SHORT;
+    bool is_newly_wrong = old->finding->outcome == OUTCOME_SHORT && new->finding->outcome != OUTCOME_SHORT;
 
     if (is_newly_wrong || new->values.wrong_registers > old->values.wrong_registers)
         return CHANGE_WORSE;
@@ -74,7 +73,7 @@ static enum change change_of_failure(const struct standing *old, const struct st
     return CHANGE_STILL_FAILING;
 }
 
-enum change sample_change(const struct standing *old, const struct standing *new)
+enum change_kind sample_change(const struct standing *old, const struct standing *new)
 {
     if (is_correct(new))
         return old->finding ? CHANGE_FIXED : CHANGE_NONE;

@@ -1,13 +1,12 @@
 #include "harness/results/shards.h"
 
-#include "harness/results/ranges.h"
 #include "harness/system/message.h"
 
 #define MAX_SHARDS 10000
 
 struct division {
     char *name; /* with a space after it, or empty */
-    json_int_t count;
+    uint64_t count;
     GPtrArray *paths; /* by index, from 1; NULL where the shard is missing */
 };
 
@@ -41,9 +40,9 @@ void shards_destroy(struct shards *shards)
     g_free(shards);
 }
 
-static struct division *find_division(struct shards *shards, const char *name, json_int_t count)
+static struct division *find_division(struct shards *shards, const char *name, uint64_t count)
 {
-    json_int_t other_count = 0;
+    uint64_t other_count = 0;
 
     for (guint i = 0; i < shards->divisions->len; i++) {
         struct division *division = &g_array_index(shards->divisions, struct division, i);
@@ -56,7 +55,8 @@ static struct division *find_division(struct shards *shards, const char *name, j
     }
     if (other_count)
         g_ptr_array_add(shards->complaints,
-                        g_strdup_printf("there are %sshards of two runs, one split %lld ways and one %lld",
+                        g_strdup_printf("there are %sshards of two runs, one split %" PRIu64
+                                        " ways and one %" PRIu64,
                                         name, other_count, count));
 
     struct division fresh = {
@@ -67,28 +67,27 @@ static struct division *find_division(struct shards *shards, const char *name, j
     return &g_array_index(shards->divisions, struct division, shards->divisions->len - 1);
 }
 
-bool shards_add(struct shards *shards, const char *path, const json_t *shard, bool *is_repeated,
+bool shards_add(struct shards *shards, const char *path, const struct shard *shard, bool *is_repeated,
                 GError **error)
 {
-    json_int_t index = json_integer_value(json_object_get(shard, "index"));
-    json_int_t count = json_integer_value(json_object_get(shard, "count"));
-    const char *given_name = json_member_text(shard, "name");
-
     *is_repeated = false;
-    if (!shard || json_is_null(shard))
+    if (!shard)
         return true;
+
+    uint64_t index = shard->index, count = shard->count;
+
     if (index < 1 || index > count || count > MAX_SHARDS)
         return fail(error, "%s: \"shard\" must be {\"index\": I, \"count\": N}, with 1 <= I <= N <= %d", path,
                     MAX_SHARDS);
 
-    g_autofree char *name = given_name ? g_strconcat(given_name, " ", NULL) : g_strdup("");
+    g_autofree char *name = shard->name ? g_strconcat(shard->name, " ", NULL) : g_strdup("");
     char **earlier = (char **)&find_division(shards, name, count)->paths->pdata[index];
 
     *is_repeated = *earlier;
     if (*is_repeated)
-        g_ptr_array_add(shards->complaints,
-                        g_strdup_printf("%sshard %lld of %lld is repeated: %s is left out, because %s has it",
-                                        name, index, count, path, *earlier));
+        g_ptr_array_add(shards->complaints, g_strdup_printf("%sshard %" PRIu64 " of %" PRIu64
+                                                            " is repeated: %s is left out, because %s has it",
+                                                            name, index, count, path, *earlier));
     else
         *earlier = g_strdup(path);
     return true;
@@ -104,14 +103,14 @@ const GPtrArray *shards_finish(struct shards *shards)
             if (!division->paths->pdata[index])
                 ranges_add(missing, index, index);
 
-        g_autoptr(json_t) list = ranges_to_json(missing);
+        g_autofree char *list = ranges_describe(missing);
         bool is_one = ranges_count(missing) == 1;
 
         if (missing->len > 0)
             g_ptr_array_add(shards->complaints,
-                            g_strdup_printf("%s%s %s of %lld %s missing, so the totals are incomplete",
-                                            division->name, is_one ? "shard" : "shards",
-                                            json_string_value(list), division->count, is_one ? "is" : "are"));
+                            g_strdup_printf("%s%s %s of %" PRIu64 " %s missing, so the totals are incomplete",
+                                            division->name, is_one ? "shard" : "shards", list,
+                                            division->count, is_one ? "is" : "are"));
     }
     return shards->complaints;
 }

@@ -2,7 +2,7 @@
 #ifndef UNWINDIFF_HARNESS_RESULTS_SHARDS_H
 #define UNWINDIFF_HARNESS_RESULTS_SHARDS_H
 
-#include "harness/system/text.h"
+#include "harness/results/results.h"
 
 struct shards;
 
@@ -12,8 +12,8 @@ void shards_destroy(struct shards *shards);
 typedef struct shards shards_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(shards_t, shards_destroy)
 
-/* `shard` is the file's "shard" member, or NULL. Fails if it is malformed. */
-bool shards_add(struct shards *shards, const char *path, const json_t *shard, bool *is_repeated,
+/* `shard` may be NULL. Fails if it is malformed. */
+bool shards_add(struct shards *shards, const char *path, const struct shard *shard, bool *is_repeated,
                 GError **error);
 /* Returns a sentence for each thing that is amiss. */
 const GPtrArray *shards_finish(struct shards *shards);

@@ -1,6 +1,6 @@
 #include "harness/check/judge/circumstances.h"
 
-#include "harness/check/example.h"
+#include "harness/check/judge/place.h"
 #include "harness/tables/fde.h"
 
 struct pc_history {

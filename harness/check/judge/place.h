@@ -2,7 +2,7 @@
 #ifndef UNWINDIFF_HARNESS_CHECK_JUDGE_PLACE_H
 #define UNWINDIFF_HARNESS_CHECK_JUDGE_PLACE_H
 
-#include "harness/samples/maps/address_space.h"
+#include "harness/check/judge/compare.h"
 
 struct place {
     const struct module *module; /* NULL outside any */
@@ -16,5 +16,9 @@ struct place {
 struct place place_of(const struct address_space *space, const struct frame *frame, bool has_row);
 /* The symbol, or the FDE's start, or "?". The caller frees it. */
 char *place_function(const struct place *place);
+
+/* The frame that a failure is blamed on. Without a reference, it is the sample's own. */
+struct frame blamed_frame(const struct walk_setting *setting, const struct verdict *verdict);
+struct place blamed_place(const struct walk_setting *setting, const struct verdict *verdict);
 
 #endif

@@ -9,9 +9,8 @@
 #include "harness/check/subjects/linked.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
+#include "unwinders/builtin/operations.h"
 #include "unwinders/shortage.h"
-
-extern const struct unwinder_operations builtin_unwinder;
 
 #define DEFAULT_TIMEOUT_MS 5000
 #define MAX_TIMEOUT_MS (24 * 60 * 60 * 1000)

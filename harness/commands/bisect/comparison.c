@@ -59,47 +59,41 @@ static char *named_spec(const char *spec, const char *name)
     return length > 0 && spec[length] == '=' ? g_strdup(spec) : g_strconcat(name, "=", spec, NULL);
 }
 
-static bool add_changes(json_t *results, json_t *old_run, json_t *new_run, GError **error)
+static bool add_pair(struct results *results, struct run *old_run, struct run *new_run, GError **error)
 {
-    g_autoptr(json_t) old_results = json_pack("{s:[O]}", "runs", old_run);
-    g_autoptr(json_t) new_results = json_pack("{s:[O]}", "runs", new_run);
+    g_autoptr(GPtrArray) old_runs = NULL, new_runs = NULL;
 
-    return baseline_add(json_object_get(results, "baseline"), old_results, new_results, error);
+    /* A new port is no fault of the old build. */
+    old_run->requested = optional_of(false);
+    parts_add(&old_runs, old_run);
+    parts_add(&new_runs, new_run);
+    parts_add(&results->runs, old_run);
+    parts_add(&results->runs, new_run);
+    return baseline_add(results->baseline, old_runs, new_runs, error);
 }
 
 /* check_inputs() gives the runs of each input and architecture together, in the order of the unwinders. */
-static bool pair_runs(json_t *results, GError **error)
+static bool pair_runs(struct results *results, GError **error)
 {
-    g_autoptr(json_t) runs = json_incref(json_object_get(results, "runs"));
-    g_autoptr(json_t) left_out = json_object();
-    const char *arch;
-    json_t *reason;
+    g_autoptr(GPtrArray) runs = g_steal_pointer(&results->runs);
+    g_autoptr(GHashTable) left_out = g_hash_table_new(g_str_hash, g_str_equal);
 
-    json_object_update_new(results, json_pack("{s:[], s:o}", "runs", "baseline", baseline_create()));
-    for (size_t i = 0; i + 1 < json_array_size(runs); i += 2) {
-        json_t *old_run = json_array_get(runs, i);
-        json_t *new_run = json_array_get(runs, i + 1);
+    results->baseline = part_new(&baseline_schema);
+    for (guint i = 0; i + 1 < list_length(runs); i += 2) {
+        struct run *old_run = runs->pdata[i], *new_run = runs->pdata[i + 1];
 
-        if (json_member_text(old_run, "unsupported") && json_member_text(new_run, "unsupported")) {
-            json_object_set(left_out, json_member_text(new_run, "arch"),
-                            json_object_get(new_run, "unsupported"));
-            continue;
+        if (!old_run->unsupported || !new_run->unsupported) {
+            if (!add_pair(results, old_run, new_run, error))
+                return false;
+        } else if (g_hash_table_add(left_out, new_run->arch)) {
+            message("%s is left out, because neither build has it: %s", new_run->arch, new_run->unsupported);
         }
-        /* A new port is no fault of the old build. */
-        json_object_set(old_run, "requested", json_false());
-        results_append(results, "runs", json_incref(old_run));
-        results_append(results, "runs", json_incref(new_run));
-        if (!add_changes(results, old_run, new_run, error))
-            return false;
     }
-    json_object_foreach (left_out, arch, reason)
-        message("%s is left out, because neither build has it: %s", arch, json_string_value(reason));
-    return json_array_size(json_object_get(results, "runs")) > 0 ||
-           fail(error, "there is nothing to compare");
+    return list_length(results->runs) > 0 || fail(error, "there is nothing to compare");
 }
 
-json_t *comparison_run(struct check_options options, const char *old_spec, const char *new_spec,
-                       char *const *operands, GError **error)
+struct results *comparison_run(struct check_options options, const char *old_spec, const char *new_spec,
+                               char *const *operands, GError **error)
 {
     g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *old_named = named_spec(old_spec, "old");
@@ -109,7 +103,7 @@ json_t *comparison_run(struct check_options options, const char *old_spec, const
     if (!list_inputs(operands, inputs, error))
         return NULL;
 
-    g_autoptr(json_t) results = check_inputs(&options, (const char *const *)inputs->pdata, error);
+    g_autoptr(results_t) results = check_inputs(&options, (const char *const *)inputs->pdata, error);
 
     if (!results || !pair_runs(results, error))
         return NULL;
@@ -117,24 +111,25 @@ json_t *comparison_run(struct check_options options, const char *old_spec, const
     return g_steal_pointer(&results);
 }
 
-void comparison_print_totals(const json_t *results)
+void comparison_print_totals(const struct results *results)
 {
-    const json_t *runs = json_object_get(results, "runs");
-
     printf("%-12s %8s %10s %14s %14s\n", "", "inputs", "samples", "correct before", "correct after");
     for (size_t i = 0; i < arch_count(); i++) {
-        json_int_t inputs = 0, samples = 0, before = 0, after = 0;
+        uint64_t inputs = 0, samples = 0, before = 0, after = 0;
 
-        for (size_t j = 0; j < json_array_size(runs); j += 2) {
-            if (strcmp(json_member_text(json_array_get(runs, j), "arch"), arch_at(i)->name) != 0)
+        for (guint j = 0; j < list_length(results->runs); j += 2) {
+            const struct run *old_run = results->runs->pdata[j], *new_run = results->runs->pdata[j + 1];
+
+            if (strcmp(old_run->arch, arch_at(i)->name) != 0)
                 continue;
             inputs++;
-            samples += member_count(json_array_get(runs, j), "samples");
-            before += run_outcome_count(json_array_get(runs, j), OUTCOME_CORRECT);
-            after += run_outcome_count(json_array_get(runs, j + 1), OUTCOME_CORRECT);
+            samples += old_run->samples;
+            before += old_run->outcomes[OUTCOME_CORRECT];
+            after += new_run->outcomes[OUTCOME_CORRECT];
         }
         if (inputs > 0)
-            printf("%-12s %8lld %10lld %14lld %14lld\n", arch_at(i)->name, inputs, samples, before, after);
+            printf("%-12s %8" PRIu64 " %10" PRIu64 " %14" PRIu64 " %14" PRIu64 "\n", arch_at(i)->name, inputs,
+                   samples, before, after);
     }
     putchar('\n');
 }

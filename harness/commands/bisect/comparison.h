@@ -8,9 +8,9 @@
  * `old_spec` and `new_spec` are as -u takes them. Each operand is an input, or a folder with captures
  * somewhere below it. The results have both builds' runs, and the "baseline" from the old to the new.
  */
-json_t *comparison_run(struct check_options options, const char *old_spec, const char *new_spec,
-                       char *const *operands, GError **error);
+struct results *comparison_run(struct check_options options, const char *old_spec, const char *new_spec,
+                               char *const *operands, GError **error);
 /* The correct samples of each build, by architecture. */
-void comparison_print_totals(const json_t *results);
+void comparison_print_totals(const struct results *results);
 
 #endif

@@ -7,83 +7,67 @@
 /* Samples that are no longer judged are a regression without a finding. */
 #define UNJUDGED_ID "unjudged"
 
-static const char *id_of(const json_t *regression)
+static const char *id_of(const struct change *regression)
 {
-    return json_member_text(regression, "id") ?: UNJUDGED_ID;
+    return regression->finding.id ?: UNJUDGED_ID;
 }
 
-static bool same_text(const json_t *left, const json_t *right, const char *key)
+static uint64_t count_samples(const struct results *results, const char *id)
 {
-    return g_strcmp0(json_member_text(left, key), json_member_text(right, key)) == 0;
-}
+    uint64_t count = 0;
 
-static json_int_t count_samples(const json_t *results, const char *id)
-{
-    json_int_t count = 0;
-    json_t *run, *finding;
-    size_t i, j;
-
-    json_array_foreach (json_object_get(results, "runs"), i, run)
-        json_array_foreach (json_object_get(run, "findings"), j, finding)
-            count += strcmp(id_of(finding), id) == 0 ? member_count(finding, "count") : 0;
+    list_foreach (const struct run, run, results->runs)
+        list_foreach (const struct finding, finding, run->findings)
+            count += strcmp(finding->id, id) == 0 ? finding->count : 0;
     return count;
 }
 
-/* The findings that have more samples than in `good`, which may be NULL. */
-static json_t *list_grown_findings(const json_t *good, const json_t *results)
+/* Adds the findings that have more samples than in `good`, which may be NULL. */
+static void add_grown_findings(GPtrArray *regressions, const struct results *good,
+                               const struct results *results)
 {
-    json_t *grown = json_array();
-    json_t *run, *finding;
-    size_t i, j;
-
-    json_array_foreach (json_object_get(results, "runs"), i, run) {
-        json_array_foreach (json_object_get(run, "findings"), j, finding) {
-            if (good && count_samples(results, id_of(finding)) <= count_samples(good, id_of(finding)))
-                continue;
-
-            json_t *regression = json_copy(finding);
-
-            json_object_set(regression, "input", json_object_get(run, "input"));
-            json_object_set(regression, "arch", json_object_get(run, "arch"));
-            json_array_append_new(grown, regression);
-        }
-    }
-    return grown;
+    list_foreach (const struct run, run, results->runs)
+        list_foreach (const struct finding, finding, run->findings)
+            if (!good || count_samples(results, finding->id) > count_samples(good, finding->id))
+                g_ptr_array_add(regressions, change_create(run->input, run->arch, run->unwinder, finding,
+                                                           finding->ranges));
 }
 
 /* A finding is better to follow than a missing verdict, which is mostly the aftermath of a timeout. */
-static json_int_t weight_of(const json_t *regression)
+static uint64_t weight_of(gconstpointer item)
 {
-    return json_member_text(regression, "id") ? member_count(regression, "count") : 0;
+    const struct finding *finding = *(void *const *)item;
+
+    return finding->id ? finding->count : 0;
 }
 
-static json_t *list_regressions(const struct regression_search *wanted, const json_t *results, GError **error)
+static gint heaviest_first(gconstpointer left, gconstpointer right)
 {
-    bool by_sample = wanted->good && !wanted->is_recorded_afresh;
-    g_autoptr(json_t) baseline = by_sample ? baseline_compare(wanted->good, results, error) : NULL;
-    g_autoptr(json_t) found = by_sample ? json_incref(json_object_get(baseline, "broken"))
-                                        : list_grown_findings(wanted->good, results);
-    json_t *sorted = found ? json_array() : NULL;
-    json_t *regression;
-    size_t index;
+    return (weight_of(left) < weight_of(right)) - (weight_of(left) > weight_of(right));
+}
 
-    json_array_foreach (found, index, regression) {
-        size_t place = index;
+static GPtrArray *list_regressions(const struct regression_search *wanted, const struct results *results,
+                                   GError **error)
+{
+    g_autoptr(GPtrArray) regressions = g_ptr_array_new_with_free_func(part_release);
 
-        while (place > 0 && weight_of(json_array_get(sorted, place - 1)) < weight_of(regression))
-            place--;
-        json_array_insert(sorted, place, regression);
+    if (wanted->good && !wanted->is_recorded_afresh) {
+        g_autoptr(baseline_t) baseline = baseline_compare(wanted->good, results, error);
+
+        if (!baseline)
+            return NULL;
+        parts_add_all(&regressions, baseline->changes[CHANGE_BROKEN]);
+    } else {
+        add_grown_findings(regressions, wanted->good, results);
     }
-    return sorted;
+    g_ptr_array_sort(regressions, heaviest_first);
+    return g_steal_pointer(&regressions);
 }
 
 bool regression_choose(struct regression_search *wanted, GError **error)
 {
-    json_t *regression;
-    size_t index;
-
     wanted->regressions = list_regressions(wanted, wanted->bad, error);
-    json_array_foreach (wanted->regressions, index, regression)
+    list_foreach (const struct change, regression, wanted->regressions)
         if (!wanted->followed && (!wanted->id || strcmp(id_of(regression), wanted->id) == 0))
             wanted->followed = regression;
     return wanted->regressions;
@@ -91,18 +75,18 @@ bool regression_choose(struct regression_search *wanted, GError **error)
 
 void regression_search_clear(struct regression_search *wanted)
 {
-    json_decref(wanted->regressions);
+    g_clear_pointer(&wanted->regressions, g_ptr_array_unref);
 }
 
 /* How many of the followed samples a regression has, and the first of them. */
-static uint64_t count_followed_samples(const struct regression_search *wanted, const json_t *regression,
-                                       uint64_t *first)
+static uint64_t count_followed_samples(const struct regression_search *wanted,
+                                       const struct change *regression, uint64_t *first)
 {
-    g_autoptr(GArray) followed = ranges_from_json(json_object_get(wanted->followed, "ranges"));
-    g_autoptr(GArray) others = ranges_from_json(json_object_get(regression, "ranges"));
+    const GArray *followed = wanted->followed->finding.ranges;
+    const GArray *others = regression->finding.ranges;
     uint64_t count = 0;
 
-    if (!same_text(regression, wanted->followed, "arch"))
+    if (strcmp(regression->arch, wanted->followed->arch) != 0)
         return 0;
     for (guint i = 0, j = 0; i < followed->len && j < others->len;) {
         struct range left = g_array_index(followed, struct range, i);
@@ -121,7 +105,7 @@ static uint64_t count_followed_samples(const struct regression_search *wanted, c
     return count;
 }
 
-static enum presence hidden_by(const json_t *regression, GError **error)
+static enum presence hidden_by(const struct change *regression, GError **error)
 {
     g_autofree char *description = regression_describe(regression);
 
@@ -130,58 +114,51 @@ static enum presence hidden_by(const json_t *regression, GError **error)
 }
 
 /* Absent only if some followed sample is as good as it was: failing in another way proves nothing. */
-static enum presence look_at_samples(const struct regression_search *wanted, const json_t *regressions,
-                                     json_t **shown, GError **error)
+static enum presence look_at_samples(const struct regression_search *wanted, const GPtrArray *regressions,
+                                     struct change **shown, GError **error)
 {
-    const json_t *cover = NULL;
+    const struct change *cover = NULL;
     uint64_t covered = 0;
-    json_t *regression;
-    size_t index;
 
-    json_array_foreach (regressions, index, regression) {
+    list_foreach (struct change, regression, regressions) {
         uint64_t first = 0;
         uint64_t count = count_followed_samples(wanted, regression, &first);
 
         if (count > 0 && strcmp(id_of(regression), id_of(wanted->followed)) == 0) {
-            *shown = json_incref(regression);
-            json_object_set_new(regression, "first_sample", json_integer((json_int_t)first));
+            *shown = part_hold(regression);
+            regression->finding.first_sample = first;
             return REGRESSION_PRESENT;
         }
         covered += count;
         cover = count > 0 && !cover ? regression : cover;
     }
-    if (covered >= (uint64_t)member_count(wanted->followed, "count"))
+    if (covered >= wanted->followed->finding.count)
         return hidden_by(cover, error);
     return REGRESSION_ABSENT;
 }
 
 /* Where the followed samples are known, any verdict will do: they need not be correct at the good end. */
-static bool proves_anything(const json_t *results, bool needs_correct)
+static bool proves_anything(const struct results *results, bool needs_correct)
 {
-    json_t *run;
-    size_t index;
-
-    json_array_foreach (json_object_get(results, "runs"), index, run)
-        if (needs_correct ? run_outcome_count(run, OUTCOME_CORRECT) : run_judged_count(run))
+    list_foreach (struct run, run, results->runs)
+        if (needs_correct ? run->outcomes[OUTCOME_CORRECT] : run_judged_count(run))
             return true;
     return false;
 }
 
 /* Without the samples to go by, a crash or a fault in the same function, seen at neither end, may hide it. */
-static bool may_hide(const struct regression_search *wanted, const json_t *regression)
+static bool may_hide(const struct regression_search *wanted, const struct change *regression)
 {
     return wanted->followed && count_samples(wanted->bad, id_of(regression)) == 0 &&
-           (outcome_is_fatal(finding_outcome(regression)) ||
-            same_text(regression, wanted->followed, "symbol"));
+           (outcome_is_fatal(regression->finding.outcome) ||
+            g_strcmp0(regression->finding.symbol, wanted->followed->finding.symbol) == 0);
 }
 
-enum presence regression_look_for(const struct regression_search *wanted, const json_t *results,
-                                  json_t **shown, GError **error)
+enum presence regression_look_for(const struct regression_search *wanted, const struct results *results,
+                                  struct change **shown, GError **error)
 {
-    g_autoptr(json_t) regressions = list_regressions(wanted, results, error);
+    g_autoptr(GPtrArray) regressions = list_regressions(wanted, results, error);
     const char *id = wanted->followed ? id_of(wanted->followed) : wanted->id;
-    json_t *regression;
-    size_t index;
 
     if (!regressions)
         return REGRESSION_ERROR;
@@ -191,13 +168,13 @@ enum presence regression_look_for(const struct regression_search *wanted, const 
     }
     if (wanted->followed && !wanted->is_recorded_afresh)
         return look_at_samples(wanted, regressions, shown, error);
-    json_array_foreach (regressions, index, regression) {
+    list_foreach (struct change, regression, regressions) {
         if (!id || strcmp(id_of(regression), id) == 0) {
-            *shown = json_incref(regression);
+            *shown = part_hold(regression);
             return REGRESSION_PRESENT;
         }
     }
-    json_array_foreach (regressions, index, regression)
+    list_foreach (struct change, regression, regressions)
         if (may_hide(wanted, regression))
             return hidden_by(regression, error);
     if (proves_anything(results, true))
@@ -206,16 +183,17 @@ enum presence regression_look_for(const struct regression_search *wanted, const 
     return REGRESSION_HIDDEN;
 }
 
-char *regression_describe(const json_t *regression)
+char *regression_describe(const struct change *regression)
 {
-    json_int_t count = member_count(regression, "count");
+    uint64_t count = regression->finding.count;
     const char *plural = count == 1 ? "" : "s";
-    bool is_worse = g_strcmp0(json_member_text(regression, "change"), "worse") == 0;
+    bool is_worse = change_is_worse(regression);
 
-    if (!json_member_text(regression, "id"))
-        return g_strdup_printf("%lld sample%s no longer judged [%s]", count, plural, id_of(regression));
-    return g_strdup_printf("%lld sample%s %s%s (%s) in %s, %s [%s]", count, plural, is_worse ? "worse: " : "",
-                           json_member_text(regression, "outcome"), json_member_text(regression, "cause"),
-                           json_member_text(regression, "symbol"), json_member_text(regression, "module"),
-                           id_of(regression));
+    if (!regression->finding.id)
+        return g_strdup_printf("%" PRIu64 " sample%s no longer judged [%s]", count, plural,
+                               id_of(regression));
+    return g_strdup_printf("%" PRIu64 " sample%s %s%s (%s) in %s, %s [%s]", count, plural,
+                           is_worse ? "worse: " : "", outcome_name(regression->finding.outcome),
+                           cause_name(regression->finding.cause), regression->finding.symbol,
+                           regression->finding.module, id_of(regression));
 }

@@ -6,13 +6,13 @@
 
 /* The caller sets the first four; the results and the id are borrowed, and each may be NULL. */
 struct regression_search {
-    const json_t *good, *bad;
+    const struct results *good, *bad;
     const char *id;
     bool is_recorded_afresh; /* so sample numbers do not carry over, and findings are compared by count */
 
     /* What regression_choose() finds. */
-    json_t *regressions;    /* as in a baseline's "broken", most samples first */
-    const json_t *followed; /* one of them; NULL if there is none, or none has the id */
+    GPtrArray *regressions;        /* of struct change, most samples first */
+    const struct change *followed; /* one of them; NULL if there is none, or none has the id */
 };
 
 /* Needs both results. Fails if they cannot be compared. */
@@ -30,10 +30,10 @@ enum presence {
 };
 
 /* With REGRESSION_PRESENT, `*shown` is the regression as these results have it. The caller frees it. */
-enum presence regression_look_for(const struct regression_search *wanted, const json_t *results,
-                                  json_t **shown, GError **error);
+enum presence regression_look_for(const struct regression_search *wanted, const struct results *results,
+                                  struct change **shown, GError **error);
 
 /* "12 samples wrong-frame (unwinder) in leaf, app [1f0c…]". The caller frees it. */
-char *regression_describe(const json_t *regression);
+char *regression_describe(const struct change *regression);
 
 #endif

@@ -25,17 +25,17 @@ static void print_text(const char *text)
     }
 }
 
-static void print_regression(const char *prefix, const json_t *regression, bool names_input)
+static void print_regression(const char *prefix, const struct change *regression, bool names_input)
 {
     g_autofree char *description = regression_describe(regression);
-    g_autofree char *line = g_strconcat(prefix, description, names_input ? " on " : NULL,
-                                        json_member_text(regression, "input"), NULL);
+    g_autofree char *line =
+        g_strconcat(prefix, description, names_input ? " on " : NULL, regression->input, NULL);
 
     print_text(line);
 }
 
-static json_t *try_commit(const struct search *search, const char *commit, const char *role,
-                          const char *input, GError **error)
+static struct results *try_commit(const struct search *search, const char *commit, const char *role,
+                                  const char *input, GError **error)
 {
     if (!worktree_check_out(search->worktree, commit, error))
         return NULL;
@@ -44,30 +44,28 @@ static json_t *try_commit(const struct search *search, const char *commit, const
 
     message("%s: testing %s", description, role);
 
-    json_t *results = trial_run(search->trial, search->worktree->path, input, error);
+    struct results *results = trial_run(search->trial, search->worktree->path, input, error);
 
     if (!results)
         g_prefix_error(error, "cannot test %s: ", role);
     return results;
 }
 
-static bool check_something_was_judged(const json_t *results, GError **error)
+static bool check_something_was_judged(const struct results *results, GError **error)
 {
     const char *reason = NULL;
-    json_t *run;
-    size_t index;
 
-    json_array_foreach (json_object_get(results, "runs"), index, run) {
+    list_foreach (struct run, run, results->runs) {
         if (run_judged_count(run) > 0)
             return true;
-        reason = json_member_text(run, "unsupported") ?: reason;
+        reason = run->unsupported ?: reason;
     }
     return fail(error, "no sample is judged at the good end%s%s", reason ? ": " : "", reason ?: "");
 }
 
 static void print_learned(const struct search *search, const struct regression_search *wanted)
 {
-    size_t count = json_array_size(wanted->regressions);
+    size_t count = list_length(wanted->regressions);
     bool names_input = !search->trial->record;
 
     if (wanted->followed)
@@ -79,8 +77,8 @@ static void print_learned(const struct search *search, const struct regression_s
     if (count > (wanted->followed ? 1 : 0))
         puts("--finding ID follows another:");
     for (size_t i = 0; i < MIN(count, MAX_LISTED_REGRESSIONS); i++)
-        if (json_array_get(wanted->regressions, i) != wanted->followed)
-            print_regression("  ", json_array_get(wanted->regressions, i), names_input);
+        if (list_at(wanted->regressions, i) != wanted->followed)
+            print_regression("  ", list_at(wanted->regressions, i), names_input);
     if (count > MAX_LISTED_REGRESSIONS)
         printf("  and %zu more\n", count - MAX_LISTED_REGRESSIONS);
     fflush(stdout);
@@ -111,7 +109,7 @@ static char **find_candidates(const struct search *search, const struct regressi
     g_autofree char *bad_results = g_build_filename(search->worktree->scratch, "bad.json", NULL);
     g_auto(GStrv) step = step_command(search, good_results, bad_results);
 
-    if (!json_write(good_results, wanted->good, error) || !json_write(bad_results, wanted->bad, error))
+    if (!results_write(good_results, wanted->good, error) || !results_write(bad_results, wanted->bad, error))
         return NULL;
     if (search->looks_for_fix)
         return worktree_bisect(search->worktree, search->bad, search->good, step, error);
@@ -144,9 +142,9 @@ static bool print_candidates(const struct search *search, char **candidates, GEr
 static bool explain_at(const struct search *search, const struct regression_search *wanted,
                        const char *commit, GError **error)
 {
-    const char *input = json_member_text(wanted->followed, "input");
-    g_autoptr(json_t) results = try_commit(search, commit, "once more, for an example", input, error);
-    g_autoptr(json_t) shown = NULL;
+    const char *input = wanted->followed ? wanted->followed->input : NULL;
+    g_autoptr(results_t) results = try_commit(search, commit, "once more, for an example", input, error);
+    g_autoptr(change_t) shown = NULL;
 
     if (!results)
         return false;
@@ -157,17 +155,17 @@ static bool explain_at(const struct search *search, const struct regression_sear
                     commit);
     print_regression(search->looks_for_fix ? "\nAt the bad end: " : "\nThere: ", shown, false);
     putchar('\n');
-    return trial_explain(search->trial, input, member_count(shown, "first_sample"), error);
+    return trial_explain(search->trial, input, shown->finding.first_sample, error);
 }
 
 static enum search_result search_between_ends(const struct search *search, GError **error)
 {
-    g_autoptr(json_t) good = try_commit(search, search->good, "the good end", NULL, error);
+    g_autoptr(results_t) good = try_commit(search, search->good, "the good end", NULL, error);
 
     if (!good || !check_something_was_judged(good, error))
         return SEARCH_FAILED;
 
-    g_autoptr(json_t) bad = try_commit(search, search->bad, "the bad end", NULL, error);
+    g_autoptr(results_t) bad = try_commit(search, search->bad, "the bad end", NULL, error);
     g_auto(regression_search_t) wanted = {.good = good,
                                           .bad = bad,
                                           .id = search->request->finding,

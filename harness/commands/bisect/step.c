@@ -8,18 +8,18 @@
 static enum step_status test_checkout(struct trial *trial, const struct regression_search *wanted,
                                       const struct step_request *request, GError **error)
 {
-    const char *input = json_member_text(wanted->followed, "input");
+    const char *input = wanted->followed ? wanted->followed->input : NULL;
     bool is_among_inputs = input && g_strv_contains((const char *const *)trial->inputs, input);
     g_autofree char *commit = worktree_describe_head(request->checkout);
     g_autoptr(GError) obstacle = NULL;
-    g_autoptr(json_t) shown = NULL;
+    g_autoptr(change_t) shown = NULL;
 
     if (input && !trial->record && !is_among_inputs) {
         set_error(error, "the finding is in %s; name that input as the results do", input);
         return STEP_ABORT;
     }
 
-    g_autoptr(json_t) results = trial_run(trial, request->checkout, input, &obstacle);
+    g_autoptr(results_t) results = trial_run(trial, request->checkout, input, &obstacle);
     enum presence presence =
         results ? regression_look_for(wanted, results, &shown, &obstacle) : REGRESSION_HIDDEN;
 
@@ -42,8 +42,8 @@ static enum step_status test_checkout(struct trial *trial, const struct regressi
 
 enum step_status bisect_step(struct trial *trial, const struct step_request *request, GError **error)
 {
-    g_autoptr(json_t) good = NULL;
-    g_autoptr(json_t) bad = NULL;
+    g_autoptr(results_t) good = NULL;
+    g_autoptr(results_t) bad = NULL;
 
     if ((request->good_results && !(good = results_read(request->good_results, error))) ||
         (request->bad_results && !(bad = results_read(request->bad_results, error))))

@@ -1,10 +1,10 @@
 #include "harness/commands/bisect/trial.h"
 
 #include "harness/commands/bisect/job.h"
+#include "harness/commands/explain/explanation.h"
 #include "harness/system/child.h"
 #include "harness/system/folder.h"
 #include "harness/system/message.h"
-#include "harness/views/terminal/explanation.h"
 
 bool trial_check_inputs(const struct trial *trial, GError **error)
 {
@@ -43,7 +43,7 @@ static bool record(struct trial *trial, const char *spec, GError **error)
     return trial->record(trial->data, spec, trial->capture, error);
 }
 
-json_t *trial_run(struct trial *trial, const char *checkout, const char *only_input, GError **error)
+struct results *trial_run(struct trial *trial, const char *checkout, const char *only_input, GError **error)
 {
     size_t name_length = strcspn(trial->unwinder, "=/");
     bool is_named = name_length > 0 && trial->unwinder[name_length] == '=';

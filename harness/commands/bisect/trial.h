@@ -26,7 +26,7 @@ bool trial_check_inputs(const struct trial *trial, GError **error);
 /*
  * The results, or NULL if this checkout cannot be tested. `only_input` is one of the inputs, or NULL for all.
  */
-json_t *trial_run(struct trial *trial, const char *checkout, const char *only_input, GError **error);
+struct results *trial_run(struct trial *trial, const char *checkout, const char *only_input, GError **error);
 /* Prints a sample of the last trial_run(), as `explain` does. */
 bool trial_explain(const struct trial *trial, const char *input, uint64_t sample, GError **error);
 void trial_clear(struct trial *trial);

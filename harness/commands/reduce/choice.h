@@ -2,20 +2,19 @@
 #ifndef UNWINDIFF_HARNESS_COMMANDS_REDUCE_CHOICE_H
 #define UNWINDIFF_HARNESS_COMMANDS_REDUCE_CHOICE_H
 
-#include <glib.h>
-#include <jansson.h>
-#include <stdbool.h>
+#include "harness/results/results.h"
 
 /* Borrowed from the results. */
 struct choice {
-    const json_t *run, *finding;
+    const struct run *run;
+    const struct finding *finding;
 };
 
 /*
  * Several unwinders, and several causes, may share an ID. One that is the unwinder's own fault comes first,
  * then the one with most samples, and a message names the others. `id` may be the start of an ID.
  */
-bool choose_finding(const json_t *results, const char *id, struct choice *choice, GError **error);
+bool choose_finding(const struct results *results, const char *id, struct choice *choice, GError **error);
 
 /* "libdw: short (unwinder) in libc.so.6:qsort". The caller frees it. */
 char *choice_describe(const struct choice *choice);

@@ -57,9 +57,9 @@ static void describe_origin(const struct reduction *reduction, struct reduced_sa
     json_object_set_new(reduced->metadata, "command",
                         json_pack("[o]", json_text(program ? program : reduced->sample->command)));
     json_object_set_new(reduced->metadata, "reduced",
-                        json_pack("{ss sO sO sI}", "finding", reduction->original.id, "unwinder",
-                                  json_object_get(reduction->choice.run, "unwinder"), "unwinder_version",
-                                  json_object_get(reduction->choice.run, "unwinder_version"), "sample",
+                        json_pack("{ss ss ss sI}", "finding", reduction->original.id, "unwinder",
+                                  reduction->choice.run->unwinder, "unwinder_version",
+                                  reduction->choice.run->unwinder_version, "sample",
                                   (json_int_t)reduced->sample->index));
 }
 
@@ -68,9 +68,10 @@ static bool fail_to_replay(const struct reduction *reduction, GError **error)
     if (*error)
         return false;
     return fail(error,
-                "sample %lld does not show the finding when it stands alone: the unwinder's answer depends "
+                "sample %" PRIu64
+                " does not show the finding when it stands alone: the unwinder's answer depends "
                 "on the samples before it, or on chance. Choose another with --sample",
-                (long long)member_count(reduction->choice.finding, "first_sample"));
+                reduction->choice.finding->first_sample);
 }
 
 static bool shrink_and_write(struct reduction *reduction, struct reduced_sample *reduced, GError **error)
@@ -79,7 +80,7 @@ static bool shrink_and_write(struct reduction *reduction, struct reduced_sample 
     unsigned clearing_trials = reduction->original.verdict.outcome == OUTCOME_TIMEOUT ? 0 : CLEARING_TRIALS;
 
     describe_origin(reduction, reduced);
-    if (strcmp(reduction->original.id, json_member_text(reduction->choice.finding, "id")) != 0 ||
+    if (strcmp(reduction->original.id, reduction->choice.finding->id) != 0 ||
         !try_sample(reduction, reduced, error))
         return fail_to_replay(reduction, error);
     if (!shrink_sample(reduced, try_sample, reduction, clearing_trials, error))
@@ -158,8 +159,7 @@ static bool reduce_sample(struct reduction *reduction, GError **error)
     const struct sample *sample;
     struct reduced_sample reduced;
 
-    if (!checker ||
-        !input_advance_to(input, member_count(reduction->choice.finding, "first_sample"), &sample, error) ||
+    if (!checker || !input_advance_to(input, reduction->choice.finding->first_sample, &sample, error) ||
         !symptom_observe(checker, sample, &reduction->original, error))
         return false;
     reduced_sample_init(&reduced, input, sample, checker->reference);
@@ -198,7 +198,7 @@ static const char *spec_as_given(const struct reduce_options *options, const cha
 bool reduce_finding(const struct reduce_options *options, GError **error)
 {
     const char *const paths[] = {options->input, NULL};
-    g_autoptr(json_t) results =
+    g_autoptr(results_t) results =
         check_input(options->input, error) ? check_inputs(&options->check, paths, error) : NULL;
     struct reduction reduction = {.options = options};
 
@@ -209,7 +209,7 @@ bool reduce_finding(const struct reduce_options *options, GError **error)
 
     if (!scratch)
         return false;
-    reduction.spec = spec_as_given(options, json_member_text(reduction.choice.run, "unwinder_spec"));
+    reduction.spec = spec_as_given(options, reduction.choice.run->unwinder_spec);
     reduction.trial_path = g_build_filename(scratch, "trial", NULL);
 
     bool is_written = reduce_sample(&reduction, error);

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "harness/results/frame_json.h"
+#include "harness/samples/maps/frame_place.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
 

@@ -18,14 +18,9 @@ struct checker *symptom_checker_open(struct input *input, const char *spec, enum
 static void identify(struct checker *checker, const struct checked_subject *checked, struct symptom *symptom)
 {
     struct walk_setting setting = checker_setting(checker, checked);
-    struct findings *findings = findings_create(checked->subject->name, NULL);
+    g_autofree char *id = finding_id(&setting, &checked->verdict);
 
-    findings_add(findings, &setting, &checked->verdict);
-
-    g_autoptr(json_t) list = findings_json(findings);
-
-    g_strlcpy(symptom->id, json_member_text(json_array_get(list, 0), "id"), sizeof symptom->id);
-    findings_destroy(findings);
+    g_strlcpy(symptom->id, id, sizeof symptom->id);
 }
 
 bool symptom_observe(struct checker *checker, const struct sample *sample, struct symptom *symptom,

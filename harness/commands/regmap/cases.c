@@ -58,24 +58,14 @@ static bool find_samples(const char *capture, GArray *trials, GArray *samples, G
     return false;
 }
 
-static bool lists_sample(const json_t *owner, const char *key, uint64_t sample)
+static const char *outcome_of(const struct run *run, uint64_t sample)
 {
-    g_autoptr(GArray) ranges = ranges_from_json(json_object_get(owner, key));
-
-    return ranges && ranges_contain(ranges, sample);
-}
-
-static const char *outcome_of(const json_t *run, uint64_t sample)
-{
-    const json_t *finding;
-    size_t i;
-
-    if (lists_sample(run, "correct_ranges", sample))
-        return "correct";
-    json_array_foreach (json_object_get(run, "findings"), i, finding)
-        if (lists_sample(finding, "ranges", sample))
-            return json_member_text(finding, "outcome");
-    return "unjudged";
+    if (ranges_contain(run->correct_ranges, sample))
+        return outcome_name(OUTCOME_CORRECT);
+    list_foreach (const struct finding, finding, run->findings)
+        if (ranges_contain(finding->ranges, sample))
+            return outcome_name(finding->outcome);
+    return outcome_name(OUTCOME_UNJUDGED);
 }
 
 static json_t *describe_failure(const struct trial *trial, const char *outcome, const char *expected)
@@ -92,17 +82,17 @@ static json_t *describe_failure(const struct trial *trial, const char *outcome, 
 }
 
 /* unw_get_reg() answers UNW_REG_IP with the pc, so no table can give libunwind that number's register. */
-static const char *excuse(const struct evidence *evidence, const json_t *run, const struct trial *trial)
+static const char *excuse(const struct evidence *evidence, const struct run *run, const struct trial *trial)
 {
     if (trial->kind == CASE_CFA && trial->name == evidence->libunwind_ip &&
-        g_str_equal(json_member_text(run, "unwinder"), "libunwind"))
+        g_str_equal(run->unwinder, "libunwind"))
         return "libunwind.h makes this register's number UNW_REG_IP, so the library reads the pc for it";
     return NULL;
 }
 
-static json_t *summarize_run(const struct evidence *evidence, const json_t *run, const GArray *trials)
+static json_t *summarize_run(const struct evidence *evidence, const struct run *run, const GArray *trials)
 {
-    const char *unsupported = json_member_text(run, "unsupported");
+    const char *unsupported = run->unsupported;
     json_t *cases = json_array(), *faults = json_array();
 
     for (unsigned i = 0; i < trials->len && !unsupported; i++) {
@@ -114,9 +104,8 @@ static json_t *summarize_run(const struct evidence *evidence, const json_t *run,
         if (!g_str_equal(outcome, "correct"))
             json_array_append_new(faults, describe_failure(trial, outcome, excuse(evidence, run, trial)));
     }
-    return json_pack("{s:s,s:s?,s:s?,s:o,s:o}", "unwinder", json_member_text(run, "unwinder"), "version",
-                     json_member_text(run, "unwinder_version"), "unsupported", unsupported, "cases", cases,
-                     "faults", faults);
+    return json_pack("{s:s,s:s?,s:s?,s:o,s:o}", "unwinder", run->unwinder, "version", run->unwinder_version,
+                     "unsupported", unsupported, "cases", cases, "faults", faults);
 }
 
 json_t *cases_run(const struct evidence *evidence, char **unwinders, GError **error)
@@ -132,12 +121,14 @@ json_t *cases_run(const struct evidence *evidence, char **unwinders, GError **er
         !find_samples(capture, trials, samples, error))
         return NULL;
 
-    g_autoptr(json_t) results = check_inputs(&checking, (const char *[]){capture, NULL}, error);
-    json_t *summaries = results ? json_array() : NULL;
-    const json_t *run;
-    size_t i;
+    g_autoptr(results_t) results = check_inputs(&checking, (const char *[]){capture, NULL}, error);
 
-    json_array_foreach (json_object_get(results, "runs"), i, run)
+    if (!results)
+        return NULL;
+
+    json_t *summaries = json_array();
+
+    list_foreach (struct run, run, results->runs)
         json_array_append_new(summaries, summarize_run(evidence, run, trials));
     return summaries;
 }

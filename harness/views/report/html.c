@@ -33,9 +33,9 @@ static void drop_ranges(const json_t *holders)
     }
 }
 
-static char *pack(const json_t *results, GError **error)
+static char *pack(const json_t *document, GError **error)
 {
-    g_autofree char *text = json_dumps(results, JSON_COMPACT);
+    g_autofree char *text = json_dumps(document, JSON_COMPACT);
     uLongf size = text ? compressBound(strlen(text)) : 0;
     g_autofree Bytef *packed = g_malloc(size);
 
@@ -46,21 +46,22 @@ static char *pack(const json_t *results, GError **error)
     return g_base64_encode(packed, size);
 }
 
-char *report_html(json_t *results, GError **error)
+char *report_html(const struct results *results, GError **error)
 {
     g_autofree char *markdown = report_markdown(results);
     g_autofree char *summary = g_markup_escape_text(markdown, -1);
+    g_autoptr(json_t) document = part_to_json(results);
     const char *name;
     json_t *changes;
 
-    if (!report_add_places(results, error))
+    if (!report_add_places(results, document, error))
         return NULL;
-    drop_ranges(json_object_get(results, "runs"));
-    drop_ranges(json_object_get(results, "cfi"));
-    json_object_foreach (json_object_get(results, "baseline"), name, changes)
+    drop_ranges(json_object_get(document, "runs"));
+    drop_ranges(json_object_get(document, "cfi"));
+    json_object_foreach (json_object_get(document, "baseline"), name, changes)
         drop_ranges(changes);
 
-    g_autofree char *data = pack(results, error);
+    g_autofree char *data = pack(document, error);
     g_autofree char *script = g_strconcat(page_model, page_details, page_script, NULL);
 
     if (!data)

@@ -73,30 +73,36 @@ static void add_case(GTree *suites, const char *suite_name, const char *name, en
     g_string_append(suite->cases, "</testcase>\n");
 }
 
-static void append_finding(GString *body, const json_t *finding)
+static void append_finding(GString *body, const struct finding *finding)
 {
-    append_line(body, "%s: %lld %s (%s) in %s, %s", report_text(finding, "id"),
-                member_count(finding, "count"), report_text(finding, "outcome"),
-                report_text(finding, "cause"), report_text(finding, "symbol"),
-                report_text(finding, "module"));
+    const char *details[] = {finding->example ? finding->example->sentence : NULL, finding->expected,
+                             finding->command};
 
-    const char *details[] = {json_member_text(json_object_get(finding, "example"), "sentence"),
-                             json_member_text(finding, "expected"), json_member_text(finding, "command")};
-
+    append_line(body, "%s: %" PRIu64 " %s (%s) in %s, %s", finding->id ?: "", finding->count,
+                outcome_name(finding->outcome), finding->cause ? cause_name(finding->cause) : "",
+                finding->symbol ?: "", finding->module ?: "");
     for (size_t i = 0; i < G_N_ELEMENTS(details); i++)
         if (details[i])
             append_line(body, "    %s", details[i]);
 }
 
-/* Lists the findings in which `key` is true or a sentence, and returns how many there are. */
-static unsigned list_findings(GString *body, const json_t *holder, const char *key)
+static bool fails(const struct finding *finding)
+{
+    return finding->fails;
+}
+
+static bool is_expected(const struct finding *finding)
+{
+    return finding->expected;
+}
+
+/* Lists the findings that pass the test, and returns how many there are. */
+static unsigned list_findings(GString *body, const GPtrArray *findings, bool (*test)(const struct finding *))
 {
     unsigned count = 0;
-    const json_t *finding;
-    size_t index;
 
-    json_array_foreach (json_object_get(holder, "findings"), index, finding)
-        if ((report_flag(finding, key) || json_member_text(finding, key)) && ++count <= MAX_LISTED_FINDINGS)
+    list_foreach (const struct finding, finding, findings)
+        if (test(finding) && ++count <= MAX_LISTED_FINDINGS)
             append_finding(body, finding);
     if (count > MAX_LISTED_FINDINGS)
         append_line(body, "and %u more", count - MAX_LISTED_FINDINGS);
@@ -104,75 +110,65 @@ static unsigned list_findings(GString *body, const json_t *holder, const char *k
 }
 
 /* One target is built in many ways, and CI systems merge the cases that share a name. */
-static char *name_case(const json_t *run)
+static char *name_case(const struct run *run)
 {
-    GString *name = g_string_new(json_member_text(run, "target") ?: report_text(run, "input"));
-    const char *key;
-    json_t *value;
+    GString *name = g_string_new(run->target ?: run->input);
 
-    json_object_foreach (json_object_get(run, "labels"), key, value)
-        if (strcmp(key, "target") != 0 && json_is_string(value))
-            g_string_append_printf(name, " %s=%s", key, json_string_value(value));
+    list_foreach (const struct pair, label, run->labels)
+        if (strcmp(label->name, "target") != 0)
+            g_string_append_printf(name, " %s=%s", label->name, label->text);
     return g_string_free(name, false);
 }
 
 /* What was excused or not judged is never counted as a pass. */
-static void add_run(GTree *suites, const json_t *run)
+static void add_run(GTree *suites, const struct run *run)
 {
-    json_int_t correct = run_outcome_count(run, OUTCOME_CORRECT);
-    json_int_t failed = report_failed_samples(run);
-    g_autofree char *suite = g_strconcat(report_text(run, "arch"), ".", report_text(run, "unwinder"), NULL);
+    uint64_t correct = run->outcomes[OUTCOME_CORRECT];
+    uint64_t failed = run_failed_count(run);
+    g_autofree char *suite = g_strconcat(run->arch, ".", run->unwinder, NULL);
     g_autofree char *name = name_case(run);
     g_autoptr(GString) summary = g_string_new(NULL);
     g_autoptr(GString) body = g_string_new(NULL);
     enum case_result result = CASE_SKIPPED;
 
-    g_string_printf(summary, "%lld of %lld samples %s", correct, member_count(run, "samples"),
-                    strcmp(report_text(run, "reference"), "gdb") == 0 ? "agree with GDB" : "correct");
+    g_string_printf(summary, "%" PRIu64 " of %" PRIu64 " samples %s", correct, run->samples,
+                    run_is_against_gdb(run) ? "agree with GDB" : "correct");
     if (correct + failed == 0)
-        g_string_printf(summary, "no sample was judged: %s",
-                        json_member_text(run, "unsupported") ?: "none has a verdict");
-    if (list_findings(body, run, "fails") || json_is_false(json_object_get(run, "passed")))
+        g_string_printf(summary, "no sample was judged: %s", run->unsupported ?: "none has a verdict");
+    if (list_findings(body, run->findings, fails) || is_given_as_false(run->passed))
         result = CASE_FAILURE;
-    else if (list_findings(body, run, "expected"))
+    else if (list_findings(body, run->findings, is_expected))
         g_string_prepend(summary, "expected failure: ");
-    else if (failed > 0 && json_member_text(run, "advisory"))
-        g_string_append_printf(summary, "; %s", report_text(run, "advisory"));
+    else if (failed > 0 && run->advisory)
+        g_string_append_printf(summary, "; %s", run->advisory);
     else if (correct + failed > 0)
         result = CASE_PASSED;
     add_case(suites, suite, name, result, summary->str, body->str);
 }
 
-static void add_cfi(GTree *suites, const json_t *entry)
+static void add_cfi(GTree *suites, const struct cfi_check *check)
 {
-    g_autofree char *suite = g_strconcat(report_text(entry, "arch"), ".cfi", NULL);
+    g_autofree char *suite = g_strconcat(check->arch, ".cfi", NULL);
     g_autoptr(GString) body = g_string_new(NULL);
-    bool fails = list_findings(body, entry, "fails");
-    bool checks_nothing = json_object_get(entry, "samples_checked") &&
-                          !member_count(entry, "samples_checked") && !member_count(entry, "samples_wrong");
-    const char *reason;
-    json_t *count;
+    bool has_failure = list_findings(body, check->findings, fails);
 
-    json_object_foreach (json_object_get(entry, "samples_not_checked"), reason, count)
-        g_string_append_printf(body, "not checked on %lld samples: %s\n",
-                               (long long)json_integer_value(count), reason);
-    if (checks_nothing)
-        add_case(suites, suite, report_text(entry, "input"), CASE_SKIPPED, "no sample could be checked",
-                 body->str);
+    list_foreach (const struct pair, reason, check->samples_not_checked)
+        append_line(body, "not checked on %" PRIu64 " samples: %s", reason->count, reason->name);
+    if (cfi_check_is_empty(check))
+        add_case(suites, suite, check->input, CASE_SKIPPED, "no sample could be checked", body->str);
     else
-        add_case(suites, suite, report_text(entry, "input"), fails ? CASE_FAILURE : CASE_PASSED,
-                 fails ? "the CFI is wrong or absent" : "no finding fails", body->str);
+        add_case(suites, suite, check->input, has_failure ? CASE_FAILURE : CASE_PASSED,
+                 has_failure ? "the CFI is wrong or absent" : "no finding fails", body->str);
 }
 
-static void add_broken(GTree *suites, const json_t *change)
+static void add_broken(GTree *suites, const struct change *change)
 {
-    bool is_worse = strcmp(report_text(change, "change"), "worse") == 0;
-    g_autofree char *name = g_strjoin(" ", report_text(change, "input"), report_text(change, "arch"),
-                                      report_text(change, "unwinder"), report_text(change, "id"),
-                                      is_worse ? "worse" : NULL, NULL);
+    bool is_worse = change_is_worse(change);
+    g_autofree char *name = g_strjoin(" ", change->input, change->arch, change->unwinder,
+                                      change->finding.id ?: "", is_worse ? "worse" : NULL, NULL);
     g_autoptr(GString) body = g_string_new(NULL);
 
-    append_finding(body, change);
+    append_finding(body, &change->finding);
     add_case(suites, "baseline", name, CASE_FAILURE, is_worse ? "worse" : "newly broken", body->str);
 }
 
@@ -202,25 +198,21 @@ static int compare_names(gconstpointer left, gconstpointer right, gpointer data 
     return strcmp(left, right);
 }
 
-char *report_junit(const json_t *results)
+char *report_junit(const struct results *results)
 {
     g_autoptr(GTree) suites = g_tree_new_full(compare_names, NULL, g_free, free_suite);
     g_autoptr(GString) cases = g_string_new(NULL);
     struct suite all = {.cases = cases};
-    const json_t *entry;
-    size_t index;
 
-    json_array_foreach (json_object_get(results, "runs"), index, entry)
-        add_run(suites, entry);
-    json_array_foreach (json_object_get(results, "cfi"), index, entry)
-        add_cfi(suites, entry);
-    json_array_foreach (json_object_get(json_object_get(results, "baseline"), "broken"), index, entry)
-        add_broken(suites, entry);
-    json_array_foreach (json_object_get(results, "problems"), index, entry) {
-        const char *problem = json_string_value(entry) ?: "";
-
+    list_foreach (const struct run, run, results->runs)
+        add_run(suites, run);
+    list_foreach (const struct cfi_check, check, results->cfi)
+        add_cfi(suites, check);
+    if (results->baseline)
+        list_foreach (const struct change, change, results->baseline->changes[CHANGE_BROKEN])
+            add_broken(suites, change);
+    list_foreach (const char, problem, results->problems)
         add_case(suites, "problems", problem, CASE_ERROR, problem, "");
-    }
     g_tree_foreach(suites, append_suite, &all);
 
     GString *text =

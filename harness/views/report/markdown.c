@@ -6,8 +6,8 @@
 #define MAX_TEXT_CHARACTERS 300
 
 struct total {
-    const json_t *first_run;
-    json_int_t samples, correct, own_faults, other_faults;
+    const struct run *first_run;
+    uint64_t samples, correct, own_faults, other_faults;
     unsigned failed_runs;
 };
 
@@ -33,11 +33,11 @@ static void append_code(GString *text, const char *words)
     g_string_append_printf(text, "%s%s%s%s%s", fence->str, padding, content->str, padding, fence->str);
 }
 
-static void append_cells(GString *text, const json_t *object, const char *const *keys)
+static void append_cells(GString *text, const char *const *cells)
 {
-    for (; *keys; keys++) {
+    for (; *cells; cells++) {
         g_string_append(text, "| ");
-        append_code(text, report_text(object, *keys));
+        append_code(text, *cells);
         g_string_append_c(text, ' ');
     }
 }
@@ -48,53 +48,51 @@ static void append_remainder(GString *text, size_t count)
         g_string_append_printf(text, "\nAnd %zu more.\n", count - MAX_ROWS);
 }
 
-static void append_sentences(GString *text, const char *heading, const json_t *sentences)
+static void append_sentences(GString *text, const char *heading, const GPtrArray *sentences)
 {
-    if (json_array_size(sentences) > 0)
+    if (list_length(sentences) > 0)
         g_string_append_printf(text, "\n### %s\n\n", heading);
-    for (size_t i = 0; i < MIN(json_array_size(sentences), MAX_ROWS); i++) {
+    for (size_t i = 0; i < MIN(list_length(sentences), MAX_ROWS); i++) {
         g_string_append(text, "- ");
-        append_code(text, json_string_value(json_array_get(sentences, i)) ?: "");
+        append_code(text, sentences->pdata[i]);
         g_string_append_c(text, '\n');
     }
-    append_remainder(text, json_array_size(sentences));
+    append_remainder(text, list_length(sentences));
 }
 
-static void add_to_totals(GTree *totals, const json_t *run)
+static void add_to_totals(GTree *totals, const struct run *run)
 {
     g_autofree char *key =
-        g_strjoin("\n", report_text(run, "arch"), report_text(run, "unwinder"),
-                  report_text(run, "unwinder_version"), report_text(run, "reference"), NULL);
+        g_strjoin("\n", run->arch, run->unwinder, run->unwinder_version, run->reference, NULL);
     struct total *total = g_tree_lookup(totals, key);
-    json_int_t own_faults = 0;
-    const json_t *finding;
-    size_t index;
+    uint64_t own_faults = 0;
 
     if (!total) {
         total = g_new0(struct total, 1);
         total->first_run = run;
         g_tree_insert(totals, g_steal_pointer(&key), total);
     }
-    json_array_foreach (json_object_get(run, "findings"), index, finding)
-        if (cause_is_in(finding_cause(finding), UNWINDER_CAUSES))
-            own_faults += member_count(finding, "count");
-    total->samples += member_count(run, "samples");
-    total->correct += run_outcome_count(run, OUTCOME_CORRECT);
+    list_foreach (struct finding, finding, run->findings)
+        if (cause_is_in(finding->cause, UNWINDER_CAUSES))
+            own_faults += finding->count;
+    total->samples += run->samples;
+    total->correct += run->outcomes[OUTCOME_CORRECT];
     total->own_faults += own_faults;
-    total->other_faults += report_failed_samples(run) - own_faults;
-    total->failed_runs += json_is_false(json_object_get(run, "passed"));
+    total->other_faults += run_failed_count(run) - own_faults;
+    total->failed_runs += is_given_as_false(run->passed);
 }
 
 static gboolean append_total(gpointer key G_GNUC_UNUSED, gpointer value, gpointer text)
 {
     const struct total *total = value;
-    json_int_t judged = total->correct + total->own_faults + total->other_faults;
-    bool against_gdb = strcmp(report_text(total->first_run, "reference"), "gdb") == 0;
+    const struct run *run = total->first_run;
+    uint64_t judged = total->correct + total->own_faults + total->other_faults;
+    bool against_gdb = run_is_against_gdb(run);
 
-    append_cells(text, total->first_run, (const char *[]){"arch", "unwinder", "unwinder_version", NULL});
-    g_string_append_printf(text, "| %lld | %lld%s | %lld | %lld | %lld | ", total->samples, total->correct,
-                           against_gdb ? " agree with GDB" : "", total->own_faults, total->other_faults,
-                           total->samples - judged);
+    append_cells(text, (const char *[]){run->arch, run->unwinder, run->unwinder_version, NULL});
+    g_string_append_printf(text, "| %" PRIu64 " | %" PRIu64 "%s | %" PRIu64 " | %" PRIu64 " | %" PRIu64 " | ",
+                           total->samples, total->correct, against_gdb ? " agree with GDB" : "",
+                           total->own_faults, total->other_faults, total->samples - judged);
     if (total->failed_runs)
         g_string_append_printf(text, "**%u failed** |\n", total->failed_runs);
     else
@@ -107,13 +105,11 @@ static int compare_keys(gconstpointer left, gconstpointer right, gpointer data G
     return strcmp(left, right);
 }
 
-static void append_totals(GString *text, const json_t *runs)
+static void append_totals(GString *text, const GPtrArray *runs)
 {
     g_autoptr(GTree) totals = g_tree_new_full(compare_keys, NULL, g_free, g_free);
-    const json_t *run;
-    size_t index;
 
-    json_array_foreach (runs, index, run)
+    list_foreach (const struct run, run, runs)
         add_to_totals(totals, run);
     g_string_append(text,
                     "\n| Architecture | Unwinder | Version | Samples | Correct | Its fault, or unknown | "
@@ -121,94 +117,97 @@ static void append_totals(GString *text, const json_t *runs)
     g_tree_foreach(totals, append_total, text);
 }
 
-static int compare_counts(gconstpointer left, gconstpointer right)
+static void append_changes(GString *text, const char *heading, const GPtrArray *changes)
 {
-    json_int_t left_count = member_count(*(json_t *const *)left, "count");
-    json_int_t right_count = member_count(*(json_t *const *)right, "count");
+    g_autoptr(GPtrArray) sorted = NULL;
 
-    return (left_count < right_count) - (left_count > right_count);
-}
-
-/* `rows` are findings that also name their input, architecture and unwinder. */
-static void append_findings(GString *text, const char *heading, const json_t *rows)
-{
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        g_ptr_array_add(sorted, json_array_get(rows, i));
-    if (sorted->len == 0)
+    parts_add_all(&sorted, changes);
+    if (!sorted)
         return;
-    g_ptr_array_sort(sorted, compare_counts);
+    findings_sort(sorted);
     g_string_append_printf(
         text,
         "\n### %s\n\n| Samples | Unwinder | Architecture | Outcome | Cause | Function | Module | "
         "Input | First sample |\n|--:|---|---|---|---|---|---|---|--:|\n",
         heading);
     for (guint i = 0; i < MIN(sorted->len, MAX_ROWS); i++) {
-        g_string_append_printf(text, "| %lld ", member_count(sorted->pdata[i], "count"));
-        append_cells(
-            text, sorted->pdata[i],
-            (const char *[]){"unwinder", "arch", "outcome", "cause", "symbol", "module", "input", NULL});
-        g_string_append_printf(text, "| %lld |\n", member_count(sorted->pdata[i], "first_sample"));
+        const struct change *change = sorted->pdata[i];
+        const struct finding *finding = &change->finding;
+
+        g_string_append_printf(text, "| %" PRIu64 " ", finding->count);
+        append_cells(text,
+                     (const char *[]){change->unwinder ?: "", change->arch, outcome_name(finding->outcome),
+                                      finding->cause ? cause_name(finding->cause) : "", finding->symbol ?: "",
+                                      finding->module ?: "", change->input, NULL});
+        g_string_append_printf(text, "| %" PRIu64 " |\n", finding->first_sample);
     }
     append_remainder(text, sorted->len);
 }
 
-static void gather_failing(json_t *rows, const json_t *holders)
+static void append_baseline(GString *text, const struct baseline *baseline)
 {
-    json_t *holder, *finding;
-    size_t i, j;
+    g_autoptr(GPtrArray) broken = baseline_newly_broken(baseline);
 
-    json_array_foreach (holders, i, holder) {
-        json_array_foreach (json_object_get(holder, "findings"), j, finding) {
-            if (!report_flag(finding, "fails"))
-                continue;
+    if (!list_length(baseline->changes[CHANGE_BROKEN]))
+        g_string_append(text, "\nNo sample is newly broken.\n");
+    append_changes(text, "Newly broken", broken);
+    append_changes(text, "Worse", baseline->changes[CHANGE_WORSE]);
+    append_changes(text, "Better, but not correct", baseline->changes[CHANGE_BETTER]);
+    append_changes(text, "Newly fixed", baseline->changes[CHANGE_FIXED]);
+    append_changes(text, "Still failing", baseline->changes[CHANGE_STILL_FAILING]);
+}
 
-            json_t *row = json_copy(holder);
+static void gather_failing(GPtrArray **failing, const char *input, const char *arch, const char *unwinder,
+                           const GPtrArray *findings)
+{
+    list_foreach (const struct finding, finding, findings) {
+        if (!finding->fails)
+            continue;
 
-            json_object_update(row, finding);
-            json_array_append_new(rows, row);
-        }
+        struct change *change = change_create(input, arch, unwinder, finding, finding->ranges);
+
+        list_add(failing, change, part_release);
     }
 }
 
-static void append_completeness(GString *text, const json_t *entries)
+static void append_failing(GString *text, const struct results *results)
 {
-    if (json_array_size(entries) > 0)
+    g_autoptr(GPtrArray) failing = NULL;
+
+    list_foreach (const struct run, run, results->runs)
+        gather_failing(&failing, run->input, run->arch, run->unwinder, run->findings);
+    list_foreach (const struct cfi_check, check, results->cfi)
+        gather_failing(&failing, check->input, check->arch, NULL, check->findings);
+    append_changes(text, "Findings that fail", failing);
+}
+
+static void append_completeness(GString *text, const GPtrArray *entries)
+{
+    if (list_length(entries) > 0)
         g_string_append(text,
                         "\n### Stacks that reach a root\n\n| Input | Unwinder | Share |\n|---|---|--:|\n");
-    for (size_t i = 0; i < MIN(json_array_size(entries), MAX_ROWS); i++) {
-        const json_t *entry = json_array_get(entries, i);
+    for (guint i = 0; i < MIN(list_length(entries), MAX_ROWS); i++) {
+        const struct completeness *entry = entries->pdata[i];
         /* Rounded down, so that 100% means all. */
-        int tenths = (int)(10 * CLAMP(json_number_value(json_object_get(entry, "complete")), 0, 100));
+        int tenths = (int)(10 * CLAMP(entry->complete, 0, 100));
 
-        append_cells(text, entry, (const char *[]){"input", "unwinder", NULL});
+        append_cells(text, (const char *[]){entry->input, entry->unwinder, NULL});
         g_string_append_printf(text, "| %d.%d%% |\n", tenths / 10, tenths % 10);
     }
-    append_remainder(text, json_array_size(entries));
+    append_remainder(text, list_length(entries));
 }
 
-char *report_markdown(const json_t *results)
+char *report_markdown(const struct results *results)
 {
-    const json_t *baseline = json_object_get(results, "baseline");
-    g_autoptr(json_t) broken = baseline_newly_broken(baseline);
-    g_autoptr(json_t) failing = json_array();
     GString *text = g_string_new(NULL);
 
-    g_string_printf(text, "## unwindiff: %s\n", report_flag(results, "passed") ? "passed" : "failed");
-    append_totals(text, json_object_get(results, "runs"));
-    append_sentences(text, "Problems", json_object_get(results, "problems"));
-    if (baseline && json_array_size(json_object_get(baseline, "broken")) == 0)
-        g_string_append(text, "\nNo sample is newly broken.\n");
-    append_findings(text, "Newly broken", broken);
-    append_findings(text, "Worse", json_object_get(baseline, "worse"));
-    append_findings(text, "Better, but not correct", json_object_get(baseline, "better"));
-    append_findings(text, "Newly fixed", json_object_get(baseline, "fixed"));
-    append_findings(text, "Still failing", json_object_get(baseline, "still_failing"));
-    gather_failing(failing, json_object_get(results, "runs"));
-    gather_failing(failing, json_object_get(results, "cfi"));
-    append_findings(text, "Findings that fail", failing);
-    append_completeness(text, json_object_get(results, "completeness"));
-    append_sentences(text, "Warnings", json_object_get(results, "warnings"));
+    g_string_printf(text, "## unwindiff: %s\n", results->passed.value ? "passed" : "failed");
+    append_totals(text, results->runs);
+    append_sentences(text, "Problems", results->problems);
+    if (results->baseline)
+        append_baseline(text, results->baseline);
+    append_failing(text, results);
+    append_completeness(text, results->completeness);
+    append_sentences(text, "Warnings", results->warnings);
     return g_string_free(text, false);
 }

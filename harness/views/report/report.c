@@ -34,9 +34,9 @@ static bool write_and_free(const char *path, char *text, GError **error)
     return owned && text_write(path, owned, error);
 }
 
-bool report_write(const struct report_outputs *outputs, json_t *results, GError **error)
+bool report_write(const struct report_outputs *outputs, const struct results *results, GError **error)
 {
-    return (!outputs->json || json_write(outputs->json, results, error)) &&
+    return (!outputs->json || results_write(outputs->json, results, error)) &&
            (!outputs->junit || write_and_free(outputs->junit, report_junit(results), error)) &&
            (!outputs->markdown || write_and_free(outputs->markdown, report_markdown(results), error)) &&
            (!outputs->html || write_and_free(outputs->html, report_html(results, error), error));

@@ -18,28 +18,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(report_outputs_t, report_outputs_clear)
 GOptionEntry *report_option_entries(struct report_outputs *outputs);
 bool report_outputs_have(const struct report_outputs *outputs, const char *path);
 
-/* Writes each output that is asked for. The page, which comes last, changes `results` as it needs. */
-bool report_write(const struct report_outputs *outputs, json_t *results, GError **error);
+/* Writes each output that is asked for. */
+bool report_write(const struct report_outputs *outputs, const struct results *results, GError **error);
 
 /* The caller frees these. */
-char *report_markdown(const json_t *results);
-char *report_junit(const json_t *results);
-char *report_html(json_t *results, GError **error);
-
-/* A member as a view shows it: "" or false where it is absent. */
-static inline const char *report_text(const json_t *object, const char *key)
-{
-    return json_member_text(object, key) ?: "";
-}
-
-static inline bool report_flag(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
-static inline json_int_t report_failed_samples(const json_t *run)
-{
-    return run_judged_count(run) - run_outcome_count(run, OUTCOME_CORRECT);
-}
+char *report_markdown(const struct results *results);
+char *report_junit(const struct results *results);
+char *report_html(const struct results *results, GError **error);
 
 #endif

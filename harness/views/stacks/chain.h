@@ -2,7 +2,7 @@
 #ifndef UNWINDIFF_HARNESS_VIEWS_STACKS_CHAIN_H
 #define UNWINDIFF_HARNESS_VIEWS_STACKS_CHAIN_H
 
-#include "harness/results/frame_json.h"
+#include "harness/samples/maps/frame_place.h"
 #include "harness/samples/maps/recording.h"
 
 struct chain_link {

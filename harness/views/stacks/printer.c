@@ -1,5 +1,6 @@
 #include "harness/views/stacks/printer.h"
 
+#include "harness/results/frame_json.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
 #include "harness/views/stacks/graph.h"

@@ -1,17 +1,13 @@
 #include "harness/views/terminal/parts.h"
 
-static void print_never_ran(const json_t *function)
+static void print_never_ran(const struct unrun_code *code)
 {
-    const json_t *instructions = json_object_get(function, "instructions");
-    size_t index;
-    json_t *instruction;
-
-    if (json_array_size(instructions))
-        line(NULL, "  never ran, so not checked, in %s:", text_of(function, "symbol"));
+    if (list_length(code->instructions))
+        line(NULL, "  never ran, so not checked, in %s:", code->symbol);
     else
-        line(NULL, "  every instruction of %s ran", text_of(function, "symbol"));
-    json_array_foreach (instructions, index, instruction)
-        line(NULL, "    %s  %s", text_of(instruction, "offset"), text_of(instruction, "text"));
+        line(NULL, "  every instruction of %s ran", code->symbol);
+    list_foreach (const struct listed_instruction, instruction, code->instructions)
+        line(NULL, "    0x%" PRIx64 "  %s", instruction->offset, instruction->text);
 }
 
 static const char *explain_reason(const char *reason)
@@ -38,40 +34,34 @@ static const char *explain_reason(const char *reason)
     return "";
 }
 
-static void print_unchecked(const json_t *entry)
+static void print_unchecked(const struct cfi_check *check)
 {
-    const char *reason;
-    size_t index;
-    json_t *member;
-
-    json_object_foreach (json_object_get(entry, "samples_not_checked"), reason, member)
-        line(NULL, "  not checked %7lld  %-14s  %s", (long long)json_integer_value(member), reason,
-             explain_reason(reason));
-    json_array_foreach (json_object_get(entry, "overwrites"), index, member)
-        line(NULL, "    %s is overwritten in %s at %s: %s", text_of(member, "register"),
-             text_of(member, "symbol"), text_of(member, "offset"), text_of(member, "text"));
-    if (member_count(entry, "left_out"))
-        line(NULL, "  %lld more samples had no frame there", (long long)member_count(entry, "left_out"));
-    if (member_count(entry, "left_out_in_doubt"))
-        line(NULL, "  %lld of those have outer frames that are not known",
-             (long long)member_count(entry, "left_out_in_doubt"));
+    list_foreach (const struct pair, reason, check->samples_not_checked)
+        line(NULL, "  not checked %7" PRIu64 "  %-14s  %s", reason->count, reason->name,
+             explain_reason(reason->name));
+    list_foreach (const struct overwrite, overwrite, check->overwrites)
+        line(NULL, "    %s is overwritten in %s at 0x%" PRIx64 ": %s", overwrite->register_name,
+             overwrite->symbol, overwrite->offset, overwrite->text);
+    if (check->left_out)
+        line(NULL, "  %" PRIu64 " more samples had no frame there", check->left_out);
+    if (check->left_out_in_doubt)
+        line(NULL, "  %" PRIu64 " of those have outer frames that are not known", check->left_out_in_doubt);
 }
 
-void print_cfi(const json_t *entry, bool all_findings)
+void print_cfi(const struct cfi_check *check, bool all_findings)
 {
-    const json_t *findings = json_object_get(entry, "findings");
-    long long checked = member_count(entry, "samples_checked"), wrong = member_count(entry, "samples_wrong");
-    long long unchecked = member_count(entry, "samples") - checked - wrong;
+    uint64_t checked = check->samples_checked.value, wrong = check->samples_wrong.value;
+    uint64_t unchecked = check->samples - checked - wrong;
     const char *conclusion = unchecked ? "not wholly checked" : "no fault found";
-    size_t index;
-    json_t *function;
 
-    line(BOLD, "CFI of %s: %s on %lld samples (%lld checked and right, %lld wrong, %lld not checked)",
-         text_of(entry, "only"), json_array_size(findings) ? "faults found" : conclusion,
-         (long long)member_count(entry, "samples"), checked, wrong, unchecked);
-    print_findings(findings, all_findings);
-    print_unchecked(entry);
-    json_array_foreach (json_object_get(entry, "never_ran"), index, function)
-        print_never_ran(function);
+    line(BOLD,
+         "CFI of %s: %s on %" PRIu64 " samples (%" PRIu64 " checked and right, %" PRIu64 " wrong, %" PRIu64
+         " not checked)",
+         check->only, list_length(check->findings) ? "faults found" : conclusion, check->samples, checked,
+         wrong, unchecked);
+    print_findings(check->findings, all_findings);
+    print_unchecked(check);
+    list_foreach (const struct unrun_code, code, check->never_ran)
+        print_never_ran(code);
     putchar('\n');
 }

@@ -3,76 +3,65 @@
 #include "harness/results/baseline.h"
 #include "harness/views/terminal/parts.h"
 
-static json_int_t count_samples(const json_t *changes)
+#define RANGES_WIDTH 60
+
+static void print_heading(const GPtrArray *changes, const char *title)
 {
-    json_int_t count = 0;
+    uint64_t count = 0;
 
-    for (size_t i = 0; i < json_array_size(changes); i++)
-        count += member_count(json_array_get(changes, i), "count");
-    return count;
-}
-
-static void print_heading(const json_t *changes, const char *title)
-{
-    json_int_t count = count_samples(changes);
-
+    list_foreach (const struct change, change, changes)
+        count += change->finding.count;
     if (count)
-        line(BOLD, "%s: %lld sample%s", title, (long long)count, count == 1 ? "" : "s");
+        line(BOLD, "%s: %" PRIu64 " sample%s", title, count, count == 1 ? "" : "s");
     else
         line(BOLD, "%s: nothing", title);
 }
 
-static void print_changes(const json_t *changes, const char *title, const char *style)
+static void print_changes(const GPtrArray *changes, const char *title, const char *style)
 {
-    size_t index;
-    json_t *change;
-
     print_heading(changes, title);
-    json_array_foreach (changes, index, change) {
-        line(style, "  %7lld  %-14s  %-14s  %s in %s  [%s]", (long long)member_count(change, "count"),
-             text_of(change, "outcome"), text_of(change, "cause"),
-             json_member_text(change, "symbol") ?: "no verdict",
-             json_member_text(change, "module") ?: "any module", text_of(change, "id"));
-        line(NULL, "%11s%s on %s (%s), samples %.60s%s", "", text_of(change, "unwinder"),
-             text_of(change, "input"), text_of(change, "arch"), text_of(change, "ranges"),
-             strlen(text_of(change, "ranges")) > 60 ? "..." : "");
+    list_foreach (const struct change, change, changes) {
+        const struct finding *finding = &change->finding;
+        g_autofree char *ranges = ranges_describe(finding->ranges);
+
+        line(style, "  %7" PRIu64 "  %-14s  %-14s  %s in %s  [%s]", finding->count,
+             outcome_name(finding->outcome), finding->cause ? cause_name(finding->cause) : "",
+             finding->symbol ?: "no verdict", finding->module ?: "any module", finding->id ?: "");
+        line(NULL, "%11s%s on %s (%s), samples %.*s%s", "", change->unwinder, change->input, change->arch,
+             RANGES_WIDTH, ranges, strlen(ranges) > RANGES_WIDTH ? "..." : "");
     }
 }
 
-static void print_count(const json_t *baseline, const char *key, const char *text)
+static void print_count(uint64_t count, const char *text)
 {
-    if (member_count(baseline, key))
-        line(NULL, "%lld samples %s", (long long)member_count(baseline, key), text);
+    if (count)
+        line(NULL, "%" PRIu64 " samples %s", count, text);
 }
 
 /* Old faults are no news and may be many, so the terminal only counts them. */
-static void print_baseline(const json_t *baseline)
+static void print_baseline(const struct baseline *baseline)
 {
-    g_autoptr(json_t) broken = baseline_newly_broken(baseline);
+    g_autoptr(GPtrArray) broken = baseline_newly_broken(baseline);
 
     print_changes(broken, "Newly broken", RED);
-    print_changes(json_object_get(baseline, "worse"), "Worse", RED);
-    print_changes(json_object_get(baseline, "better"), "Better, but not correct", NULL);
-    print_changes(json_object_get(baseline, "fixed"), "Newly fixed", GREEN);
-    print_heading(json_object_get(baseline, "still_failing"), "Still failing");
-    print_count(baseline, "no_longer_judged", "failed before, and have no verdict now");
-    print_count(baseline, "claiming_less", "have the same right frames, with fewer SPs or registers claimed");
-    print_count(baseline, "by_verdict_alone",
-                "were compared by their verdicts alone: renew the older results");
+    print_changes(baseline->changes[CHANGE_WORSE], "Worse", RED);
+    print_changes(baseline->changes[CHANGE_BETTER], "Better, but not correct", NULL);
+    print_changes(baseline->changes[CHANGE_FIXED], "Newly fixed", GREEN);
+    print_heading(baseline->changes[CHANGE_STILL_FAILING], "Still failing");
+    print_count(baseline->no_longer_judged, "failed before, and have no verdict now");
+    print_count(baseline->claiming_less, "have the same right frames, with fewer SPs or registers claimed");
+    print_count(baseline->by_verdict_alone, "were compared by their verdicts alone: renew the older results");
 }
 
-void results_print_conclusion(const json_t *results)
+void results_print_conclusion(const struct results *results)
 {
-    const json_t *baseline = json_object_get(results, "baseline");
-    bool passed = json_is_true(json_object_get(results, "passed"));
-    size_t index;
-    json_t *remark;
+    bool passed = results->passed.value;
 
-    if (baseline)
-        print_baseline(baseline);
-    json_array_foreach (json_object_get(results, "warnings"), index, remark)
-        line(NULL, "warning: %s", json_string_value(remark) ?: "");
-    json_array_foreach (json_object_get(results, "problems"), index, remark)
-        line(RED, "FAIL: %s", json_string_value(remark) ?: "");
+    if (results->baseline)
+        print_baseline(results->baseline);
+    list_foreach (const char, warning, results->warnings)
+        line(NULL, "warning: %s", warning);
+    list_foreach (const char, problem, results->problems)
+        line(RED, "FAIL: %s", problem);
     line(passed ? GREEN : RED, passed ? "The check passes." : "The check fails.");
 }

@@ -10,12 +10,9 @@
 
 /* Prints a line. Whatever is in it stays text. `style` may be NULL. */
 G_GNUC_PRINTF(2, 3) void line(const char *style, const char *format, ...);
-void print_findings(const json_t *findings, bool all);
-void print_cfi(const json_t *entry, bool all_findings);
-
-static inline const char *text_of(const json_t *object, const char *key)
-{
-    return json_member_text(object, key) ?: "";
-}
+void print_findings(const GPtrArray *findings, bool all);
+void print_completeness(const GPtrArray *entries);
+void print_advice(const GPtrArray *entries);
+void print_cfi(const struct cfi_check *check, bool all_findings);
 
 #endif

@@ -5,10 +5,10 @@
 #include "harness/results/results.h"
 
 /* After policy_apply(). Without `all_findings`, only the largest findings of each run are listed. */
-void results_print(const json_t *results, bool all_findings);
+void results_print(const struct results *results, bool all_findings);
 /* Only the findings that fail, under the names of their runs. */
-void results_print_failures(const json_t *results);
+void results_print_failures(const struct results *results);
 /* The baseline's lists, the remarks and the last line. */
-void results_print_conclusion(const json_t *results);
+void results_print_conclusion(const struct results *results);
 
 #endif

@@ -1,4 +1,4 @@
-#include "harness/views/terminal/explanation.h"
+#include "harness/commands/explain/explanation.h"
 
 #include "harness/check/example.h"
 #include "harness/disassembly/disassembly.h"
@@ -29,15 +29,16 @@ static void print_instruction(const struct checker *checker)
     struct place place = place_of(sample->space, &frame, false);
     g_autofree char *where = describe_frame(sample, &frame), *module = printable(place.module_name);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) listing = NULL;
+    g_autoptr(GArray) listing = NULL;
 
     if (place.module && place.module->layout.kind == MODULE_ELF)
         listing = disassemble(sample->arch, place.module->layout.path, place.offset,
                               place.offset + LONGEST_INSTRUCTION, &error);
 
-    g_autofree char *text = printable(json_member_text(json_array_get(listing, 0), "text")
-                                          ?: error ? error->message
-                                                   : "(not in a file)");
+    g_autofree char *text =
+        printable(listing && listing->len ? g_array_index(listing, struct instruction_text, 0).text
+                  : error                 ? error->message
+                                          : "(not in a file)");
 
     printf("sample %" PRIu64 ": %s, thread %u, pc 0x%" PRIx64 ", %" PRIu64 " bytes of stack from 0x%" PRIx64
            "\n",
@@ -47,15 +48,16 @@ static void print_instruction(const struct checker *checker)
            text);
 }
 
-static void print_step(const json_t *step)
+static void print_step(const struct example *step)
 {
-    size_t index;
-    json_t *slot;
-
-    printf("  CFI row      %s\n", json_member_text(step, "row") ?: "none");
-    json_array_foreach (json_object_get(step, "slots"), index, slot)
-        printf("  %-12s %-4s at %s: %s\n", index ? "" : "slots", json_member_text(slot, "name"),
-               json_member_text(slot, "address"), json_member_text(slot, "value") ?: "not in the sample");
+    printf("  CFI row      %s\n", step->row ?: "none");
+    list_foreach (const struct example_slot, slot, step->slots) {
+        printf("  %-12s %-4s at 0x%" PRIx64 ": ", slot_index ? "" : "slots", slot->name, slot->address);
+        if (slot->value.is_given)
+            printf("0x%" PRIx64 "\n", slot->value.value);
+        else
+            puts("not in the sample");
+    }
 }
 
 /* A frame that matches the reference's is "=". */
@@ -149,8 +151,8 @@ static void print_verdict(struct checker *checker, const struct checked_subject 
         return;
     }
 
-    g_autoptr(json_t) example = example_json(&setting, verdict, checked->subject->name);
-    g_autofree char *sentence = printable(json_member_text(example, "sentence"));
+    g_autoptr(example_t) example = example_create(&setting, verdict, checked->subject->name);
+    g_autofree char *sentence = printable(example->sentence);
 
     printf("%s: %s, cause %s\n  %s\n", name, outcome_name(verdict->outcome), cause_name(verdict->cause),
            sentence);
@@ -172,7 +174,7 @@ static void print_first_step(struct checker *checker)
     setting.sample = checker->sample;
     setting.reference = innermost;
 
-    g_autoptr(json_t) step = step_json(&setting, &(struct verdict){0});
+    g_autoptr(example_t) step = example_of_step(&setting, &(struct verdict){0});
 
     print_step(step);
 }

@@ -1,6 +1,6 @@
 /* One sample in full, on stdout: the instruction, all stacks side by side, and each failure's cause. */
-#ifndef UNWINDIFF_HARNESS_VIEWS_TERMINAL_EXPLANATION_H
-#define UNWINDIFF_HARNESS_VIEWS_TERMINAL_EXPLANATION_H
+#ifndef UNWINDIFF_HARNESS_COMMANDS_EXPLAIN_EXPLANATION_H
+#define UNWINDIFF_HARNESS_COMMANDS_EXPLAIN_EXPLANATION_H
 
 #include "harness/check/check.h"
 
