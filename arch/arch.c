@@ -72,25 +72,6 @@ const struct arch *arch_of_host(void)
     return arch_by_elf(__ehdr_start.e_machine, sizeof(void *));
 }
 
-const struct arch_register *arch_register_by_dwarf(const struct arch *arch, uint64_t number)
-{
-    const struct arch_register *likely = arch_register_by_number(arch, number);
-
-    if (likely && likely->dwarf == number)
-        return likely;
-    for (size_t i = 0; i < arch->register_count; i++)
-        if (arch->registers[i].dwarf == number)
-            return &arch->registers[i];
-    return NULL;
-}
-
-uint64_t arch_number_of_dwarf(const struct arch *arch, uint64_t dwarf)
-{
-    const struct arch_register *entry = arch_register_by_dwarf(arch, dwarf);
-
-    return entry ? entry->number : NO_REGISTER + 1 + (dwarf < UINT32_MAX ? dwarf : UINT32_MAX);
-}
-
 uint64_t arch_dwarf_of_number(const struct arch *arch, uint64_t number)
 {
     const struct arch_register *entry = arch_register_by_number(arch, number);

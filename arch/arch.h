@@ -84,7 +84,6 @@ const struct arch_toolchain *arch_toolchain(const struct arch *arch);
 const struct arch *arch_by_name(const char *name);
 const struct arch *arch_by_elf(unsigned elf_machine, unsigned word_size);
 const struct arch *arch_of_host(void);
-const struct arch_register *arch_register_by_dwarf(const struct arch *arch, uint64_t number);
 const struct arch_register *arch_register_by_name(const struct arch *arch, const char *name);
 const struct arch_register *arch_register_by_role(const struct arch *arch, enum register_role role);
 
@@ -102,8 +101,26 @@ static inline const struct arch_register *arch_register_by_number(const struct a
     return index < arch->register_count ? &arch->registers[index] : NULL;
 }
 
+static inline const struct arch_register *arch_register_by_dwarf(const struct arch *arch, uint64_t dwarf)
+{
+    const struct arch_register *likely = arch_register_by_number(arch, dwarf);
+
+    if (likely && likely->dwarf == dwarf)
+        return likely;
+    for (size_t i = 0; i < arch->register_count; i++)
+        if (arch->registers[i].dwarf == dwarf)
+            return &arch->registers[i];
+    return NULL;
+}
+
 /* A DWARF register that the table lacks gets a number above NO_REGISTER, from which it can be had back. */
-uint64_t arch_number_of_dwarf(const struct arch *arch, uint64_t dwarf);
+static inline uint64_t arch_number_of_dwarf(const struct arch *arch, uint64_t dwarf)
+{
+    const struct arch_register *entry = arch_register_by_dwarf(arch, dwarf);
+
+    return entry ? entry->number : NO_REGISTER + 1 + (dwarf < UINT32_MAX ? dwarf : UINT32_MAX);
+}
+
 uint64_t arch_dwarf_of_number(const struct arch *arch, uint64_t number);
 
 static inline uint64_t arch_load_word(const struct arch *arch, const void *bytes)

@@ -13,6 +13,8 @@ static inline uint64_t load_unsigned(const void *bytes, unsigned size, bool is_b
     uint64_t value = 0;
 
     memcpy(&value, bytes, size);
+    if (__builtin_expect(!is_big_endian && !HOST_IS_BIG_ENDIAN, 1))
+        return value;
     if (is_big_endian != HOST_IS_BIG_ENDIAN)
         value = __builtin_bswap64(value);
     return is_big_endian ? value >> (64 - 8 * size) : value;

@@ -1,4 +1,5 @@
-/* A set of register values, indexed by our own register numbers. Unknown is never zero: ask before reading.
+/*
+ * A set of register values, indexed by our own register numbers. Unknown is never zero: ask before reading.
  */
 #ifndef UNWINDIFF_ARCH_REGISTERS_H
 #define UNWINDIFF_ARCH_REGISTERS_H

@@ -35,15 +35,27 @@ def may_include(layers: Layers, path: Path, included: Path) -> bool:
 
 def find_faults(repository: Path) -> list[str]:
     layers = read_layers((repository / DESIGN).read_text())
-    paths = sorted(path.relative_to(repository) for root in ROOTS for path in (repository / root).rglob("*.[ch]"))
+    paths = sorted(
+        path.relative_to(repository) for root in ROOTS for path in (repository / root).rglob("*.[ch]")
+    )
     folders = {short_name(path) for path in paths}
     graph: dict[str, set[str]] = {folder: set() for folder in folders}
-    faults = [f"{DESIGN} lists no folder {each}" for each in folders if not any(fnmatch(each, row) for row in layers)]
-    faults += [f"{DESIGN} lists {row}, which has no C" for row in layers if not any(fnmatch(each, row) for each in folders)]
+    faults = [
+        f"{DESIGN} lists no folder {each}"
+        for each in folders
+        if not any(fnmatch(each, row) for row in layers)
+    ]
+    faults += [
+        f"{DESIGN} lists {row}, which has no C"
+        for row in layers
+        if not any(fnmatch(each, row) for each in folders)
+    ]
     for path in paths:
         for number, line in enumerate((repository / path).read_text().splitlines(), 1):
             include = re.match(r'\s*#\s*include\s*["<](.*)[">]', line)
-            if not include or not (include[1].startswith((*ROOTS, "pytest/", "targets/", "../")) and "/" in include[1]):
+            if not include or not (
+                include[1].startswith((*ROOTS, "pytest/", "targets/", "../")) and "/" in include[1]
+            ):
                 continue
             included = Path(include[1])
             graph[short_name(path)] |= {short_name(included)} - {short_name(path)}

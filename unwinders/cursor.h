@@ -124,7 +124,9 @@ static inline int64_t cursor_signed(struct cursor *cursor, unsigned size)
 
 static inline uint8_t cursor_u8(struct cursor *cursor)
 {
-    return cursor_unsigned(cursor, 1);
+    const uint8_t *byte = cursor_bytes(cursor, 1);
+
+    return byte ? *byte : 0;
 }
 
 static inline uint16_t cursor_u16(struct cursor *cursor)

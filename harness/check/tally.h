@@ -7,13 +7,15 @@
 
 struct tally;
 
-/* The subject must have been asked about a sample of the architecture. `command` is as for findings_create().
+/*
+ * The subject must have been asked about a sample of the architecture. `command` is as for findings_create().
  */
 struct tally *tally_create(const struct checker *checker, const struct checked_subject *checked,
                            const char *command);
 void tally_destroy(struct tally *tally);
 void tally_add(struct tally *tally, const struct walk_setting *setting, const struct verdict *verdict);
-/* The run, with all fields but those that describe the input. It is the tally's, and may be taken only once.
+/*
+ * The run, with all fields but those that describe the input. It is the tally's, and may be taken only once.
  */
 struct run *tally_finish(struct tally *tally);
 

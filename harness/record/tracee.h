@@ -25,8 +25,10 @@ void tracee_deinit(struct tracee *tracee);
 bool tracee_is_alive(const struct tracee *tracee);
 /* Moves on to the next place that a profiler could see: after one instruction, or in a signal handler. */
 bool tracee_advance(struct tracee *tracee, GError **error);
-/* Runs to one of the addresses, or to the end. With live control that is at full speed, and loses the
- * callers. */
+/*
+ * Runs to one of the addresses, or to the end. With live control that is at full speed, and loses the
+ * callers.
+ */
 bool tracee_run(struct tracee *tracee, const uint64_t *addresses, size_t count, GError **error);
 /*
  * Needs live control. It also stops where the function that was just entered returns, and keeps its callers.

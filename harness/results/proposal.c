@@ -1,6 +1,7 @@
 #include "harness/results/proposal.h"
 
-/* `proposed` maps the text of each new entry to it. An entry that is only about frozen captures has a count.
+/*
+ * `proposed` maps the text of each new entry to it. An entry that is only about frozen captures has a count.
  */
 static void propose(json_t *entries, json_t *proposed, const struct run *run, const struct finding *finding)
 {

@@ -7,7 +7,8 @@
 enum rule_kind {
     RULE_UNDEFINED,
     RULE_SAME,
-    /* The table's reader cannot tell whether the table calls the register undefined, or says nothing of it.
+    /*
+     * The table's reader cannot tell whether the table calls the register undefined, or says nothing of it.
      */
     RULE_SAME_OR_UNDEFINED,
     RULE_DEFAULT_SP, /* the CFA plus `offset`, as the architecture's default row has it */

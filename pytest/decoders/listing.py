@@ -36,7 +36,9 @@ _X86_FLOWS = {
     "branch": r"j\w+(,p[nt])?|loop\w*(,p[nt])?",
     "system-call": "syscall|sysenter",
 }
-_X86_READS_ONLY = re.compile(r"(cmp|test|push|bt|nop|mul|i?div|call|jmp|out|lldt|ltr|ver[rw]|lmsw|incssp|wr.sbase)[bwldq]?")
+_X86_READS_ONLY = re.compile(
+    r"(cmp|test|push|bt|nop|mul|i?div|call|jmp|out|lldt|ltr|ver[rw]|lmsw|incssp|wr.sbase)[bwldq]?"
+)
 
 
 def _x86_register(name: str, letter: str) -> str | None:
@@ -146,7 +148,9 @@ def list_instructions(architecture: Architecture, path: Path, only_with_cfi: boo
     covered = bytearray(path.stat().st_size)
     for function in _function_ranges(architecture, path) if only_with_cfi else [range(len(covered))]:
         covered[function.start : function.stop] = b"\1" * len(function)
-    distinct = {words: (int(at, 16), text) for at, words, text in _LINE.findall(listing) if covered[int(at, 16)]}
+    distinct = {
+        words: (int(at, 16), text) for at, words, text in _LINE.findall(listing) if covered[int(at, 16)]
+    }
     instructions = []
     for words, (address, whole_text) in distinct.items():
         text = re.split(r"\s+(?:# |//|<)", whole_text)[0].replace("\t", " ").strip()
@@ -156,5 +160,7 @@ def list_instructions(architecture: Architecture, path: Path, only_with_cfi: boo
         target = re.search(r"[\s,]([0-9a-f]+) <", whole_text.partition("# ")[0])
         is_direct = target and meaning.flow in ("branch", "jump", "call")
         code = b"".join(bytes.fromhex(word)[::-1] for word in words.split())
-        instructions.append(Listed(code, text, meaning, int(target[1], 16) - address if target and is_direct else None))
+        instructions.append(
+            Listed(code, text, meaning, int(target[1], 16) - address if target and is_direct else None)
+        )
     return instructions

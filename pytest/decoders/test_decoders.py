@@ -10,7 +10,9 @@ from driver.architectures import ARCHITECTURES
 from driver.command import BUILD, REPOSITORY
 
 # Debian 12 has no riscv64 packages but the cross compiler's own libraries.
-LIBRARIES = [(name, "libc") for name in ARCHITECTURES] + [(name, "libcrypto") for name in ("aarch64", "i386", "x86_64")]
+LIBRARIES = [(name, "libc") for name in ARCHITECTURES] + [
+    (name, "libcrypto") for name in ("aarch64", "i386", "x86_64")
+]
 DEBIAN_NAMES = {"aarch64": "arm64", "i386": "i386", "x86_64": "amd64"}
 
 
@@ -22,7 +24,9 @@ def find_library(architecture, library):
         return Path(ask(architecture.tool("gcc"), "-print-file-name=libc.so.6"))
     cache = Path(ask(REPOSITORY / "ci" / "install-packages", "--print-cache"))
     pattern = f"usr/lib/{ask(architecture.tool('gcc'), '-print-multiarch')}/libcrypto.so.*"
-    return [path for root in (cache / DEBIAN_NAMES[architecture.name], Path("/")) for path in root.glob(pattern)][0]
+    return [
+        path for root in (cache / DEBIAN_NAMES[architecture.name], Path("/")) for path in root.glob(pattern)
+    ][0]
 
 
 @pytest.fixture(scope="module", params=LIBRARIES, ids="-".join)
@@ -30,7 +34,9 @@ def decoded(request):
     architecture, library = ARCHITECTURES[request.param[0]], request.param[1]
     listed = list_instructions(architecture, find_library(architecture, library), library == "libcrypto")
     lines = "".join(each.code.hex() + "\n" for each in listed)
-    output = subprocess.check_output([BUILD / "test-programs" / "decode", architecture.name], input=lines, text=True)
+    output = subprocess.check_output(
+        [BUILD / "test-programs" / "decode", architecture.name], input=lines, text=True
+    )
     assert len(listed) > 30_000
     return list(zip(listed, map(str.split, output.splitlines()), strict=True))
 

@@ -17,7 +17,9 @@ def tree(tmp_path):
 
 
 def faults(tree):
-    result = subprocess.run([sys.executable, REPOSITORY / "ci" / "layers.py", tree], capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, REPOSITORY / "ci" / "layers.py", tree], capture_output=True, text=True
+    )
     assert (result.returncode, result.stderr) == (bool(result.stdout), "")
     return result.stdout
 
@@ -44,7 +46,9 @@ def test_a_cycle_is_named_even_if_the_table_allows_each_include(tree):
     (tree / "harness/commands/bisect/job.c").write_text('#include "harness/commands/command.h"\n')
     design = tree / "docs/design.md"
     lines = design.read_text().splitlines()
-    design.write_text("\n".join(line + " `commands` |" * line.startswith("| `commands/bisect`") for line in lines))
+    design.write_text(
+        "\n".join(line + " `commands` |" * line.startswith("| `commands/bisect`") for line in lines)
+    )
     assert "these folders include each other: " in faults(tree)
 
 

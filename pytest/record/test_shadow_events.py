@@ -70,7 +70,13 @@ def test_a_longjmp_is_unknown_from_its_first_load_to_its_jump_and_only_in_its_ow
         1 note
     """
     other = ["5000@b000 root"] * 2
-    assert stacks(TWO_CALLS + script) == [f"3000@8ff0 {CALLERS}", "unknown", *other, "unknown", "1005@9000 root"]
+    assert stacks(TWO_CALLS + script) == [
+        f"3000@8ff0 {CALLERS}",
+        "unknown",
+        *other,
+        "unknown",
+        "1005@9000 root",
+    ]
 
 
 def test_a_signal_adds_a_trampoline_and_the_interrupted_frame():

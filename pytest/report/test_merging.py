@@ -110,7 +110,7 @@ def test_markdown_has_the_totals_and_keeps_symbols_and_paths_in_code_spans(check
     [
         ("", "bad.json"),
         ('{"version": 2, "runs": []}', "not the version 1 results"),
-        ('{"version": 1, "runs": [{"unwinder": "libdw", "frames": 5}]}', "run 1: \"input\" is missing"),
+        ('{"version": 1, "runs": [{"unwinder": "libdw", "frames": 5}]}', 'run 1: "input" is missing'),
         ('{"version": 1, "runs": [], "shard": {"index": 3, "count": 2}}', '"shard" must be'),
     ],
 )

@@ -101,9 +101,16 @@ static bool is_out_of_the_ordinary(const struct draft *draft)
     return !draft->is_for_whole_row;
 }
 
-static bool has_read_tables(const struct draft *draft)
+static bool may_be_entry_stub(const struct draft *draft)
 {
-    return draft->coverage != TABLES_UNREAD;
+    return draft->coverage == TABLES_LACK_FUNCTION ||
+           (draft->coverage == TABLES_HAVE_FUNCTION &&
+            draft->function_start == draft->mapping->file->image.entry);
+}
+
+static bool may_have_popped_slots(const struct draft *draft)
+{
+    return !draft->is_for_whole_row && has_ordinary_row_at_exact_pc(draft);
 }
 
 /* What may replace or mend the tables' answer, and when. The first that does so ends the search. */
@@ -113,9 +120,9 @@ static const struct {
     bool (*replace)(struct draft *draft);
 } overrides[] = {
     {FROM_SIGNAL_FRAME, is_out_of_the_ordinary, draft_from_signal_frame},
-    {FROM_OUTERMOST_CODE, has_read_tables, draft_from_entry_stub},
+    {FROM_OUTERMOST_CODE, may_be_entry_stub, draft_from_entry_stub},
     {FROM_CODE, is_impossible, draft_from_code},
-    {FROM_CODE, has_ordinary_row_at_exact_pc, drop_popped_rules},
+    {FROM_CODE, may_have_popped_slots, drop_popped_rules},
 };
 
 void arbiter_choose_row(struct draft *draft)

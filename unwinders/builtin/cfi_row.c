@@ -44,7 +44,7 @@ static uint16_t narrow_register(const struct machine *machine, uint64_t dwarf)
 }
 
 /* Returns COLUMN_COUNT for a register whose rules are dropped. */
-static unsigned column_of(const struct machine *machine, uint64_t dwarf)
+static inline unsigned column_of(const struct machine *machine, uint64_t dwarf)
 {
     const struct arch_register *entry = arch_register_by_dwarf(machine->arch, dwarf);
 
@@ -53,7 +53,7 @@ static unsigned column_of(const struct machine *machine, uint64_t dwarf)
     return dwarf == machine->fde->cie.return_column ? SPARE_COLUMN : COLUMN_COUNT;
 }
 
-static void set_rule(struct machine *machine, uint64_t number, struct rule rule)
+static inline void set_rule(struct machine *machine, uint64_t number, struct rule rule)
 {
     unsigned column = column_of(machine, number);
 

@@ -54,10 +54,8 @@ static bool is_in_entry_stub_without_cfi(struct draft *draft)
 bool draft_from_entry_stub(struct draft *draft)
 {
     const struct mapping *mapping = draft->mapping;
-    bool is_root = draft->coverage == TABLES_HAVE_FUNCTION
-                       ? draft->function_start == mapping->file->image.entry &&
-                             entry_starts_process(&draft->code, mapping)
-                       : is_in_entry_stub_without_cfi(draft);
+    bool is_root = draft->coverage == TABLES_HAVE_FUNCTION ? entry_starts_process(&draft->code, mapping)
+                                                           : is_in_entry_stub_without_cfi(draft);
 
     if (is_root)
         draft_set_stop(draft, UNWINDIFF_STOP_ROOT, "");

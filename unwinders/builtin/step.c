@@ -51,21 +51,31 @@ static const uint8_t *find_bytes(const struct unwindiff_sample *sample, uint64_t
     return NULL;
 }
 
-static inline bool read_sampled(struct walk *walk, uint64_t address, unsigned size, uint64_t *value)
+/* A value may span two ranges that touch. */
+__attribute__((noinline)) static bool read_across_ranges(struct walk *walk, uint64_t address, unsigned size,
+                                                         uint64_t *value)
 {
-    const uint8_t *bytes = find_bytes(walk->sample, address, size);
-    uint8_t gathered[sizeof *value];
+    uint8_t bytes[sizeof *value];
 
     *value = 0;
-    /* The value may span two ranges that touch. */
-    for (unsigned i = 0; !bytes && i < size; i++) {
+    for (unsigned i = 0; i < size; i++) {
         const uint8_t *byte = find_bytes(walk->sample, address + i, 1);
 
         if (!byte)
             return walk_fail(walk, UNWINDIFF_STOP_DUMP_LIMIT, "");
-        gathered[i] = *byte;
+        bytes[i] = *byte;
     }
-    *value = load_unsigned(bytes ? bytes : gathered, size, walk->space->arch->is_big_endian);
+    *value = load_unsigned(bytes, size, walk->space->arch->is_big_endian);
+    return true;
+}
+
+static inline bool read_sampled(struct walk *walk, uint64_t address, unsigned size, uint64_t *value)
+{
+    const uint8_t *bytes = find_bytes(walk->sample, address, size);
+
+    if (!bytes)
+        return read_across_ranges(walk, address, size, value);
+    *value = load_unsigned(bytes, size, walk->space->arch->is_big_endian);
     return true;
 }
 

@@ -198,8 +198,10 @@ static bool is_popped(const struct walk *walk, unsigned number)
     return (is_pc ? plain_address(sample, bits) : bits) == wanted;
 }
 
-/* The strict unwinder's stack from the walk's fresh start on, if it has the reference's pcs up to the next
- * frame. */
+/*
+ * The strict unwinder's stack from the walk's fresh start on, if it has the reference's pcs up to the next
+ * frame.
+ */
 static const struct stack *ask_strict_unwinder(const struct walk *walk)
 {
     const struct walk_setting *setting = walk->setting;

@@ -28,8 +28,10 @@ struct reduced_sample {
     enum module_extent *extents; /* one for each module of the sample's address space */
 };
 
-/* Keeps everything. The input must stay at the sample, and the reference valid, for the reduced sample's
- * life. */
+/*
+ * Keeps everything. The input must stay at the sample, and the reference valid, for the reduced sample's
+ * life.
+ */
 void reduced_sample_init(struct reduced_sample *reduced, const struct input *input,
                          const struct sample *sample, const struct stack *reference);
 void reduced_sample_deinit(struct reduced_sample *reduced);

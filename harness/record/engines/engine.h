@@ -58,7 +58,8 @@ struct event_listener {
     void *data;
 };
 
-/* What a debugger can do. GDB, in-process unwinders and running at full speed need it. None reports events.
+/*
+ * What a debugger can do. GDB, in-process unwinders and running at full speed need it. None reports events.
  */
 struct live_control {
     /* Runs one instruction, unless a signal comes first. */
