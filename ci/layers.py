@@ -27,7 +27,8 @@ def short_name(path: Path) -> str:
 
 def may_include(layers: Layers, path: Path, included: Path) -> bool:
     folder, other = short_name(path), short_name(included)
-    allowed = layers.get(folder, next((layers[each] for each in layers if fnmatch(folder, each)), []))
+    row = folder if folder in layers else next((each for each in layers if fnmatch(folder, each)), "")
+    allowed = layers.get(row, [])
     if path.parts[0] == "harness":
         allowed = [*allowed, *BASE, "system"]
     return folder == other or any(fnmatch(other, each) for each in allowed)
