@@ -48,6 +48,7 @@ enum system_call_role {
     CALL_FORK,
     CALL_EXEC,
     CALL_EXIT_THREAD,
+    CALL_MAP,         /* may map or unmap a file */
     CALL_NEVER_WAITS, /* those that a new thread makes before it runs the program's own code */
 };
 
@@ -78,6 +79,7 @@ struct arch_execution {
     /* Register list: the start of the kernel's struct sigcontext. */
     const char *signal_context;
     const struct system_call *system_calls; /* ends with CALL_OTHER */
+    const char *qemu_register_reader;       /* the function of QEMU 7 and 8 with which its stub reads one */
 
     /* The rest is optional. */
     const char *default_cpu; /* for QEMU's -cpu */

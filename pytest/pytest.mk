@@ -31,6 +31,7 @@ RUN_PYTEST = UNWINDIFF_BUILD=$(BUILD) $(PYTHON) -m pytest -q --dist loadgroup $(
 	$(PYTEST_FLAGS)
 # xdist finds a test on another host only by its absolute path on this one.
 SUITE_TESTS = $(CURDIR)/pytest/conformance
+CASE_TESTS = $(SUITE_TESTS)/test_conformance.py $(CURDIR)/pytest/record/test_engines_agree.py
 IS_PARTIAL = $(SHARD)$(K)$(UNWINDER)$(PYTEST_FLAGS)
 RUN_SUITE_MODULE = UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m conformance.$(1)
 
@@ -41,11 +42,11 @@ test: all test-programs
 	$(RUN_PYTEST) $(if $(WORKERS),,--dist loadfile) -m 'not conformance and not corpus' $(CURDIR)/pytest
 
 conformance: all
-	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) $(SUITE_TESTS)/test_conformance.py
+	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) $(CASE_TESTS)
 	$(if $(IS_PARTIAL)$(WORKERS),,@$(WRITE_CFI_COVERAGE))
 
 check-full: all
-	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) --full $(SUITE_TESTS)/test_conformance.py
+	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) --full $(CASE_TESTS)
 	$(if $(IS_PARTIAL)$(WORKERS),,@$(WRITE_CFI_COVERAGE))
 
 check: all

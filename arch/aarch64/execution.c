@@ -54,6 +54,9 @@ static const struct system_call system_calls[] = {
     {CALL_EXIT_THREAD, 93},   {CALL_NEVER_WAITS, 135}, /* rt_sigprocmask */
     {CALL_NEVER_WAITS, 99},                            /* set_robust_list */
     {CALL_NEVER_WAITS, 293},                           /* rseq */
+    {CALL_MAP, 222},                                   /* mmap */
+    {CALL_MAP, 215},                                   /* munmap */
+    {CALL_MAP, 216},                                   /* mremap */
     {CALL_OTHER, 0},
 };
 
@@ -67,6 +70,7 @@ const struct arch_execution execution_aarch64 = {
     .signal_context = "- x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 x17 x18 x19 x20 x21 x22 "
                       "x23 x24 x25 x26 x27 x28 x29 x30 sp pc",
     .system_calls = system_calls,
+    .qemu_register_reader = "aarch64_cpu_gdb_read_register",
     /* GDB 13 cannot cross a signal frame that has SVE state. QEMU's own signing algorithm is the fast one. */
     .default_cpu = "max,sve=off,sme=off,pauth-impdef=on",
     .authentication = {.hwcap = 1u << 30, .mask_register = "pauth_cmask", .mask = 0x007f000000000000},

@@ -8,6 +8,10 @@ static const struct system_call system_calls[] = {
     {CALL_EXIT_THREAD, 1},    {CALL_NEVER_WAITS, 175},                    /* rt_sigprocmask */
     {CALL_NEVER_WAITS, 311},                                              /* set_robust_list */
     {CALL_NEVER_WAITS, 386},                                              /* rseq */
+    {CALL_MAP, 192},                                                      /* mmap2 */
+    {CALL_MAP, 91},                                                       /* munmap */
+    {CALL_MAP, 163},                                                      /* mremap */
+    {CALL_MAP, 90},                                                       /* mmap */
     {CALL_OTHER, 0},
 };
 
@@ -20,6 +24,7 @@ const struct arch_execution execution_i386 = {
     .argument_registers = "",
     .signal_context = "- - - - edi esi ebp esp ebx edx ecx eax - - eip",
     .system_calls = system_calls,
+    .qemu_register_reader = "x86_cpu_gdb_read_register",
     .has_unsound_emulated_vdso = true, /* in QEMU 10.0 each saved register is one word off */
     .ptrace_registers = "ebx ecx edx esi edi ebp eax - - - - - eip - - esp",
     .ptrace_trap = {1, {0xcc}},

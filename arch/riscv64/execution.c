@@ -53,7 +53,10 @@ static struct instruction decode(const uint8_t *code, __attribute__((unused)) co
 static const struct system_call system_calls[] = {
     {CALL_RT_SIGACTION, 134}, {CALL_SIGRETURN, 139},  {CALL_CLONE, 220},       {CALL_EXEC, 221},
     {CALL_EXEC, 281},         {CALL_EXIT_THREAD, 93}, {CALL_NEVER_WAITS, 135}, {CALL_NEVER_WAITS, 99},
-    {CALL_NEVER_WAITS, 293},  {CALL_OTHER, 0},
+    {CALL_NEVER_WAITS, 293},  {CALL_MAP, 222}, /* mmap */
+    {CALL_MAP, 215},                           /* munmap */
+    {CALL_MAP, 216},                           /* mremap */
+    {CALL_OTHER, 0},
 };
 
 const struct arch_execution execution_riscv64 = {
@@ -66,4 +69,5 @@ const struct arch_execution execution_riscv64 = {
     .signal_context = "pc ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 "
                       "s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6",
     .system_calls = system_calls,
+    .qemu_register_reader = "riscv_cpu_gdb_read_register",
 };

@@ -4,6 +4,7 @@
 
 #include "harness/check/subjects/adapter.h"
 #include "harness/commands/command.h"
+#include "harness/record/record.h"
 #include "harness/system/child.h"
 #include "harness/system/guard.h"
 #include "harness/system/message.h"
@@ -107,6 +108,17 @@ static void examine_toolchain(json_t *rows, const struct arch *arch, const char 
                                       .purpose = purpose});
 }
 
+static void examine_plugin(json_t *rows, const struct arch *arch)
+{
+    g_autofree char *name = g_strconcat("plugins in ", arch_toolchain(arch)->qemu, NULL);
+    const struct need need = {name, .package = "a QEMU that is not static",
+                              .purpose = "--whole and a distant --from"};
+    g_autoptr(GError) fault = NULL;
+    bool loads = record_can_use_plugin(arch, &fault);
+
+    add_row(rows, &need, loads ? "yes" : NULL, loads ? "" : fault->message);
+}
+
 static void examine_architecture(json_t *rows, const struct arch *arch)
 {
     const struct arch_toolchain *toolchain = arch_toolchain(arch);
@@ -116,6 +128,7 @@ static void examine_architecture(json_t *rows, const struct arch *arch)
             : g_strdup("a build of your own, as there is no package (see `unwindiff adapter --help`)");
 
     examine_tool(rows, &(struct need){toolchain->qemu, "QEMU", "qemu-user", "recording", true});
+    examine_plugin(rows, arch);
     if (arch != arch_of_host())
         examine_sysroot(rows, toolchain);
     examine_toolchain(rows, arch, "gcc", "gcc", "the suite and adapters");

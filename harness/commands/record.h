@@ -6,8 +6,9 @@
 
 /* As the user gave them. Start from all zeroes: `g_auto(record_arguments_t) arguments = {0};` */
 struct record_arguments {
-    char *from, *every, *max_samples, *stack_size, *sysroot, *cpu, *engine, *gdb, *in_process_at, *timeout;
-    gboolean every_call, all_stacks;
+    char *from, *every, *max_samples, *stack_size, *sysroot, *cpu, *engine, *gdb, *in_process_at, *timeout,
+        *visits;
+    gboolean every_call, whole, all_stacks;
     char **in_process, **labels;
 };
 

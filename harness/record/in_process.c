@@ -57,7 +57,7 @@ static bool call(struct tracee *tracee, const char *name, const char *text, uint
 {
     struct engine *engine = tracee->engine;
     const char *program = engine->options.program->argv[0];
-    uint64_t function = modules_address_of(&tracee->modules, name);
+    uint64_t function = modules_address_of(tracee->modules, name);
     uint64_t address = engine_sp(engine) - engine->arch->red_zone - strlen(text) - 1;
 
     if (!function)
@@ -68,7 +68,7 @@ static bool call(struct tracee *tracee, const char *name, const char *text, uint
         return false;
     }
     if (tracee_is_alive(tracee))
-        return modules_scan(&tracee->modules, error);
+        return modules_scan(tracee->modules, error);
 
     g_autofree char *end = tracee_describe_end(tracee);
 
@@ -90,7 +90,7 @@ static bool load_agent(struct in_process *in_process, GError **error)
     }
     if (!call(tracee, "unwindiff_agent_start", in_process->agent_path, 0, &in_process->exchange, error))
         return false;
-    in_process->ask_function = modules_address_of(&tracee->modules, "unwindiff_agent_ask");
+    in_process->ask_function = modules_address_of(tracee->modules, "unwindiff_agent_ask");
     return engine_read_word(tracee->engine, EXCHANGE(in_process, stack_top), &in_process->stack_top) ||
            fail(error, "%s could not start inside the program", in_process->agent_path);
 }
@@ -124,8 +124,6 @@ bool in_process_load(struct in_process *in_process, struct tracee *tracee, struc
                      GError **error)
 {
     in_process->tracee = tracee;
-    if (!tracee_require_live_control(tracee, "--in-process", error))
-        return false;
     if (engine_pc(tracee->engine) != tracee->engine->entry)
         return fail(error,
                     "--in-process loads its unwinders at the entry point, and --from is reached earlier");
@@ -161,7 +159,7 @@ static void put_question(const struct in_process *in_process)
 /* The frames up to the agent's handler, or those in the unwinder's own file, and then the trampoline. */
 static size_t count_own_frames(const struct in_process *in_process, const struct in_process_choice *choice)
 {
-    const struct modules *modules = &in_process->tracee->modules;
+    const struct modules *modules = in_process->tracee->modules;
     const struct agent_exchange *copy = &in_process->copy;
     const struct loaded_module *agent = modules_find(modules, in_process->ask_function);
     const struct loaded_module *unwinder = modules_find(modules, choice->function);

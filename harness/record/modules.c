@@ -10,14 +10,18 @@
 #define VDSO_NAME "[vdso]"
 #define MEMFD_PREFIX "/memfd:"
 
-static void free_module(gpointer data)
+static void clear_module(gpointer data)
 {
     struct loaded_module *module = data;
 
     g_free(module->name);
     g_free(module->stored_path);
     g_free(module->stored_debug_path);
-    g_free(module);
+}
+
+static void release_module(gpointer module)
+{
+    g_rc_box_release_full(module, clear_module);
 }
 
 static void close_image(gpointer image)
@@ -75,10 +79,10 @@ static uint64_t page_end(uint64_t address)
 static struct loaded_module *add_module(struct modules *modules, const char *name, uint64_t start,
                                         uint64_t end)
 {
-    struct loaded_module *module = g_new(struct loaded_module, 1);
+    struct loaded_module *module = g_rc_box_new(struct loaded_module);
 
     *module = (struct loaded_module){.name = g_strdup(name), .start = start, .end = end};
-    module->serial = ++modules->changes;
+    module->serial = modules->changes = ++modules->store->changes;
     g_ptr_array_add(modules->loaded, module);
     return module;
 }
@@ -92,7 +96,7 @@ static bool announce_code(struct modules *modules, const struct loaded_module *m
         .path = module->name,
     };
 
-    return spool_add_mapping(modules->spool, &mapping, error);
+    return spool_add_mapping(modules->store->spool, modules->pid, &mapping, error);
 }
 
 static bool announce_segments(struct modules *modules, const struct loaded_module *module, GError **error)
@@ -110,7 +114,7 @@ static bool announce_segments(struct modules *modules, const struct loaded_modul
             .build_id = *module->image->file->build_id ? module->image->file->build_id : NULL,
         };
 
-        if (load->file_size > 0 && !spool_add_mapping(modules->spool, &mapping, error))
+        if (load->file_size > 0 && !spool_add_mapping(modules->store->spool, modules->pid, &mapping, error))
             return false;
     }
     return true;
@@ -128,13 +132,14 @@ static char *recorded_name(struct modules *modules, const struct host_mapping *m
     char *name = g_strdup(path);
     const uint64_t *inode;
 
-    for (unsigned version = 2; (inode = g_hash_table_lookup(modules->names, name)); version++) {
+    for (unsigned version = 2; (inode = g_hash_table_lookup(modules->store->names, name)); version++) {
         if (*inode == mapping->inode)
             return name;
         g_free(name);
         name = g_strdup_printf("%s~%u", path, version);
     }
-    g_hash_table_insert(modules->names, g_strdup(name), g_memdup2(&mapping->inode, sizeof mapping->inode));
+    g_hash_table_insert(modules->store->names, g_strdup(name),
+                        g_memdup2(&mapping->inode, sizeof mapping->inode));
     return name;
 }
 
@@ -145,8 +150,8 @@ static bool store_debug_file(struct modules *modules, struct loaded_module *modu
 
     if (!name)
         return true;
-    module->stored_debug_path = capture_writer_stored_path(modules->writer, name);
-    return capture_writer_add_file(modules->writer, name, image->debug->path, error);
+    module->stored_debug_path = capture_writer_stored_path(modules->store->writer, name);
+    return capture_writer_add_file(modules->store->writer, name, image->debug->path, error);
 }
 
 static bool store_file(struct modules *modules, struct loaded_module *module, bool is_unlinked,
@@ -155,9 +160,10 @@ static bool store_file(struct modules *modules, struct loaded_module *module, bo
     size_t size;
     const void *bytes = g_bytes_get_data(module->image->file->image, &size);
 
-    module->stored_path = capture_writer_stored_path(modules->writer, module->name);
-    return is_unlinked ? capture_writer_add_bytes(modules->writer, module->name, bytes, size, error)
-                       : capture_writer_add_file(modules->writer, module->name, module->image->path, error);
+    module->stored_path = capture_writer_stored_path(modules->store->writer, module->name);
+    return is_unlinked
+               ? capture_writer_add_bytes(modules->store->writer, module->name, bytes, size, error)
+               : capture_writer_add_file(modules->store->writer, module->name, module->image->path, error);
 }
 
 static bool add_image(struct modules *modules, const struct host_mapping *mapping, struct image *image,
@@ -180,14 +186,14 @@ static struct image *image_of(struct modules *modules, const struct host_mapping
     g_autofree char *key = g_strdup_printf("%" PRIu64 " %s", mapping->inode, mapping->path);
     gpointer image;
 
-    if (!g_hash_table_lookup_extended(modules->images, key, NULL, &image)) {
-        const struct engine *engine = modules->engine;
+    if (!g_hash_table_lookup_extended(modules->store->images, key, NULL, &image)) {
+        const struct engine *engine = modules->store->engine;
         g_autofree char *path = mapping->is_unlinked
                                     ? mappings_reach_file(engine->thread, engine->memory_base, mapping)
                                     : g_strdup(mapping->path);
 
         image = path ? image_open(path, engine->options.program->sysroot, NULL) : NULL;
-        g_hash_table_insert(modules->images, g_steal_pointer(&key), image);
+        g_hash_table_insert(modules->store->images, g_steal_pointer(&key), image);
     }
     return image;
 }
@@ -201,21 +207,28 @@ static void drop_unmapped(struct modules *modules)
         if (mapping && mapping->is_readable && mapping->inode == module->inode)
             continue;
         g_ptr_array_remove_index(modules->loaded, i);
-        modules->changes++;
+        modules->changes = ++modules->store->changes;
     }
 }
 
 static bool read_mappings(struct modules *modules, GError **error)
 {
+    struct engine *engine = modules->store->engine;
+    g_autoptr(GError) fault = NULL;
     /* By way of the current thread, since the first one may have ended. */
-    GArray *mappings = mappings_read(modules->engine->thread, modules->engine->memory_base, error);
+    g_autoptr(GArray) mappings = mappings_read(engine->thread, engine->memory_base, &fault);
 
-    modules->engine->is_lost = !mappings;
-    if (!mappings)
+    /* Where all processes are followed, the end of one is not the end of the recording. */
+    if (!engine->live && modules->mappings && !engine_thread_lives(engine))
+        return true;
+    engine->is_lost = !mappings;
+    if (!mappings) {
+        g_propagate_error(error, g_steal_pointer(&fault));
         return false;
+    }
     if (modules->mappings)
         g_array_unref(modules->mappings);
-    modules->mappings = mappings;
+    modules->mappings = g_steal_pointer(&mappings);
     return true;
 }
 
@@ -229,12 +242,12 @@ bool modules_scan(struct modules *modules, GError **error)
         uint64_t bias;
 
         if (!mapping->inode || modules_find(modules, mapping->start) ||
-            g_hash_table_contains(modules->of_emulator, &mapping->start))
+            g_hash_table_contains(modules->store->of_emulator, &mapping->start))
             continue;
 
         struct image *image = image_of(modules, mapping);
 
-        if (image && image->file->machine == modules->engine->arch->elf_machine &&
+        if (image && image->file->machine == modules->store->engine->arch->elf_machine &&
             mappings_hold_image(modules->mappings, i, image, &bias) &&
             !add_image(modules, mapping, image, bias, error))
             return false;
@@ -245,17 +258,17 @@ bool modules_scan(struct modules *modules, GError **error)
 /* Before the program runs, its only files are the executable and the dynamic linker. */
 static void note_emulator(struct modules *modules)
 {
-    const struct host_mapping *executable = mappings_find(modules->mappings, modules->engine->entry);
-    const struct host_mapping *linker = mappings_find(modules->mappings, engine_pc(modules->engine));
+    const struct host_mapping *executable = mappings_find(modules->mappings, modules->store->engine->entry);
+    const struct host_mapping *linker = mappings_find(modules->mappings, engine_pc(modules->store->engine));
 
     for (guint i = 0; executable && linker && i < modules->mappings->len; i++) {
         const struct host_mapping *mapping = &g_array_index(modules->mappings, struct host_mapping, i);
         /* QEMU may use the same dynamic linker, but not at the same place. */
         bool is_linker =
-            mapping->inode == linker->inode && mapping->start == modules->engine->interpreter_base;
+            mapping->inode == linker->inode && mapping->start == modules->store->engine->interpreter_base;
 
         if (mapping->inode && mapping->inode != executable->inode && !is_linker)
-            g_hash_table_add(modules->of_emulator, g_memdup2(&mapping->start, sizeof mapping->start));
+            g_hash_table_add(modules->store->of_emulator, g_memdup2(&mapping->start, sizeof mapping->start));
     }
 }
 
@@ -274,19 +287,19 @@ static size_t vdso_size(char *bytes, size_t available)
 
 static bool add_vdso(struct modules *modules, GError **error)
 {
-    uint64_t start = modules->engine->vdso;
+    uint64_t start = modules->store->engine->vdso;
     g_autofree char *bytes = g_malloc(MAX_VDSO_SIZE);
-    size_t size = vdso_size(bytes, engine_read(modules->engine, start, bytes, MAX_VDSO_SIZE));
-    g_autofree char *path = g_build_filename(capture_writer_root(modules->writer), VDSO_NAME, NULL);
+    size_t size = vdso_size(bytes, engine_read(modules->store->engine, start, bytes, MAX_VDSO_SIZE));
+    g_autofree char *path = g_build_filename(capture_writer_root(modules->store->writer), VDSO_NAME, NULL);
 
-    if (!capture_writer_add_bytes(modules->writer, VDSO_NAME, bytes, size, error))
+    if (!capture_writer_add_bytes(modules->store->writer, VDSO_NAME, bytes, size, error))
         return false;
 
     struct image *image = image_open(path, NULL, error);
 
     if (!image)
         return false;
-    g_hash_table_insert(modules->images, g_strdup(VDSO_NAME), image);
+    g_hash_table_insert(modules->store->images, g_strdup(VDSO_NAME), image);
 
     struct loaded_module *module = add_module(modules, VDSO_NAME, start, start + size);
 
@@ -296,18 +309,48 @@ static bool add_vdso(struct modules *modules, GError **error)
     return announce_code(modules, module, error);
 }
 
-bool modules_init(struct modules *modules, struct engine *engine, struct capture_writer *writer,
-                  struct spool *spool, GError **error)
+void module_store_init(struct module_store *store, struct engine *engine, struct capture_writer *writer,
+                       struct spool *spool)
 {
-    *modules = (struct modules){
+    *store = (struct module_store){
         .engine = engine,
         .writer = writer,
         .spool = spool,
-        .loaded = g_ptr_array_new_with_free_func(free_module),
         .of_emulator = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         .images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_image),
         .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
+}
+
+void module_store_deinit(struct module_store *store)
+{
+    if (!store->engine)
+        return;
+    g_hash_table_unref(store->of_emulator);
+    g_hash_table_unref(store->images);
+    g_hash_table_unref(store->names);
+}
+
+struct modules *modules_create(struct module_store *store, uint32_t pid)
+{
+    struct modules *modules = g_new(struct modules, 1);
+
+    *modules = (struct modules){store, pid, .loaded = g_ptr_array_new_with_free_func(release_module)};
+    return modules;
+}
+
+void modules_destroy(struct modules *modules)
+{
+    if (modules->mappings)
+        g_array_unref(modules->mappings);
+    g_ptr_array_unref(modules->loaded);
+    g_free(modules);
+}
+
+bool modules_begin(struct modules *modules, GError **error)
+{
+    const struct engine *engine = modules->store->engine;
+
     if (!read_mappings(modules, error))
         return false;
     if (engine->is_emulated)
@@ -315,16 +358,13 @@ bool modules_init(struct modules *modules, struct engine *engine, struct capture
     return modules_scan(modules, error) && (!engine->vdso || add_vdso(modules, error));
 }
 
-void modules_deinit(struct modules *modules)
+bool modules_inherit(struct modules *modules, const struct modules *parent, GError **error)
 {
-    if (!modules->loaded)
-        return;
-    if (modules->mappings)
-        g_array_unref(modules->mappings);
-    g_ptr_array_unref(modules->loaded);
-    g_hash_table_unref(modules->of_emulator);
-    g_hash_table_unref(modules->images);
-    g_hash_table_unref(modules->names);
+    for (guint i = 0; i < parent->loaded->len; i++)
+        g_ptr_array_add(modules->loaded, g_rc_box_acquire(parent->loaded->pdata[i]));
+    modules->changes = parent->changes;
+    modules->mappings = g_array_ref(parent->mappings);
+    return spool_add_fork(modules->store->spool, modules->pid, parent->pid, error);
 }
 
 /* An ELF file that could not be opened is missing, which is not the same as generated code. */
@@ -335,7 +375,7 @@ static bool is_lost_library(const struct modules *modules, const struct host_map
         char magic[SELFMAG];
 
         if (first->inode == mapping->inode && first->file_offset == 0 &&
-            engine_read(modules->engine, first->start, magic, SELFMAG) == SELFMAG &&
+            engine_read(modules->store->engine, first->start, magic, SELFMAG) == SELFMAG &&
             memcmp(magic, ELFMAG, SELFMAG) == 0)
             return true;
     }
@@ -358,16 +398,16 @@ bool modules_note_code(struct modules *modules, uint64_t address, bool is_trampo
         return true;
 
     /* A page at a time: the kernel merges anonymous mappings that QEMU keeps apart. */
-    bool is_stored = is_trampoline && !modules->has_trampoline &&
-                     engine_read(modules->engine, page, bytes, sizeof bytes) == sizeof bytes;
+    bool is_stored = is_trampoline && !modules->store->has_trampoline &&
+                     engine_read(modules->store->engine, page, bytes, sizeof bytes) == sizeof bytes;
     g_autofree char *name =
         is_lost_library(modules, mapping) ? recorded_name(modules, mapping) : g_strdup("//anon");
     struct loaded_module *module =
         add_module(modules, is_stored ? "[sigtramp]" : name, page, page + PAGE_BYTES);
 
     module->inode = mapping->inode;
-    modules->has_trampoline |= is_stored;
+    modules->store->has_trampoline |= is_stored;
     return (!is_stored ||
-            capture_writer_add_bytes(modules->writer, module->name, bytes, sizeof bytes, error)) &&
+            capture_writer_add_bytes(modules->store->writer, module->name, bytes, sizeof bytes, error)) &&
            announce_code(modules, module, error);
 }

@@ -15,23 +15,36 @@ struct loaded_module {
     uint64_t serial; /* above 0, and never used again, even for the same file at the same address */
 };
 
-struct modules {
+/* What the modules of all the program's processes have in common. */
+struct module_store {
     struct engine *engine;
     struct capture_writer *writer;
     struct spool *spool;
-    GPtrArray *loaded;       /* of struct loaded_module */
     uint64_t changes;        /* counts the modules that came or went */
-    GArray *mappings;        /* as at the last scan */
     GHashTable *of_emulator; /* the addresses of QEMU's own mappings */
     GHashTable *images;      /* by inode and path; NULL for a file that is not ELF */
     GHashTable *names;       /* recorded path to inode */
     bool has_trampoline;     /* root/ has a trampoline page */
 };
 
-/* The program must not have run yet. */
-bool modules_init(struct modules *modules, struct engine *engine, struct capture_writer *writer,
-                  struct spool *spool, GError **error);
-void modules_deinit(struct modules *modules);
+/* One process's. Only those of the engine's current process may be scanned. */
+struct modules {
+    struct module_store *store;
+    uint32_t pid;      /* in the capture */
+    GPtrArray *loaded; /* of struct loaded_module */
+    uint64_t changes;  /* the store's count at the last change here, so equal counts mean equal modules */
+    GArray *mappings;  /* as at the last scan */
+};
+
+void module_store_init(struct module_store *store, struct engine *engine, struct capture_writer *writer,
+                       struct spool *spool);
+void module_store_deinit(struct module_store *store);
+
+struct modules *modules_create(struct module_store *store, uint32_t pid);
+void modules_destroy(struct modules *modules);
+/* One of these two comes first. For the first process, the program must not have run yet. */
+bool modules_begin(struct modules *modules, GError **error);
+bool modules_inherit(struct modules *modules, const struct modules *parent, GError **error);
 
 /* Looks at the mappings again. Needed after each system call, and after the program has run free. */
 bool modules_scan(struct modules *modules, GError **error);

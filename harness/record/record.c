@@ -1,26 +1,16 @@
 #include "harness/record/record.h"
 
-#include "harness/record/sampler.h"
-#include "harness/record/start.h"
+#include "harness/record/recorder.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
 
-/* After the last sample, so that a short call or switch that it fell into is seen to its end. */
-#define STEPS_OF_HINDSIGHT 64
-
-struct recorder {
-    struct record_options options;
-    struct program program;
-    struct start start;
-    struct capture_writer *writer;
-    struct spool *spool;
-    struct tracee tracee;
-    struct sampler sampler;
-    struct in_process *in_process;
-    uint64_t instructions;
-    uint64_t calls;
-    /* About the call that was sampled last. */
-    bool has_caller, has_returned;
+static const struct {
+    const char *name;
+    struct engine *(*start)(const struct engine_options *options, GError **error);
+} engines[] = {
+    [RECORD_WITH_QEMU] = {"qemu", qemu_engine_start},
+    [RECORD_WITH_PLUGIN] = {"plugin", plugin_engine_start},
+    [RECORD_WITH_PTRACE] = {"ptrace", ptrace_engine_start},
 };
 
 static bool check_options(struct recorder *recorder, GError **error)
@@ -40,12 +30,39 @@ static bool check_options(struct recorder *recorder, GError **error)
     return true;
 }
 
+/* How far a start lies shows only once the program runs, so every --from but main counts as distant. */
+static bool choose_engine(struct recorder *recorder, GError **error)
+{
+    struct record_options *options = &recorder->options;
+    const struct arch *arch = recorder->program.arch;
+    bool is_distant = options->from && strcmp(options->from, "main") != 0;
+    g_autoptr(GError) lack = NULL;
+
+    if (options->engine != RECORD_WITH_ANY)
+        return options->engine != RECORD_WITH_PLUGIN || plugin_engine_check(arch, error);
+    options->engine = RECORD_WITH_QEMU;
+    /* Only the stub can run an in-process unwinder, and read the registers that a --cpu may add. */
+    if (!options->whole && (!is_distant || options->in_process || options->cpu))
+        return true;
+    if (plugin_engine_check(arch, &lack))
+        options->engine = RECORD_WITH_PLUGIN;
+    else if (lack->domain == NO_PLUGINS)
+        message("%s. Its stub is used instead, which is far slower and follows one thread", lack->message);
+    return true;
+}
+
 static bool launch(struct recorder *recorder, const char *folder, GError **error)
 {
     const struct record_options *options = &recorder->options;
-    struct engine_options settings = {&recorder->program, options->cpu, options->timeout_seconds};
-    struct engine *engine = options->engine == RECORD_WITH_PTRACE ? ptrace_engine_start(&settings, error)
-                                                                  : qemu_engine_start(&settings, error);
+    struct engine_options settings = {
+        .program = &recorder->program,
+        .cpu = options->cpu,
+        .timeout_seconds = options->timeout_seconds,
+        .sampling = options->whole ? SAMPLING_CHOSEN : SAMPLING_OFF,
+        .every = options->every,
+        .visits = options->visits,
+    };
+    struct engine *engine = engines[options->engine].start(&settings, error);
 
     if (!engine)
         return false;
@@ -74,90 +91,25 @@ static bool launch(struct recorder *recorder, const char *folder, GError **error
                &(struct stored_unwinder){"gdb", gdb_live_version(recorder->tracee.gdb), "backtrace"}, error);
 }
 
-static bool is_full(const struct recorder *recorder)
+/* Says so if the program did not end well, and returns how the recording ended. */
+static char *conclude(const struct recorder *recorder)
 {
-    return recorder->sampler.count >= recorder->options.max_samples;
-}
-
-static bool sample_call(struct recorder *recorder, GError **error)
-{
-    struct tracee *tracee = &recorder->tracee;
-
-    recorder->calls++;
-    recorder->has_returned = false;
-    recorder->has_caller = shadow_depth(tracee->shadow) > 0;
-    shadow_watch_call(tracee->shadow);
-    while (tracee_is_alive(tracee) && !shadow_watched_call_is_over(tracee->shadow)) {
-        if (recorder->instructions++ % recorder->options.every == 0 &&
-            !sampler_take(&recorder->sampler, error))
-            return false;
-        if (is_full(recorder))
-            return true;
-        if (progress_due())
-            progress_show("recording: %" PRIu64 " samples", recorder->sampler.count);
-        if (!tracee_advance(tracee, error))
-            return false;
-    }
-    recorder->has_returned = shadow_watched_call_is_over(tracee->shadow);
-    return true;
-}
-
-static bool sample_calls(struct recorder *recorder, GError **error)
-{
-    struct tracee *tracee = &recorder->tracee;
-
-    if (!start_run_to_entry(&recorder->start, tracee, error))
-        return false;
-    if (recorder->in_process && tracee_is_alive(tracee) &&
-        !in_process_load(recorder->in_process, tracee, recorder->writer, error))
-        return false;
-    do {
-        if (!start_reach(&recorder->start, tracee, error))
-            return false;
-        if (!tracee_is_alive(tracee))
-            break;
-        if (!sample_call(recorder, error))
-            return false;
-    } while (recorder->options.every_call && !is_full(recorder));
-    return recorder->calls > 0 || start_explain_miss(&recorder->start, tracee, error);
-}
-
-static bool gather_hindsight(struct tracee *tracee, GError **error)
-{
-    for (unsigned i = 0; i < STEPS_OF_HINDSIGHT && tracee_is_alive(tracee) && !tracee->engine->signal; i++) {
-        if (engine_next_step(tracee->engine).instruction.kind == INSTRUCTION_SYSTEM_CALL)
-            break;
-        if (!tracee_advance(tracee, error))
-            return false;
-    }
-    return true;
-}
-
-/* Lets the program finish, so that its output is whole. Returns how the recording ended, or NULL. */
-static char *conclude(struct recorder *recorder, GError **error)
-{
-    struct tracee *tracee = &recorder->tracee;
-    const struct engine *engine = tracee->engine;
+    const struct engine *engine = recorder->tracee.engine;
     const char *program = recorder->program.argv[0];
+    bool is_over = recorder->has_returned || recorder->thread_has_ended;
 
-    if (is_full(recorder))
-        return gather_hindsight(tracee, error) ? g_strdup("--max-samples was reached") : NULL;
+    if (recorder_is_full(recorder))
+        return g_strdup("--max-samples was reached");
 
-    bool has_returned = recorder->has_returned;
-    bool thread_ended = tracee->thread_is_ending && engine->thread != engine->process;
-
-    if (engine->state == ENGINE_STOPPED && !tracee_run(tracee, NULL, 0, error))
-        return NULL;
-
-    g_autofree char *end = tracee_describe_end(tracee);
+    g_autofree char *end = tracee_describe_end(&recorder->tracee);
 
     if (engine->state != ENGINE_EXITED || engine->code != 0)
         message("%s %s; the %" PRIu64 " samples until then are kept", program, end, recorder->sampler.count);
-    else if (!has_returned && !thread_ended && recorder->has_caller && !recorder->options.every_call)
+    else if (!is_over && recorder->has_caller && !recorder->options.every_call)
         message("%s %s before %s returned", program, end, recorder->start.text);
-    if (has_returned || thread_ended)
+    if (is_over)
         return g_strdup_printf("%s, and then the program %s",
-                               has_returned ? "the call returned" : "the thread ended", end);
+                               recorder->has_returned ? "the call returned" : "the thread ended", end);
     return g_strconcat("the program ", end, NULL);
 }
 
@@ -165,10 +117,10 @@ static char *conclude(struct recorder *recorder, GError **error)
 static char *sample_to_end(struct recorder *recorder, GError **error)
 {
     g_autoptr(GError) fault = NULL;
-    char *ending = sample_calls(recorder, &fault) ? conclude(recorder, &fault) : NULL;
 
-    if (ending)
-        return ending;
+    if (recorder->tracee.engine->live ? record_by_steps(recorder, &fault)
+                                      : record_by_pauses(recorder, &fault))
+        return conclude(recorder);
     if (!recorder->tracee.engine->is_lost || recorder->sampler.count == 0) {
         g_propagate_error(error, g_steal_pointer(&fault));
         return NULL;
@@ -203,7 +155,7 @@ static void describe(struct recorder *recorder, const char *ending)
     for (char *const *word = recorder->program.argv; *word; word++)
         json_array_append_new(command, json_text(*word));
     json_object_set_new(metadata, "command", command);
-    json_object_set_new(metadata, "engine", json_string(engine->is_emulated ? "qemu" : "ptrace"));
+    json_object_set_new(metadata, "engine", json_string(engines[recorder->options.engine].name));
     json_object_set_new(metadata, "qemu", json_text(engine->version));
     json_object_set_new(metadata, "cpu", json_text(engine->cpu));
     json_object_set_new(metadata, "sysroot", json_text(recorder->program.sysroot));
@@ -211,6 +163,10 @@ static void describe(struct recorder *recorder, const char *ending)
     json_object_set_new(metadata, "from", json_text(recorder->start.text));
     json_object_set_new(metadata, "calls", json_integer(recorder->calls));
     json_object_set_new(metadata, "every", json_integer(recorder->options.every));
+    json_object_set_new(metadata, "whole", json_boolean(recorder->options.whole));
+    json_object_set_new(metadata, "visits",
+                        recorder->options.visits ? json_integer(recorder->options.visits) : json_null());
+    json_object_set_new(metadata, "instructions", json_integer(recorder->instructions));
     json_object_set_new(metadata, "all_stacks", json_boolean(recorder->options.all_stacks));
     json_object_set_new(metadata, "outer_frames",
                         json_string(recorder->start.used_gdb ? "gdb" : "execution"));
@@ -229,7 +185,8 @@ static bool record(struct recorder *recorder, char *const *argv, const char *fol
 
     if (!program_init(&recorder->program, argv, options->sysroot, options->engine == RECORD_WITH_PTRACE,
                       error) ||
-        !check_options(recorder, error) || !capture_check_destination(folder, error))
+        !check_options(recorder, error) || !capture_check_destination(folder, error) ||
+        !choose_engine(recorder, error))
         return false;
     if (options->in_process && options->in_process[0]) {
         recorder->in_process = in_process_create(options->in_process, &recorder->program, error);
@@ -237,6 +194,8 @@ static bool record(struct recorder *recorder, char *const *argv, const char *fol
             return false;
     }
     start_init(&recorder->start, options->from, &recorder->program);
+    if (options->whole)
+        recorder->start.text = NULL;
     if (!launch(recorder, folder, error))
         return false;
 
@@ -265,4 +224,9 @@ bool record_program(const struct record_options *options, char *const *argv, con
     start_deinit(&recorder.start);
     program_deinit(&recorder.program);
     return recorded;
+}
+
+bool record_can_use_plugin(const struct arch *arch, GError **error)
+{
+    return plugin_engine_check(arch, error);
 }

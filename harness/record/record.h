@@ -6,11 +6,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/arch.h"
+
 #define DEFAULT_STACK_SIZE 8192
 #define DEFAULT_TIMEOUT_SECONDS 60
+#define ASKED_ONE_IN 100
 
 enum record_engine {
+    RECORD_WITH_ANY, /* the plugin where it is needed and works, and otherwise the stub */
     RECORD_WITH_QEMU,
+    RECORD_WITH_PLUGIN,
     RECORD_WITH_PTRACE,
 };
 
@@ -19,14 +24,15 @@ enum record_asking {
     ASK_FIRST_VISITS, /* the first at each distinct pc */
     ASK_ALL,
     ASK_NONE,
+    ASK_SOME, /* one in ASKED_ONE_IN of the first visits */
 };
 
 /* All zeroes is the default of each. Strings are borrowed. */
 struct record_options {
     enum record_engine engine;
     const char *from;
-    bool every_call;
-    uint64_t every;
+    bool every_call, whole;
+    uint64_t every, visits;
     uint64_t max_samples;
     uint64_t stack_size;
     bool all_stacks;
@@ -45,5 +51,7 @@ struct record_options {
  */
 bool record_program(const struct record_options *options, char *const *argv, const char *folder,
                     GError **error);
+/* Fails with the reason why not. */
+bool record_can_use_plugin(const struct arch *arch, GError **error);
 
 #endif

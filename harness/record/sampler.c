@@ -4,6 +4,18 @@
 #define SAVE_AREA_SIZE 512
 #define MAX_WITHHELD_RANGE_SIZE 2048
 
+/* Code that was loaded in place of other code has not been visited. */
+struct visits {
+    uint64_t pc, module; /* the module's serial */
+    uint64_t samples;
+    bool has_asked_in_process;
+};
+
+static gboolean is_same_place(gconstpointer one, gconstpointer other)
+{
+    return memcmp(one, other, offsetof(struct visits, samples)) == 0;
+}
+
 static size_t range_capacity(const struct sampler *sampler)
 {
     return MAX(sampler->options->stack_size + sampler->tracee->engine->arch->red_zone,
@@ -17,9 +29,7 @@ void sampler_init(struct sampler *sampler, const struct record_options *options,
         .options = options,
         .tracee = tracee,
         .spool = spool,
-        .gdb_visits = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
-        .in_process_visits = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
-        .threads = g_hash_table_new(NULL, NULL),
+        .visits = g_hash_table_new_full(g_int64_hash, is_same_place, g_free, NULL),
         .truth = g_new0(struct noted_stack, 1),
         .answer = g_new0(struct stack, 1),
     };
@@ -30,9 +40,7 @@ void sampler_deinit(struct sampler *sampler)
 {
     if (!sampler->options)
         return;
-    g_hash_table_unref(sampler->gdb_visits);
-    g_hash_table_unref(sampler->in_process_visits);
-    g_hash_table_unref(sampler->threads);
+    g_hash_table_unref(sampler->visits);
     g_free(sampler->bytes);
     g_free(sampler->truth);
     g_free(sampler->answer);
@@ -132,54 +140,84 @@ static void take_withheld(struct sampler *sampler, struct snapshot *snapshot)
            snapshot->withheld_count * sizeof snapshot->ranges[0]);
 }
 
-/* Code that was loaded in place of other code has not been visited. */
-static bool is_asked(const struct sampler *sampler, enum record_asking asking, GHashTable *visits,
-                     uint64_t pc)
+static struct visits *visits_here(const struct sampler *sampler)
 {
-    if (asking != ASK_FIRST_VISITS)
-        return asking == ASK_ALL;
+    struct visits place = {.pc = engine_pc(sampler->tracee->engine)};
+    const struct loaded_module *module = modules_find(sampler->tracee->modules, place.pc);
 
-    const struct loaded_module *module = modules_find(&sampler->tracee->modules, pc);
-    gpointer serial = GSIZE_TO_POINTER(module ? module->serial : 0), visited;
+    place.module = module ? module->serial : 0;
 
-    if (g_hash_table_lookup_extended(visits, &pc, NULL, &visited) && visited == serial)
-        return false;
-    g_hash_table_insert(visits, g_memdup2(&pc, sizeof pc), serial);
-    return true;
+    struct visits *visits = g_hash_table_lookup(sampler->visits, &place);
+
+    if (!visits)
+        g_hash_table_add(sampler->visits, visits = g_memdup2(&place, sizeof place));
+    return visits;
 }
 
-/* Threads other than the first are numbered in the order of their first samples. */
-static uint32_t recorded_tid(struct sampler *sampler)
+bool sampler_has_visits_left(const struct sampler *sampler)
 {
-    const struct engine *engine = sampler->tracee->engine;
-    gpointer thread = GINT_TO_POINTER(engine->thread);
+    return !sampler->options->visits || visits_here(sampler)->samples < sampler->options->visits;
+}
 
-    if (engine->thread != engine->process && !g_hash_table_contains(sampler->threads, thread))
-        g_hash_table_insert(sampler->threads, thread,
-                            GUINT_TO_POINTER(g_hash_table_size(sampler->threads) + 1));
-    return RECORDED_PID + GPOINTER_TO_UINT(g_hash_table_lookup(sampler->threads, thread));
+static bool is_gdb_asked(struct sampler *sampler, bool is_first_visit)
+{
+    enum record_asking asking = sampler->options->gdb;
+
+    if (asking == ASK_SOME)
+        return is_first_visit && sampler->first_visits++ % ASKED_ONE_IN == 0;
+    return asking == ASK_ALL || (asking == ASK_FIRST_VISITS && is_first_visit);
+}
+
+static bool ask_in_process(struct sampler *sampler, struct visits *visits, GError **error)
+{
+    /* A signal that has just arrived would lose its siginfo if the thread ran anything else first. */
+    if (!sampler->in_process || sampler->tracee->engine->signal ||
+        (visits->has_asked_in_process && sampler->options->in_process_asking != ASK_ALL))
+        return true;
+    visits->has_asked_in_process = true;
+    return in_process_ask(sampler->in_process, sampler->spool, sampler->answer, error);
+}
+
+/* A thread that is stepped has had this done at each instruction. */
+static bool note_code_of_frames(struct sampler *sampler, GError **error)
+{
+    const struct stack *truth = &sampler->truth->stack;
+
+    for (size_t i = 0; !sampler->tracee->engine->live && i < truth->count; i++)
+        if (!modules_note_code(sampler->tracee->modules,
+                               truth->frames[i].pc - (truth->frames[i].kind == FRAME_RETURN), false, error))
+            return false;
+    return true;
 }
 
 bool sampler_take(struct sampler *sampler, GError **error)
 {
     struct tracee *tracee = sampler->tracee;
-    uint32_t tid = recorded_tid(sampler);
-    uint64_t pc = engine_pc(tracee->engine);
     struct snapshot snapshot = {0};
 
     take_snapshot(sampler, &snapshot);
     shadow_note(tracee->shadow, sampler->truth);
     take_withheld(sampler, &snapshot);
-    if (!spool_add_sample(sampler->spool, tid, &snapshot, sampler->truth, error))
+    if (!note_code_of_frames(sampler, error))
+        return false;
+
+    struct visits *visits = visits_here(sampler);
+    bool has_gdb = is_gdb_asked(sampler, visits->samples++ == 0);
+    g_autoptr(GError) fault = NULL;
+
+    if (has_gdb && !tracee_ask_gdb(tracee, sampler->answer, &fault))
+        has_gdb = false;
+    /* Its memory went with it, while that was being read. */
+    if (!tracee->engine->live && !engine_thread_lives(tracee->engine))
+        return true;
+    if (!spool_add_sample(sampler->spool, tracee->modules->pid, tracee_recorded_tid(tracee), &snapshot,
+                          sampler->truth, error))
         return false;
     sampler->count++;
-    if (is_asked(sampler, sampler->options->gdb, sampler->gdb_visits, pc) &&
-        !(tracee_ask_gdb(tracee, sampler->answer, error) &&
-          spool_add_answer(sampler->spool, "gdb", sampler->answer, error)))
+    if (fault) {
+        g_propagate_error(error, g_steal_pointer(&fault));
         return false;
-    /* A signal that has just arrived would lose its siginfo if the thread ran anything else first. */
-    if (!sampler->in_process || tracee->engine->signal ||
-        !is_asked(sampler, sampler->options->in_process_asking, sampler->in_process_visits, pc))
-        return true;
-    return in_process_ask(sampler->in_process, sampler->spool, sampler->answer, error);
+    }
+    return (!has_gdb || spool_add_answer(sampler->spool, "gdb", sampler->answer, error)) &&
+           ask_in_process(sampler, visits, error);
 }

@@ -6,17 +6,15 @@
 #include "harness/record/record.h"
 #include "harness/record/tracee.h"
 
-/* Real numbers would make two recordings of one program differ. */
-#define RECORDED_PID 1000
-
 struct sampler {
     const struct record_options *options;
     struct tracee *tracee;
     struct spool *spool;
     struct in_process *in_process; /* may be NULL */
     uint64_t count;
-    GHashTable *gdb_visits, *in_process_visits; /* each pc asked about, to the serial of its module */
-    GHashTable *threads;                        /* each sampled thread but the first, to its number from 1 */
+    uint64_t candidates;   /* the instructions that --every has counted */
+    uint64_t first_visits; /* the samples that were the first at their pc */
+    GHashTable *visits;    /* of struct visits */
     uint8_t *bytes;
     struct noted_stack *truth;
     struct stack *answer;
@@ -26,6 +24,8 @@ struct sampler {
 void sampler_init(struct sampler *sampler, const struct record_options *options, struct tracee *tracee,
                   struct spool *spool);
 void sampler_deinit(struct sampler *sampler);
+/* Whether --visits allows another sample at the thread's pc. */
+bool sampler_has_visits_left(const struct sampler *sampler);
 bool sampler_take(struct sampler *sampler, GError **error);
 
 #endif

@@ -13,6 +13,7 @@
 #define COMPRESSION_LEVEL (-1)
 
 enum record_kind {
+    RECORD_PROCESS,
     RECORD_MAPPING,
     RECORD_SAMPLE,
     RECORD_ANSWER,
@@ -28,6 +29,7 @@ struct spool {
     size_t position; /* in the batch, while it is read */
     ZSTD_CCtx *compressor;
     uint64_t sample_count;
+    uint32_t pid; /* of the last record */
 };
 
 struct spool *spool_create(const char *folder, GError **error)
@@ -130,19 +132,33 @@ static void get_stack(struct spool *spool, struct stack *stack)
     }
 }
 
-bool spool_add_mapping(struct spool *spool, const struct perf_mapping *mapping, GError **error)
+bool spool_add_fork(struct spool *spool, uint32_t pid, uint32_t parent, GError **error)
 {
-    if (!begin_record(spool, RECORD_MAPPING, error))
+    if (!begin_record(spool, RECORD_PROCESS, error))
+        return false;
+    put(spool, (uint32_t[]){pid, parent}, 2 * sizeof pid);
+    spool->pid = pid;
+    return true;
+}
+
+static bool set_process(struct spool *spool, uint32_t pid, GError **error)
+{
+    return pid == spool->pid || spool_add_fork(spool, pid, 0, error);
+}
+
+bool spool_add_mapping(struct spool *spool, uint32_t pid, const struct perf_mapping *mapping, GError **error)
+{
+    if (!set_process(spool, pid, error) || !begin_record(spool, RECORD_MAPPING, error))
         return false;
     put(spool, mapping, sizeof *mapping);
     put(spool, mapping->path, strlen(mapping->path) + 1);
     return true;
 }
 
-bool spool_add_sample(struct spool *spool, uint32_t tid, const struct snapshot *snapshot,
+bool spool_add_sample(struct spool *spool, uint32_t pid, uint32_t tid, const struct snapshot *snapshot,
                       const struct noted_stack *truth, GError **error)
 {
-    if (!begin_record(spool, RECORD_SAMPLE, error))
+    if (!set_process(spool, pid, error) || !begin_record(spool, RECORD_SAMPLE, error))
         return false;
     put(spool, &tid, sizeof tid);
     put(spool, snapshot, sizeof *snapshot);
@@ -171,6 +187,14 @@ struct drain {
     uint64_t sample_count;
     struct noted_stack noted;
 };
+
+static bool drain_process(struct spool *spool, struct drain *drain, GError **error)
+{
+    uint32_t pids[2];
+
+    get(spool, pids, sizeof pids);
+    return capture_writer_set_process(drain->writer, pids[0], pids[1], error);
+}
 
 static bool drain_mapping(struct spool *spool, struct drain *drain, GError **error)
 {
@@ -215,6 +239,7 @@ static bool drain_batch(struct spool *spool, const struct batch_header *header, 
                         GError **error)
 {
     static bool (*const drains[])(struct spool *, struct drain *, GError **) = {
+        [RECORD_PROCESS] = drain_process,
         [RECORD_MAPPING] = drain_mapping,
         [RECORD_SAMPLE] = drain_sample,
         [RECORD_ANSWER] = drain_answer,

@@ -14,8 +14,10 @@ struct spool;
 struct spool *spool_create(const char *folder, GError **error);
 void spool_destroy(struct spool *spool);
 
-bool spool_add_mapping(struct spool *spool, const struct perf_mapping *mapping, GError **error);
-bool spool_add_sample(struct spool *spool, uint32_t tid, const struct snapshot *snapshot,
+/* The new process starts with its parent's mappings. */
+bool spool_add_fork(struct spool *spool, uint32_t pid, uint32_t parent, GError **error);
+bool spool_add_mapping(struct spool *spool, uint32_t pid, const struct perf_mapping *mapping, GError **error);
+bool spool_add_sample(struct spool *spool, uint32_t pid, uint32_t tid, const struct snapshot *snapshot,
                       const struct noted_stack *truth, GError **error);
 bool spool_add_answer(struct spool *spool, const char *name, const struct stack *answer, GError **error);
 

@@ -87,7 +87,7 @@ static void look_in_module(struct start *start, const struct loaded_module *modu
 /* The executable's own function hides those of the libraries, and the dynamic linker's come last. */
 static void look_up(struct start *start, const struct tracee *tracee)
 {
-    const struct modules *modules = &tracee->modules;
+    const struct modules *modules = tracee->modules;
     const struct loaded_module *executable = modules_find(modules, tracee->engine->entry);
     const struct loaded_module *linker = modules_find(modules, tracee->engine->interpreter_base);
 
@@ -122,13 +122,13 @@ static bool is_at_start(struct start *start, const struct tracee *tracee)
 static bool run_free(struct start *start, struct tracee *tracee, uint64_t also, GError **error)
 {
     const struct engine *engine = tracee->engine;
-    const struct loaded_module *executable = modules_find(&tracee->modules, engine->entry);
+    const struct loaded_module *executable = modules_find(tracee->modules, engine->entry);
 
     while (engine->state == ENGINE_STOPPED && !is_at_start(start, tracee) && engine_pc(engine) != also) {
         g_autoptr(GArray) stops = g_array_copy(start->addresses);
         bool is_settled =
-            stops->len > 0 && modules_find(&tracee->modules, g_array_index(stops, uint64_t, 0)) == executable;
-        uint64_t event = is_settled ? 0 : modules_address_of(&tracee->modules, LIBRARY_EVENT);
+            stops->len > 0 && modules_find(tracee->modules, g_array_index(stops, uint64_t, 0)) == executable;
+        uint64_t event = is_settled ? 0 : modules_address_of(tracee->modules, LIBRARY_EVENT);
 
         if (event && engine_pc(engine) == event) {
             if (!tracee_advance(tracee, error))
@@ -142,7 +142,7 @@ static bool run_free(struct start *start, struct tracee *tracee, uint64_t also, 
         if (!tracee_run(tracee, (const uint64_t *)stops->data, stops->len, error))
             return false;
     }
-    if (engine->state != ENGINE_STOPPED || !engine->live || (also && engine_pc(engine) == also))
+    if (engine->state != ENGINE_STOPPED || (also && engine_pc(engine) == also))
         return true;
     start->used_gdb = true;
     return tracee_adopt_callers(tracee, error);
@@ -157,6 +157,26 @@ bool start_run_to_entry(struct start *start, struct tracee *tracee, GError **err
     start->is_past_entry = true;
     start->changes = 0;
     return engine_report(tracee->engine, (struct event){.kind = EVENT_THREAD_START}, error);
+}
+
+bool start_watch(struct start *start, struct tracee *tracee, bool *is_there, GError **error)
+{
+    struct engine *engine = tracee->engine;
+
+    if (!start->is_past_entry && engine_pc(engine) == engine->entry) {
+        start->is_past_entry = true;
+        start->changes = 0;
+        if (!engine_report(engine, (struct event){.kind = EVENT_THREAD_START}, error))
+            return false;
+    }
+
+    bool has_changed = start->changes != tracee->modules->changes;
+
+    *is_there = is_at_start(start, tracee);
+    for (guint i = 0; has_changed && i < start->addresses->len; i++)
+        if (!engine->operations->add_stop(engine, g_array_index(start->addresses, uint64_t, i), error))
+            return false;
+    return start->is_past_entry || engine->operations->add_stop(engine, engine->entry, error);
 }
 
 /* A held thread cannot wake the current one. */
@@ -210,9 +230,9 @@ static bool pass_startup(struct start *start, struct tracee *tracee, GError **er
 static bool step_towards(struct start *start, struct tracee *tracee, GError **error)
 {
     const struct engine *engine = tracee->engine;
-    const struct loaded_module *executable = modules_find(&tracee->modules, engine->entry);
+    const struct loaded_module *executable = modules_find(tracee->modules, engine->entry);
     bool has_main = !start->was_reached && executable && image_has_function(executable->image, "main");
-    uint64_t main_function = has_main ? modules_address_of(&tracee->modules, "main") : 0;
+    uint64_t main_function = has_main ? modules_address_of(tracee->modules, "main") : 0;
     uint64_t left = has_main ? STEPS_TO_MAIN : start->used_gdb ? STEPS_ONCE_DISTANT : STEPS_TO_FUNCTION;
 
     for (; left > 0 && tracee_is_alive(tracee) && !is_at_start(start, tracee); left--) {
@@ -232,8 +252,6 @@ bool start_reach(struct start *start, struct tracee *tracee, GError **error)
 {
     struct engine *engine = tracee->engine;
 
-    if (!engine->live)
-        return run_free(start, tracee, 0, error);
     if (!start->was_reached && !engine->options.program->image->interpreter) {
         engine->expects_no_signal = true;
         if (!pass_startup(start, tracee, error))

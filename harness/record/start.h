@@ -25,6 +25,8 @@ void start_deinit(struct start *start);
 bool start_run_to_entry(struct start *start, struct tracee *tracee, GError **error);
 /* Goes on to the next arrival at the start, which may be where the thread stands, or to the program's end. */
 bool start_reach(struct start *start, struct tracee *tracee, GError **error);
+/* In place of those two, at each pause of an engine that runs ahead. Makes it pause at the start. */
+bool start_watch(struct start *start, struct tracee *tracee, bool *is_there, GError **error);
 /* Fails, with the reason why the program has ended without coming to the start. */
 bool start_explain_miss(const struct start *start, const struct tracee *tracee, GError **error);
 

@@ -14,12 +14,12 @@ static uint64_t first_argument(const struct engine *engine)
 uint64_t startup_main_argument(const struct tracee *tracee)
 {
     const struct engine *engine = tracee->engine;
-    const struct loaded_module *module = modules_find(&tracee->modules, engine_pc(engine));
+    const struct loaded_module *module = modules_find(tracee->modules, engine_pc(engine));
     const struct image_function *function =
         module && module->image ? image_function_at(module->image, engine_pc(engine) - module->bias) : NULL;
     bool is_library_start = function && g_str_has_prefix(function->name, "__libc_start_main");
 
-    return is_library_start && modules_have_code_at(&tracee->modules, first_argument(engine))
+    return is_library_start && modules_have_code_at(tracee->modules, first_argument(engine))
                ? first_argument(engine)
                : 0;
 }

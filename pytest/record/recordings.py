@@ -27,9 +27,11 @@ class Machine:
 HOST = ARCHITECTURES[platform.machine()]
 EMULATED = [Machine(architecture) for architecture in ARCHITECTURES.values()]
 NATIVE = [Machine(ARCHITECTURES[name], "ptrace") for name in ("x86_64", "i386") if HOST.name == "x86_64"]
+FOLLOWED = [Machine(architecture, "plugin") for architecture in ARCHITECTURES.values()]
 MACHINES = EMULATED + NATIVE
 # For what the architecture has no part in.
 BOTH_ENGINES = [Machine(HOST), *NATIVE[:1]]
+EVERY_ENGINE = [*BOTH_ENGINES, Machine(HOST, "plugin")]
 FASTEST = BOTH_ENGINES[-1]
 
 

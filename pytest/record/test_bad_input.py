@@ -12,7 +12,7 @@ import pytest
 
 from driver.architectures import ARCHITECTURES
 from driver.command import UNWINDIFF, unwindiff
-from record.recordings import BOTH_ENGINES, HOST, Recording
+from record.recordings import BOTH_ENGINES, EVERY_ENGINE, HOST, Recording
 
 FOREIGN = next(each for each in ARCHITECTURES.values() if each != HOST and each.name != "i386")
 
@@ -107,7 +107,7 @@ def test_bad_option(refusal, scenes, options, cause):
     assert cause in refusal("--gdb", "off", *options, "--", scenes)
 
 
-@pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
+@pytest.mark.parametrize("machine", EVERY_ENGINE, ids=str)
 @pytest.mark.parametrize(
     "scene, cause",
     [
@@ -125,7 +125,7 @@ def test_samples_before_an_early_end_are_kept(machine, scenes, capture, scene, c
     assert not processes_that_mention(str(capture))
 
 
-@pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
+@pytest.mark.parametrize("machine", EVERY_ENGINE, ids=str)
 @pytest.mark.parametrize("scene", ["fault", "gone"])
 def test_samples_are_kept_when_another_thread_ends_the_program(machine, scenes, capture, scene):
     recording = Recording(machine, capture, "--", scenes, scene, capture)
@@ -143,7 +143,7 @@ def test_folder_that_is_no_capture_is_left_alone(scenes, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes"]
 
 
-@pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
+@pytest.mark.parametrize("machine", EVERY_ENGINE, ids=str)
 def test_ctrl_c_leaves_nothing(machine, scenes, tmp_path, capture):
     command = [UNWINDIFF, "record", "-o", capture, "--engine", machine.engine, "--", scenes, "block", capture]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
@@ -155,7 +155,7 @@ def test_ctrl_c_leaves_nothing(machine, scenes, tmp_path, capture):
     assert not list(tmp_path.iterdir()) and not processes_that_mention(str(capture))
 
 
-@pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
+@pytest.mark.parametrize("machine", EVERY_ENGINE, ids=str)
 def test_sigkill_leaves_no_process_of_a_program_that_forked(machine, scenes, tmp_path, capture):
     sign = tmp_path / "forked"
     command = [UNWINDIFF, "record", "-o", capture, "--engine", machine.engine, "--", scenes, "keep", sign]

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from driver.command import check
-from record.recordings import BOTH_ENGINES, HOST, Recording
+from record.recordings import EVERY_ENGINE, HOST, Recording
 
 
-@pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
+@pytest.mark.parametrize("machine", EVERY_ENGINE, ids=str)
 @pytest.mark.parametrize("scene", ["unlinked", "memfd"])
 @pytest.mark.parametrize("folder", ["plain", os.fsdecode(b"caf\xe9")], ids=["plain", "latin-1"])
 def test_a_library_is_captured_wherever_it_came_from(machine, scene, folder, workshop, tmp_path, capture):

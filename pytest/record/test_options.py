@@ -8,7 +8,9 @@ import pytest
 from record.recordings import (
     BOTH_ENGINES,
     EMULATED,
+    EVERY_ENGINE,
     FASTEST,
+    FOLLOWED,
     HOST,
     MACHINES,
     SIGNAL,
@@ -66,7 +68,7 @@ def test_distant_start_takes_outer_frames_from_gdb_and_knows_earlier_handlers(ma
     assert recording.stacks_in("in_handler") == {("in_handler", "on_signal", SIGNAL, "signal_self", *MAIN)}
 
 
-@pytest.mark.parametrize("machine", MACHINES, ids=str)
+@pytest.mark.parametrize("machine", MACHINES + FOLLOWED, ids=str)
 def test_thread_is_followed_from_its_first_instruction(machine, workshop, capture):
     program = workshop.build(machine.architecture, "scenes.c")
     recording = Recording(machine, capture, "--from", "worker", "--", program, "threads")
@@ -82,20 +84,20 @@ def test_thread_that_waits_first_is_found_by_running(machine, scenes, capture):
     assert (recording.metadata["outer_frames"], recording.metadata["exit_status"]) == ("gdb", 0)
 
 
-@pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
+@pytest.mark.parametrize("machine", EVERY_ENGINE, ids=str)
 def test_main_thread_is_sampled_while_others_run(machine, scenes, capture):
     recording = Recording(machine, capture, "--every", 10, "--", scenes, "threads")
     assert {own_names(sample)[-2:] for sample in recording.truth} == {MAIN}
     assert recording.metadata["exit_status"] == 0
 
 
-@pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
+@pytest.mark.parametrize("machine", EVERY_ENGINE, ids=str)
 def test_signal_interrupts_a_blocked_system_call(machine, scenes, capture):
     recording = Recording(machine, capture, "--", scenes, "alarm")
     assert recording.stacks_in("in_handler") == {("in_handler", "on_signal", SIGNAL, "wait_for_alarm", *MAIN)}
 
 
-@pytest.mark.parametrize("machine", BOTH_ENGINES, ids=str)
+@pytest.mark.parametrize("machine", EVERY_ENGINE, ids=str)
 def test_libraries_that_share_an_address_are_told_apart(machine, workshop, scenes, tmp_path, capture):
     built = workshop.build(HOST, "library.c", "-shared", "-fPIC")
     libraries = [str(shutil.copy(built, tmp_path / name)) for name in ("first.so", "second.so")]
@@ -123,7 +125,7 @@ def test_stripped_program_is_sampled_from_its_entry_point(capture):
     assert {sample["stop"] for sample in recording.truth} == {"root"}
 
 
-@pytest.mark.parametrize("machine", EMULATED, ids=str)
+@pytest.mark.parametrize("machine", EMULATED + FOLLOWED, ids=str)
 def test_recordings_repeat(machine, workshop, tmp_path):
     program = workshop.build(machine.architecture, "scenes.c", "-fstack-protector-all")
     folders = [Recording(machine, tmp_path / name, "--", program).folder for name in "ab"]

@@ -4,12 +4,12 @@ import pytest
 
 from driver.architectures import ARCHITECTURES
 from driver.command import check
-from record.recordings import MACHINES, NATIVE, SIGNAL, Machine, Recording, own_names, places
+from record.recordings import FOLLOWED, MACHINES, NATIVE, SIGNAL, Machine, Recording, own_names, places
 
 MAIN = ("main", "_start")
 
 
-@pytest.fixture(scope="module", params=MACHINES, ids=str)
+@pytest.fixture(scope="module", params=MACHINES + FOLLOWED, ids=str)
 def control_flow(request, workshop, tmp_path_factory):
     program = workshop.build(request.param.architecture, "control_flow.c", "-fcf-protection=none")
     return Recording(request.param, tmp_path_factory.mktemp("flow"), "--all-stacks", "--", program)
@@ -59,18 +59,28 @@ def test_only_context_switches_are_unknown(control_flow):
     assert sum(sample["stop"] == "unknown" for sample in truth) < 7 * 50
 
 
+def is_from_plugin(recording):
+    """The plugin takes no sample at the place where a signal interrupts a thread."""
+    return recording.metadata["engine"] == "plugin"
+
+
 def test_handler_is_sampled_from_its_first_instruction(control_flow):
     index = control_flow.inside("on_first")[0]["sample"]
     interrupted, entered = control_flow.truth[index - 1], control_flow.truth[index]
     assert [frame["kind"] for frame in entered["frames"][:3]] == ["interrupted", "trampoline", "interrupted"]
-    assert places(entered)[2:] == places(interrupted)
-    assert entered["frames"][2]["registers"] == interrupted["frames"][0]["registers"]
     assert not entered["frames"][1].get("registers")
+    if is_from_plugin(control_flow):
+        assert places(entered)[3:] == places(interrupted)[1:]
+    else:
+        assert places(entered)[2:] == places(interrupted)
+        assert entered["frames"][2]["registers"] == interrupted["frames"][0]["registers"]
 
 
 def test_call_through_null_is_sampled_at_zero(control_flow):
     at_zero = [each for each in control_flow.truth if each["frames"] and each["frames"][0]["pc"] == "0x0"]
-    assert [own_names(sample) for sample in at_zero] == [("call_null", *MAIN)]
+    assert [own_names(sample) for sample in at_zero] == [("call_null", *MAIN)] * (
+        not is_from_plugin(control_flow)
+    )
 
 
 def test_anonymous_code_has_a_mapping(control_flow):
@@ -91,7 +101,7 @@ def test_all_stacks_lets_an_unwinder_leave_the_alternate_stack(control_flow):
         assert ("[vdso]", "bad-cfi") in {(each["module"], each["cause"]) for each in findings}
 
 
-@pytest.mark.parametrize("machine", MACHINES, ids=str)
+@pytest.mark.parametrize("machine", MACHINES + FOLLOWED, ids=str)
 def test_ordinary_calls_agree_with_gdb_in_every_register(machine, workshop, capture):
     program = workshop.build(machine.architecture, "scenes.c", "-fno-pie", "-no-pie")
     recording = Recording(machine, capture, "--gdb", "all", "--from", "middle", "--", program)
@@ -127,7 +137,7 @@ def test_exclusive_loop_ends_and_is_sampled(workshop, capture):
 
 
 @pytest.fixture(
-    scope="module", params=[each for each in MACHINES if each.architecture.name == "i386"], ids=str
+    scope="module", params=[each for each in MACHINES + FOLLOWED if each.architecture.name == "i386"], ids=str
 )
 def hand_written(request, workshop, tmp_path_factory):
     program = workshop.build(request.param.architecture, "hand_written_i386.S", "-nostdlib", "-static")

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "harness/system/message.h"
@@ -73,6 +74,8 @@ void engine_take_auxiliary_vector(struct engine *engine, const void *bytes, size
         uint64_t key = word_at(engine, bytes, i);
         uint64_t value = word_at(engine, bytes, i + 1);
 
+        if (key == AT_NULL)
+            break;
         if (key == AT_ENTRY)
             engine->entry = value;
         else if (key == AT_BASE)
@@ -118,16 +121,42 @@ gint64 engine_deadline(const struct engine *engine)
     return g_get_monotonic_time() + engine->options.timeout_seconds * G_TIME_SPAN_SECOND;
 }
 
+static size_t read_copies(const struct engine *engine, uint64_t address, void *into, size_t size)
+{
+    const struct memory_range *lower = &engine->copies[0], *upper = &engine->copies[1];
+    bool is_in_upper =
+        address - upper->address < upper->size && address + size > lower->address + lower->size;
+    const struct memory_range *copy = is_in_upper ? upper : lower;
+    uint64_t offset = address - copy->address;
+
+    if (offset >= copy->size)
+        return 0;
+    size = MIN(size, copy->size - offset);
+    memcpy(into, copy->bytes + offset, size);
+    return size;
+}
+
 size_t engine_read(const struct engine *engine, uint64_t address, void *into, size_t size)
 {
     uint64_t last = arch_word(engine->arch, INT64_MAX);
 
+    if (engine->is_ahead)
+        return read_copies(engine, address, into, size);
     if (address > last)
         return 0;
 
     ssize_t count = pread(engine->memory, into, MIN(size, last - address + 1), address + engine->memory_base);
 
     return MAX(count, 0);
+}
+
+bool engine_thread_lives(const struct engine *engine)
+{
+    uint8_t byte;
+
+    /* The kernel fails a read of an unmapped address, and reads nothing from a process that has ended. */
+    return engine->memory >= 0 && pread(engine->memory, &byte, 1, 0) != 0 &&
+           syscall(SYS_tgkill, engine->process, engine->thread, 0) == 0;
 }
 
 bool engine_read_word(const struct engine *engine, uint64_t address, uint64_t *value)
@@ -169,7 +198,7 @@ bool engine_report(struct engine *engine, struct event event, GError **error)
 {
     event.process = engine->process;
     event.thread = engine->thread;
-    event.registers = &engine->registers;
+    event.registers = event.registers ? event.registers : &engine->registers;
     event.signature_mask = engine->pauth_mask;
     return engine->listener.take(engine->listener.data, &event, error);
 }

@@ -28,6 +28,9 @@ struct engine_options {
     const struct program *program;
     const char *cpu; /* may be NULL */
     unsigned timeout_seconds;
+    /* For an engine that runs ahead. */
+    enum sampling sampling; /* of each new thread */
+    uint64_t every, visits;
 };
 
 struct engine_step {
@@ -86,7 +89,9 @@ struct engine_operations {
     /* Moves the program on a little, and reports what happened, which may be nothing. */
     bool (*advance)(struct engine *engine, GError **error);
     void (*destroy)(struct engine *engine);
-    const struct live_control *live; /* may be NULL */
+    /* An engine has one of these two. Without live control it runs ahead, and pauses at the stops. */
+    const struct live_control *live;
+    bool (*add_stop)(struct engine *engine, uint64_t address, GError **error);
 };
 
 /* The first member of each engine's own struct. */
@@ -124,11 +129,22 @@ struct engine {
     struct registers registers;
     size_t extra_count;
     struct extra_value extras[MAX_EXTRA_VALUES];
+
+    /* Of an engine that runs ahead. `registers` are those of the last pause. */
+    bool is_ahead;                 /* the thread has gone on since the event, so only `copies` can be read */
+    struct memory_range copies[2]; /* of its stack */
+    enum sampling sampling;        /* the paused thread's, which the recorder may change */
+    bool is_sample_due;            /* at this pause */
+    uint64_t instructions, unfollowed_threads, unfollowed_execs;
 };
 
-/* Both leave the program before its first instruction, which may be the dynamic linker's. */
+/* These leave the program before its first instruction, which may be the dynamic linker's. */
 struct engine *qemu_engine_start(const struct engine_options *options, GError **error);
 struct engine *ptrace_engine_start(const struct engine_options *options, GError **error);
+struct engine *plugin_engine_start(const struct engine_options *options, GError **error);
+/* Fails if QEMU is missing, or in the domain NO_PLUGINS if it was built without them. */
+#define NO_PLUGINS g_quark_from_static_string("unwindiff-no-plugins")
+bool plugin_engine_check(const struct arch *arch, GError **error);
 /* Kills the program, and every process that it has started. */
 void engine_destroy(struct engine *engine);
 
@@ -147,6 +163,8 @@ static inline uint64_t engine_call_register(const struct engine *engine, unsigne
     return engine->registers.value[engine->call_registers.numbers[slot]];
 }
 
+/* False if the stopped thread's process has ended, as when another thread has called exit(). */
+bool engine_thread_lives(const struct engine *engine);
 /* Sets `stack_end`, once the engine has started. */
 void engine_find_stack_end(struct engine *engine);
 /* Returns how many bytes could be read. */
@@ -157,7 +175,7 @@ bool engine_write(const struct engine *engine, uint64_t address, const void *byt
 struct instruction engine_decode(const struct engine *engine, uint64_t address);
 /* The next instruction, and what it does if it is a system call. */
 struct engine_step engine_next_step(const struct engine *engine);
-/* Fills in the thread and its registers, and tells the listener. */
+/* Fills in the thread, and its registers unless the event has some, and tells the listener. */
 bool engine_report(struct engine *engine, struct event event, GError **error);
 
 /* Changes `block` and `registers`. It takes store_block() to change the thread. */

@@ -4,6 +4,11 @@
 #include "harness/samples/maps/elf_symbols.h"
 #include "harness/samples/maps/search.h"
 
+struct function_place {
+    const struct image_function *function;
+    uint64_t reach; /* the highest end of this function and of those that start before it */
+};
+
 static void read_headers(struct image *image)
 {
     struct elf_file *file = image->file;
@@ -43,6 +48,7 @@ void image_close(struct image *image)
         return;
     if (image->functions)
         g_array_unref(image->functions);
+    g_free(image->by_address);
     elf_file_close(image->mini_debug);
     elf_file_close(image->debug);
     elf_file_close(image->file);
@@ -122,18 +128,51 @@ bool image_has_function(struct image *image, const char *name)
     return found->len > 0;
 }
 
-const struct image_function *image_function_at(struct image *image, uint64_t address)
+/* Of functions with one start, the first that was read comes last. */
+static int compare_places(const void *left, const void *right)
+{
+    const struct image_function *one = ((const struct function_place *)left)->function;
+    const struct image_function *other = ((const struct function_place *)right)->function;
+
+    if (one->start != other->start)
+        return one->start < other->start ? -1 : 1;
+    return one < other ? 1 : -1;
+}
+
+static const struct function_place *places_of(struct image *image)
 {
     GArray *functions = functions_of(image);
-    const struct image_function *best = NULL;
+    uint64_t reach = 0;
 
-    for (guint i = 0; i < functions->len; i++) {
-        const struct image_function *function = &g_array_index(functions, struct image_function, i);
+    if (image->by_address || functions->len == 0)
+        return image->by_address;
+    image->by_address = g_new(struct function_place, functions->len);
+    for (guint i = 0; i < functions->len; i++)
+        image->by_address[i].function = &g_array_index(functions, struct image_function, i);
+    qsort(image->by_address, functions->len, sizeof *image->by_address, compare_places);
+    for (struct function_place *place = image->by_address; place < image->by_address + functions->len;
+         place++)
+        place->reach = reach = MAX(reach, place->function->start + place->function->size);
+    return image->by_address;
+}
 
-        if (address - function->start < function->size && (!best || function->start > best->start))
-            best = function;
+const struct image_function *image_function_at(struct image *image, uint64_t address)
+{
+    const struct function_place *places = places_of(image);
+    size_t low = 0, high = image->functions->len;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (places[middle].function->start <= address)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return best;
+    while (low-- > 0 && address < places[low].reach)
+        if (address - places[low].function->start < places[low].function->size)
+            return places[low].function;
+    return NULL;
 }
 
 char *image_toolchain(const struct image *image)

@@ -11,6 +11,7 @@ struct image {
     uint64_t entry;                      /* 0 if it has none */
     char *interpreter;                   /* may be NULL */
     GArray *functions;                   /* read at the first need */
+    struct function_place *by_address;   /* likewise */
 };
 
 /* Addresses are the file's own. */

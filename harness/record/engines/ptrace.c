@@ -207,7 +207,8 @@ static const struct live_control live = {
     .store_block = tracer_store_block,
 };
 
-static const struct engine_operations operations = {stepping_advance, destroy, &live};
+static const struct engine_operations operations = {
+    .advance = stepping_advance, .destroy = destroy, .live = &live};
 
 static bool refuse_tracing(GError **error)
 {

@@ -354,4 +354,5 @@ static const struct live_control live = {
     .ask_stub = ask_stub,
 };
 
-const struct engine_operations qemu_operations = {stepping_advance, destroy, &live};
+const struct engine_operations qemu_operations = {
+    .advance = stepping_advance, .destroy = destroy, .live = &live};

@@ -9,69 +9,12 @@
 
 #include "harness/record/engines/mappings.h"
 #include "harness/record/engines/qemu.h"
+#include "harness/record/engines/qemu_command.h"
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 
 #define START_SECONDS 60
 #define FLAGS_SIZE 4
-#define ARENA_SETTING "MALLOC_ARENA_MAX"
-
-static bool read_version(struct engine *engine, const char *emulator, GError **error)
-{
-    g_autofree char *output = program_output((const char *[]){emulator, "--version", NULL}, error);
-
-    if (!output)
-        return false;
-
-    const char *word = strstr(output, "version ");
-
-    if (!word)
-        return fail(error, "%s does not seem to be QEMU: it gives no version", emulator);
-    word += strlen("version ");
-    engine->version = g_strndup(word, strcspn(word, " \n"));
-    return true;
-}
-
-/* With -L alone, a library that the host's ld.so.cache lists for the same architecture would win. */
-static char *library_path(const char *sysroot)
-{
-    const char *own = g_getenv("LD_LIBRARY_PATH");
-
-    return g_strdup_printf("LD_LIBRARY_PATH=%s%s%s/lib", own ? own : "", own && *own ? ":" : "", sysroot);
-}
-
-/* QEMU 10 puts a program among its own mappings, so another thread's malloc arena would move it at random. */
-static void limit_arenas(void)
-{
-    setenv(ARENA_SETTING, "1", false);
-}
-
-static bool spawn(struct engine *engine, const char *emulator, const char *socket_path, GError **error)
-{
-    const struct program *program = engine->options.program;
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-
-    g_strv_builder_add_many(words, emulator, "-g", socket_path, "-seed", "1", "-0", program->argv[0], NULL);
-    if (!g_getenv(ARENA_SETTING))
-        g_strv_builder_add_many(words, "-U", ARENA_SETTING, NULL);
-    if (engine->cpu)
-        g_strv_builder_add_many(words, "-cpu", engine->cpu, NULL);
-    if (program->sysroot) {
-        g_autofree char *setting = library_path(program->sysroot);
-
-        g_strv_builder_add_many(words, "-L", program->sysroot, NULL);
-        /* QEMU would split the setting at a comma. */
-        if (!strchr(setting, ','))
-            g_strv_builder_add_many(words, "-E", setting, NULL);
-    }
-    g_strv_builder_add(words, program->image->path);
-    g_strv_builder_addv(words, (const char **)program->argv + 1);
-
-    g_auto(GStrv) argv = g_strv_builder_end(words);
-
-    return engine_spawn(engine, (const char *const *)argv,
-                        &(struct keeper_options){.before_exec = limit_arenas}, error);
-}
 
 static bool is_running(const struct engine *engine, GError **error)
 {
@@ -119,7 +62,8 @@ static bool launch(struct qemu *qemu, const char *emulator, GError **error)
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/%d/fd/%d/stub", getpid(), descriptor);
 
     bool connected =
-        spawn(&qemu->engine, emulator, address.sun_path, error) && connect_to_stub(qemu, &address, error);
+        qemu_spawn(&qemu->engine, emulator, (const char *[]){"-g", address.sun_path, NULL}, error) &&
+        connect_to_stub(qemu, &address, error);
 
     if (!connected)
         keeper_finish(&qemu->engine.keeper);
@@ -207,20 +151,15 @@ static bool greet(struct qemu *qemu, GError **error)
 
 struct engine *qemu_engine_start(const struct engine_options *options, GError **error)
 {
-    g_autofree char *emulator =
-        tool_find(arch_toolchain(options->program->arch)->qemu, "QEMU", "qemu-user", error);
-
-    if (!emulator)
-        return NULL;
-
     struct qemu *qemu = g_new0(struct qemu, 1);
     struct engine *engine = &qemu->engine;
 
     engine_init(engine, &qemu_operations, options);
-    engine->is_emulated = true;
-    engine->cpu = options->cpu ? options->cpu : engine->execution->default_cpu;
     qemu->knows_handlers = true;
-    if (read_version(engine, emulator, error) && launch(qemu, emulator, error) && greet(qemu, error))
+
+    g_autofree char *emulator = qemu_find(engine, error);
+
+    if (emulator && launch(qemu, emulator, error) && greet(qemu, error))
         return engine;
     engine_destroy(engine);
     return NULL;

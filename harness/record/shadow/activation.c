@@ -1,9 +1,5 @@
 #include "harness/record/shadow/activation.h"
 
-struct resume_point {
-    uint64_t pc, sp;
-};
-
 struct activation *activation_create(struct activation *caller)
 {
     struct activation *activation = g_new0(struct activation, 1);

@@ -57,9 +57,13 @@ void activation_release(struct activation *activation);
 bool activation_was_called(const struct activation *activation);
 bool activation_descends_from(const struct activation *activation, const struct activation *ancestor);
 
+struct resume_point {
+    uint64_t pc, sp;
+};
+
 /*
  * The places that longjmp and context switches can go back to: the return address and SP of each call
- * that a live function has made.
+ * that a live function has made. It maps each struct resume_point to its activation.
  */
 GHashTable *resume_points_create(void);
 void resume_points_add(GHashTable *points, struct activation *activation, uint64_t pc, uint64_t sp);

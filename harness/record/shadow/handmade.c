@@ -37,7 +37,6 @@ static void add_possible_call(struct shadow *shadow, uint64_t pc, uint64_t sp, u
 
     call->frame = shadow_caller_frame(shadow, pc, sp, FRAME_RETURN);
     call->from = from;
-    call->note.serial = hindsight_add_call(&shadow->process->hindsight);
     call->note.callee = current_pc(shadow);
     call->note.doubt = DOUBT_POSSIBLE;
     call->note.is_last = starts_function(shadow, pc);
@@ -143,7 +142,7 @@ bool shadow_follow_possible_return(struct shadow *shadow, const struct instructi
     uint64_t pc = current_pc(shadow), sp = current_sp(shadow) - instruction->popped;
 
     for (const GSList *link = current->possible_calls; link; link = link->next) {
-        const struct possible_call *call = link->data;
+        struct possible_call *call = link->data;
 
         /* A jump through a table may happen to go where an earlier call returned. */
         if (call->frame.pc != pc || call->frame.sp != sp ||

@@ -4,17 +4,9 @@ struct moments {
     uint64_t first, end;
 };
 
-enum fate {
-    FATE_OPEN, /* it has not returned, or was left by a switch */
-    FATE_RETURNED,
-    FATE_RETURNED_WITH_OTHER_SP,
-    FATE_DIVERTED_BY_SLOT,
-    FATE_DIVERTED, /* so a slot that held the return address held only a copy */
-};
-
 void hindsight_init(struct hindsight *hindsight)
 {
-    hindsight->fates = g_byte_array_new();
+    hindsight->fates = g_byte_array_set_size(g_byte_array_new(), 1);
     hindsight->overwritten = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     hindsight->changed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
     hindsight->confirmed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -28,20 +20,29 @@ void hindsight_deinit(struct hindsight *hindsight)
     g_hash_table_unref(hindsight->overwritten);
 }
 
-uint64_t hindsight_add_call(struct hindsight *hindsight)
+void hindsight_keep_call(struct hindsight *hindsight, struct frame_note *note)
 {
-    g_byte_array_append(hindsight->fates, &(uint8_t){FATE_OPEN}, 1);
-    return hindsight->fates->len - 1;
+    if (note->serial)
+        return;
+    note->serial = hindsight->fates->len;
+    g_byte_array_append(hindsight->fates, &(uint8_t){note->fate}, 1);
 }
 
-void hindsight_add_diversion(struct hindsight *hindsight, const struct frame_note *note, bool is_by_slot)
+static void set_fate(struct hindsight *hindsight, struct frame_note *note, enum fate fate)
 {
-    hindsight->fates->data[note->serial] = is_by_slot ? FATE_DIVERTED_BY_SLOT : FATE_DIVERTED;
+    hindsight->fates->data[note->serial] = note->fate = fate;
 }
 
-void hindsight_add_overwritten(struct hindsight *hindsight, const struct frame_note *note,
+void hindsight_add_diversion(struct hindsight *hindsight, struct frame_note *note, bool is_by_slot)
+{
+    set_fate(hindsight, note, is_by_slot ? FATE_DIVERTED_BY_SLOT : FATE_DIVERTED);
+}
+
+void hindsight_add_overwritten(struct hindsight *hindsight, struct frame_note *note,
                                const struct saved_slot *slot)
 {
+    hindsight_keep_call(hindsight, note);
+
     GArray *slots = g_hash_table_lookup(hindsight->overwritten, GSIZE_TO_POINTER(note->serial));
 
     if (!slots) {
@@ -51,18 +52,20 @@ void hindsight_add_overwritten(struct hindsight *hindsight, const struct frame_n
     g_array_append_vals(slots, slot, 1);
 }
 
-void hindsight_add_return(struct hindsight *hindsight, const struct frame *frame,
-                          const struct frame_note *note, const struct registers *registers, bool is_exact)
+void hindsight_add_return(struct hindsight *hindsight, const struct frame *frame, struct frame_note *note,
+                          const struct registers *registers, bool is_exact)
 {
     uint64_t changed = 0;
 
-    hindsight->fates->data[note->serial] = is_exact ? FATE_RETURNED : FATE_RETURNED_WITH_OTHER_SP;
+    set_fate(hindsight, note, is_exact ? FATE_RETURNED : FATE_RETURNED_WITH_OTHER_SP);
     if (note->is_presumed)
         g_hash_table_add(hindsight->confirmed, g_memdup2(&frame->pc, sizeof frame->pc));
-    for (unsigned number = 0; number < MAX_REGISTERS; number++)
-        if (registers_has(&frame->registers, number) &&
-            frame->registers.value[number] != registers->value[number])
+    for (uint64_t left = frame->registers.known; left; left &= left - 1) {
+        unsigned number = __builtin_ctzll(left);
+
+        if (frame->registers.value[number] != registers->value[number])
             changed |= register_bit(number);
+    }
     if (!changed || !note->callee)
         return;
 

@@ -14,15 +14,15 @@ struct hindsight {
 void hindsight_init(struct hindsight *hindsight);
 void hindsight_deinit(struct hindsight *hindsight);
 
-/* Returns the serial of a new call. */
-uint64_t hindsight_add_call(struct hindsight *hindsight);
+/* Gives a call its serial, if it has none. Nothing is kept of other calls, of which there may be billions. */
+void hindsight_keep_call(struct hindsight *hindsight, struct frame_note *note);
 /* A call has returned to `frame` with these registers. Unless `is_exact`, SP is not the frame's. */
-void hindsight_add_return(struct hindsight *hindsight, const struct frame *frame,
-                          const struct frame_note *note, const struct registers *registers, bool is_exact);
+void hindsight_add_return(struct hindsight *hindsight, const struct frame *frame, struct frame_note *note,
+                          const struct registers *registers, bool is_exact);
 /* A callee has returned, but to another address, which it may have put in the slot of its return address. */
-void hindsight_add_diversion(struct hindsight *hindsight, const struct frame_note *note, bool is_by_slot);
+void hindsight_add_diversion(struct hindsight *hindsight, struct frame_note *note, bool is_by_slot);
 /* A callee has put a value of another context in this slot, and then switched to that context. */
-void hindsight_add_overwritten(struct hindsight *hindsight, const struct frame_note *note,
+void hindsight_add_overwritten(struct hindsight *hindsight, struct frame_note *note,
                                const struct saved_slot *slot);
 
 void hindsight_apply(const struct hindsight *hindsight, const struct arch *arch,

@@ -34,8 +34,9 @@ struct shadow {
     bool watched_is_over;
     bool has_seen_all; /* each call that a context could be suspended in */
     GHashTable *resume_points;
-    uint64_t moment;  /* counts the stacks that have been noted */
-    GArray *switches; /* the moments in the middle of a context switch */
+    uint64_t moment;     /* counts the stacks that have been noted */
+    bool was_just_noted; /* no event has come since the last of them */
+    GArray *switches;    /* the moments in the middle of a context switch */
 };
 
 static inline uint64_t current_pc(const struct shadow *shadow)
@@ -84,6 +85,8 @@ static inline uint64_t module_at(const struct shadow *shadow, uint64_t address)
 
 /* Forgets all frames. The current function has no caller, or else unknown ones. */
 void shadow_restart(struct shadow *shadow, bool is_root);
+/* For a forked child: takes copies of the parent's frames, and of those of its suspended contexts. */
+void shadow_copy_frames(struct shadow *shadow, const struct shadow *parent);
 void shadow_make_current(struct shadow *shadow, struct activation *activation);
 /* These two return the new current activation. */
 struct activation *shadow_begin_activation(struct shadow *shadow, struct activation *caller);

@@ -37,11 +37,13 @@ static bool add_frame(struct noted_stack *noted, const struct frame *frame, cons
     return true;
 }
 
-static bool add_possible_calls(const struct activation *activation, struct noted_stack *noted)
+static bool add_possible_calls(struct hindsight *hindsight, const struct activation *activation,
+                               struct noted_stack *noted)
 {
     for (const GSList *link = activation->possible_calls; link; link = link->next) {
-        const struct possible_call *call = link->data;
+        struct possible_call *call = link->data;
 
+        hindsight_keep_call(hindsight, &call->note);
         if (!add_frame(noted, &call->frame, &call->note))
             return false;
     }
@@ -63,19 +65,23 @@ static bool read_interrupted(const struct shadow *shadow, const struct activatio
 
 void shadow_note(struct shadow *shadow, struct noted_stack *noted)
 {
-    const struct activation *activation = shadow->current;
+    struct hindsight *hindsight = &shadow->process->hindsight;
+    struct activation *activation = shadow->current;
     struct stack *stack = &noted->stack;
 
     noted->shadow = shadow;
     noted->moment = shadow->moment++;
+    shadow->was_just_noted = true;
     noted->notes[0] = (struct frame_note){0};
     stack_reset(stack, STACK_ANSWERED);
     take_registers(shadow, shadow->registers, stack_push(stack, 0, FRAME_INTERRUPTED, METHOD_EXECUTION));
     for (;; activation = activation->caller) {
+        hindsight_keep_call(hindsight, &activation->note);
+
         struct frame frame = activation->frame;
         struct frame_note note = activation->note;
 
-        if (!add_possible_calls(activation, noted))
+        if (!add_possible_calls(hindsight, activation, noted))
             return;
         if (!activation->caller || activation->caller->has_returned ||
             (activation->signal_context && !read_interrupted(shadow, activation, &frame)))

@@ -78,7 +78,6 @@ struct activation *shadow_begin_activation(struct shadow *shadow, struct activat
         g_hash_table_add(shadow->process->left_by_calls,
                          GSIZE_TO_POINTER(shadow_return_address_at_entry(shadow)));
     activation->doubt_from = shadow->moment;
-    activation->note.serial = hindsight_add_call(&shadow->process->hindsight);
     activation_release(shadow->current);
     shadow->current = activation;
     return activation;
@@ -246,7 +245,10 @@ struct shadow *shadows_take_event(struct shadows *shadows, const struct event *e
     }
     shadow->registers = event->registers;
     shadow->signature_mask = event->signature_mask;
-    if (event->kind == EVENT_INSTRUCTION)
+    if (event->kind == EVENT_FORK)
+        shadow_copy_frames(shadow,
+                           g_hash_table_lookup(shadows->by_thread, GUINT_TO_POINTER(event->parent_thread)));
+    else if (event->kind == EVENT_INSTRUCTION)
         follow_instruction(shadow, &event->instruction, event->before);
     else if (event->kind == EVENT_SIGNAL)
         enter_handler(shadow, event->before);
@@ -254,6 +256,7 @@ struct shadow *shadows_take_event(struct shadows *shadows, const struct event *e
         follow_sigreturn(shadow);
     else if (event->kind == EVENT_THREAD_START || event->kind == EVENT_GAP)
         shadow_restart(shadow, event->kind == EVENT_THREAD_START);
+    shadow->was_just_noted &= event->kind == EVENT_PAUSE;
     return shadow;
 }
 

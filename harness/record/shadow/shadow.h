@@ -15,7 +15,7 @@
 #define STOP_UNKNOWN_CALLER "unknown-caller"
 
 struct shadow;
-struct shadows; /* those of one process */
+struct shadows; /* those of one program, and of the processes that it forks */
 
 /* What becomes of a frame if its callee never returns to it. */
 enum frame_doubt {
@@ -24,12 +24,22 @@ enum frame_doubt {
     DOUBT_POSSIBLE, /* it was no frame, and is left out */
 };
 
+/* How a call has ended. */
+enum fate {
+    FATE_OPEN, /* it has not returned, or was left by a switch */
+    FATE_RETURNED,
+    FATE_RETURNED_WITH_OTHER_SP,
+    FATE_DIVERTED_BY_SLOT,
+    FATE_DIVERTED, /* so a slot that held the return address held only a copy */
+};
+
 /* What it takes to settle one frame. */
 struct frame_note {
-    uint64_t serial;      /* names this one call */
+    uint64_t serial;      /* names this one call, once a noted stack has it; 0 until then */
     uint64_t callee;      /* where the call went; 0 if no call was seen */
     uint64_t return_slot; /* where the callee keeps the return address; 0 if that is not known */
     enum frame_doubt doubt;
+    enum fate fate;   /* so far */
     bool is_presumed; /* it is a frame only if some call returns to its pc */
     bool is_last;     /* if it is a frame, then nothing is known beyond it */
 };

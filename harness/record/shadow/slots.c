@@ -130,7 +130,7 @@ static bool holds_value_of_target(const struct shadow *shadow, const struct save
 
 void shadow_report_overwritten_slots(struct shadow *shadow)
 {
-    const struct activation *current = shadow->current;
+    struct activation *current = shadow->current;
 
     for (guint i = 0; current->saved_slots && i < current->saved_slots->len; i++) {
         const struct saved_slot *slot = &g_array_index(current->saved_slots, struct saved_slot, i);

@@ -208,7 +208,8 @@ static bool enters_hook(const struct shadow *shadow, bool is_return)
 /* What the function does from now on is its caller's only if it returns there after all. */
 static void go_on_in_doubt(struct shadow *shadow)
 {
-    shadow->current->note.serial = hindsight_add_call(&shadow->process->hindsight);
+    shadow->current->note.serial = 0;
+    shadow->current->note.fate = FATE_OPEN;
     shadow->current->note.doubt = DOUBT_LIKELY;
     shadow_clear_doubt(shadow);
 }
@@ -310,5 +311,5 @@ void shadow_watch_for_switch(struct shadow *shadow, const struct registers *befo
         current->has_begun_to_switch |= before->value[number] != shadow->registers->value[number];
     }
     if (current->has_begun_to_switch)
-        current->doubt_from = shadow->moment - (shadow->moment > 0);
+        current->doubt_from = shadow->moment - shadow->was_just_noted;
 }

@@ -151,6 +151,11 @@ bool capture_writer_add_file(struct capture_writer *writer, const char *recorded
                                             g_mapped_file_get_length(file), error);
 }
 
+bool capture_writer_set_process(struct capture_writer *writer, uint32_t pid, uint32_t parent, GError **error)
+{
+    return perf_writer_set_process(writer->perf, pid, parent, error);
+}
+
 bool capture_writer_add_mapping(struct capture_writer *writer, const struct perf_mapping *mapping,
                                 GError **error)
 {

@@ -26,6 +26,8 @@ bool capture_writer_add_file(struct capture_writer *writer, const char *recorded
 bool capture_writer_add_bytes(struct capture_writer *writer, const char *recorded_path, const void *bytes,
                               size_t size, GError **error);
 
+/* As perf_writer_set_process(). */
+bool capture_writer_set_process(struct capture_writer *writer, uint32_t pid, uint32_t parent, GError **error);
 /* Applies to the samples that are added after it. */
 bool capture_writer_add_mapping(struct capture_writer *writer, const struct perf_mapping *mapping,
                                 GError **error);

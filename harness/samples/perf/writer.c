@@ -172,6 +172,21 @@ struct perf_writer *perf_writer_create(const char *path, const struct perf_write
     return NULL;
 }
 
+bool perf_writer_set_process(struct perf_writer *writer, uint32_t pid, uint32_t parent, GError **error)
+{
+    writer->pid = pid;
+    if (!parent)
+        return true;
+
+    size_t start = begin_record(writer);
+
+    put_pair(writer, pid, parent);
+    put_pair(writer, pid, parent);
+    put_word(writer, writer->time + NANOSECONDS_PER_RECORD);
+    put_thread_and_time(writer, pid);
+    return end_record(writer, start, PERF_RECORD_FORK, 0, error);
+}
+
 /* Returns the flag that says whether the field holds a build ID or, as zeroes, a device and an inode. */
 static uint16_t put_identity(struct perf_writer *writer, const char *build_id)
 {

@@ -1,4 +1,4 @@
-/* Writes one process's samples as a compressed perf.data file that perf itself reads. */
+/* Writes a program's samples as a compressed perf.data file that perf itself reads. */
 #ifndef UNWINDIFF_HARNESS_SAMPLES_PERF_WRITER_H
 #define UNWINDIFF_HARNESS_SAMPLES_PERF_WRITER_H
 
@@ -31,6 +31,8 @@ uint32_t perf_writer_max_stack_size(const struct arch *arch);
 
 struct perf_writer *perf_writer_create(const char *path, const struct perf_writer_options *options,
                                        GError **error);
+/* The records that follow are this process's. Unless `parent` is 0, that process has just forked it. */
+bool perf_writer_set_process(struct perf_writer *writer, uint32_t pid, uint32_t parent, GError **error);
 /* Records are stamped with increasing times, in the order of these calls. */
 bool perf_writer_add_mapping(struct perf_writer *writer, const struct perf_mapping *mapping, GError **error);
 /* Takes the registers, the extra registers and as much of the first range as `stack_size` allows. */

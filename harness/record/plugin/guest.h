@@ -1,0 +1,34 @@
+/* The registers and the memory of the guest thread that is running, from inside QEMU. */
+#ifndef UNWINDIFF_HARNESS_RECORD_PLUGIN_GUEST_H
+#define UNWINDIFF_HARNESS_RECORD_PLUGIN_GUEST_H
+
+#include <glib.h>
+
+#include "arch/arch.h"
+
+/* One thread's. */
+struct guest {
+    const struct arch *arch;
+    uint64_t memory_base;
+    int (*read_by_number)(void *cpu, GByteArray *into, int number); /* NULL with QEMU's official interface */
+    void *cpu;
+    void *handles[MAX_REGISTERS];
+    GByteArray *scratch;
+    uint64_t readable_start, readable_end; /* host addresses of pages that were readable */
+};
+
+/* In the thread itself. Returns why its registers cannot be read, or NULL. */
+const char *guest_init(struct guest *guest, const struct arch *arch, uint64_t memory_base);
+void guest_deinit(struct guest *guest);
+
+uint64_t guest_register(struct guest *guest, unsigned number);
+/* Returns how many bytes could be copied. Touching an unmapped page would kill the guest. */
+size_t guest_read(struct guest *guest, uint64_t address, void *into, size_t size);
+
+/* For after a system call, which may have unmapped memory. */
+static inline void guest_forget_pages(struct guest *guest)
+{
+    guest->readable_start = guest->readable_end = 0;
+}
+
+#endif
