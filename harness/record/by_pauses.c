@@ -18,13 +18,12 @@ static bool follow_calls(struct recorder *recorder, struct shadow **last, GError
         return false;
     if (recorder->options.whole)
         return true;
-    if (engine->sampling && shadow_watched_call_is_over(tracee->shadow))
-        engine->sampling = SAMPLING_OFF;
-    if (is_at_start && !engine->sampling && (recorder->calls == 0 || recorder->options.every_call)) {
+    if (is_at_start && !shadow_is_in_watched_call(tracee->shadow) &&
+        (recorder->calls == 0 || recorder->options.every_call))
         recorder_begin_call(recorder);
-        engine->sampling = SAMPLING_CHOSEN;
+    if (!engine->sampling && shadow_is_in_watched_call(tracee->shadow))
         *last = tracee->shadow;
-    }
+    engine->sampling = shadow_is_in_watched_call(tracee->shadow) ? SAMPLING_CHOSEN : SAMPLING_OFF;
     if (tracee->shadow == *last)
         recorder->thread_has_ended = engine->thread != engine->process && engine->sampling &&
                                      engine_next_step(engine).role == CALL_EXIT_THREAD;

@@ -56,6 +56,22 @@ uint64_t modules_function_start(const struct modules *modules, uint64_t address)
     return function ? module->bias + function->start : 0;
 }
 
+/* C code that is linked into a Go program counts as Go, so its registers go unchecked. */
+enum code_kind modules_code_kind_at(const struct modules *modules, uint64_t address)
+{
+    const struct loaded_module *module = modules_find(modules, address);
+
+    if (!module || !module->image || !module->image->is_go)
+        return CODE_ORDINARY;
+
+    const struct image_function *function = image_function_at(module->image, address - module->bias);
+
+    if (function &&
+        (g_str_equal(function->name, "runtime.goexit") || g_str_equal(function->name, "runtime.goexit.abi0")))
+        return CODE_GO_EXIT;
+    return CODE_GO;
+}
+
 uint64_t modules_address_of(const struct modules *modules, const char *name)
 {
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct image_function));

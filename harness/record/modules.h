@@ -60,6 +60,7 @@ const struct loaded_module *modules_find(const struct modules *modules, uint64_t
 bool modules_have_code_at(const struct modules *modules, uint64_t address);
 /* Where the function that holds the address starts; 0 if no symbol tells. */
 uint64_t modules_function_start(const struct modules *modules, uint64_t address);
+enum code_kind modules_code_kind_at(const struct modules *modules, uint64_t address);
 /* The run-time address of a function or label of the first module that has it; 0 if none has. */
 uint64_t modules_address_of(const struct modules *modules, const char *name);
 

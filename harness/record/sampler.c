@@ -156,7 +156,9 @@ static struct visits *visits_here(const struct sampler *sampler)
 
 bool sampler_has_visits_left(const struct sampler *sampler)
 {
-    return !sampler->options->visits || visits_here(sampler)->samples < sampler->options->visits;
+    uint64_t most = shadow_is_in_marked_handler(sampler->tracee->shadow) ? 1 : sampler->options->visits;
+
+    return !most || visits_here(sampler)->samples < most;
 }
 
 static bool is_gdb_asked(struct sampler *sampler, bool is_first_visit)

@@ -24,7 +24,7 @@ struct sampler {
 void sampler_init(struct sampler *sampler, const struct record_options *options, struct tracee *tracee,
                   struct spool *spool);
 void sampler_deinit(struct sampler *sampler);
-/* Whether --visits allows another sample at the thread's pc. */
+/* Whether --visits allows another sample at the thread's pc. A timer's handler gets one visit. */
 bool sampler_has_visits_left(const struct sampler *sampler);
 bool sampler_take(struct sampler *sampler, GError **error);
 

@@ -1,16 +1,5 @@
 #include "harness/record/startup.h"
 
-static uint64_t first_argument(const struct engine *engine)
-{
-    struct register_list arguments = arch_register_list(engine->arch, engine->execution->argument_registers);
-    uint64_t value;
-
-    if (arguments.count > 0)
-        return engine->registers.value[arguments.numbers[0]];
-    engine_read_word(engine, engine_sp(engine) + engine->arch->word_size, &value);
-    return value;
-}
-
 uint64_t startup_main_argument(const struct tracee *tracee)
 {
     const struct engine *engine = tracee->engine;
@@ -19,8 +8,8 @@ uint64_t startup_main_argument(const struct tracee *tracee)
         module && module->image ? image_function_at(module->image, engine_pc(engine) - module->bias) : NULL;
     bool is_library_start = function && g_str_has_prefix(function->name, "__libc_start_main");
 
-    return is_library_start && modules_have_code_at(tracee->modules, first_argument(engine))
-               ? first_argument(engine)
+    return is_library_start && modules_have_code_at(tracee->modules, engine_first_argument(engine))
+               ? engine_first_argument(engine)
                : 0;
 }
 
@@ -36,5 +25,5 @@ bool startup_passes_on(const struct tracee *tracee, uint64_t main_argument)
             engine->registers.value[entry->number] == main_argument)
             return true;
     }
-    return first_argument(engine) == main_argument;
+    return engine_first_argument(engine) == main_argument;
 }

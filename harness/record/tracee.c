@@ -34,6 +34,11 @@ static bool has_code_at(void *tracee, uint64_t address)
     return modules_have_code_at(((struct tracee *)tracee)->modules, address);
 }
 
+static enum code_kind code_kind_at(void *tracee, uint64_t address)
+{
+    return modules_code_kind_at(((struct tracee *)tracee)->modules, address);
+}
+
 static uint64_t module_at(void *tracee, uint64_t address)
 {
     const struct loaded_module *module = modules_find(((struct tracee *)tracee)->modules, address);
@@ -66,6 +71,18 @@ static bool enter_process(struct tracee *tracee, const struct event *event, GErr
     return true;
 }
 
+/* These come by the clock, and so the more often the slower a program is sampled. Go preempts with SIGURG. */
+static void note_signal(struct tracee *tracee)
+{
+    uint64_t number = (uint32_t)engine_first_argument(tracee->engine);
+
+    if (number != SIGALRM && number != SIGVTALRM && number != SIGPROF && number != SIGURG)
+        return;
+    if (tracee->timed_signals >> number & 1)
+        shadow_mark_handler(tracee->shadow);
+    tracee->timed_signals |= UINT64_C(1) << number;
+}
+
 static bool take_event(void *data, const struct event *event, GError **error)
 {
     struct tracee *tracee = data;
@@ -83,8 +100,10 @@ static bool take_event(void *data, const struct event *event, GError **error)
     tracee->has_moved = true;
     tracee->is_paused = event->kind == EVENT_PAUSE;
     tracee->shadow = shadows_take_event(tracee->shadows, event);
-    return event->kind != EVENT_SIGNAL ||
-           modules_note_code(tracee->modules, shadow_return_address(tracee->shadow), true, error);
+    if (event->kind != EVENT_SIGNAL)
+        return true;
+    note_signal(tracee);
+    return modules_note_code(tracee->modules, shadow_return_address(tracee->shadow), true, error);
 }
 
 static uint64_t resume_address(void *tracee)
@@ -95,7 +114,8 @@ static uint64_t resume_address(void *tracee)
 bool tracee_init(struct tracee *tracee, struct engine *engine, struct capture_writer *writer,
                  struct spool *spool, GError **error)
 {
-    struct process_view view = {engine->arch, read_memory, function_start, has_code_at, module_at, tracee};
+    struct process_view view = {engine->arch, read_memory, function_start, has_code_at,
+                                module_at,    tracee,      code_kind_at};
 
     *tracee = (struct tracee){
         .engine = engine,

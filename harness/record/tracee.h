@@ -16,6 +16,7 @@ struct tracee {
     pid_t process;
     GHashTable *threads; /* each thread that has one to its number in the capture */
     uint32_t last_number;
+    uint64_t timed_signals; /* the set of those that have come. The handler of each later one is marked. */
     struct known_function *known_functions;
     struct shadows *shadows;
     struct shadow *shadow; /* the current thread's */

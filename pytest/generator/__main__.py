@@ -26,6 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("seeds", type=seed_range, nargs="+", help="seeds, and ranges such as 1-100")
     parser.add_argument("--unwinder", action="append", help="as `check -u` takes it; default: builtin")
     parser.add_argument("--arch", action="append", choices=list(MACHINES), help="default: all")
+    parser.add_argument("--engine", choices=["qemu", "plugin"], default="qemu")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--folder", type=Path, required=True, help="where to build and record")
     return parser.parse_args()
@@ -38,7 +39,7 @@ def main() -> int:
         seed, name = work
         folder = arguments.folder / f"{name}-{seed}"
         try:
-            trial = run_trial(MACHINES[name], seed, arguments.unwinder or ["builtin"], folder)
+            trial = run_trial(MACHINES[name], seed, arguments.unwinder or ["builtin"], folder, arguments.engine)
         except Exception as error:
             raise SystemExit(f"seed {seed}, {name}: {error}") from error
         failures = trial.cfi_failures() + [

@@ -56,6 +56,13 @@ def test_rare_combinations_give_no_false_true_stack(name, seed, tmp_path):
     assert run_trial(MACHINES[name], seed, ["builtin"], tmp_path).cfi_failures() == []
 
 
+@pytest.mark.parametrize("name", MACHINES)
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_plugin_gives_no_false_true_stack_when_it_runs_ahead(name, seed, tmp_path):
+    trial = run_trial(MACHINES[name], seed, ["builtin"], tmp_path, "plugin")
+    assert trial.cfi_failures() == trial.failures("builtin") == []
+
+
 def test_no_failure_of_another_unwinder_is_blamed_on_the_cfi(trial):
     findings = trial.runs["libdw"]["findings"]
     assert {finding["cause"] for finding in findings if finding["symbol"] != "restorer"} <= {"unwinder"}

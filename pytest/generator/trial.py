@@ -44,11 +44,17 @@ class Trial:
         return [f"seed {self.seed}, {self.machine.name}, {unwinder}: the outcomes are {run['outcomes']}"]
 
 
-def run_trial(machine: Machine, seed: int, unwinders: Sequence[str], folder: Path) -> Trial:
+def run_trial(
+    machine: Machine, seed: int, unwinders: Sequence[str], folder: Path, engine: str = "qemu"
+) -> Trial:
     """Replaces `folder`. GDB slows the recording down, so it is asked only if it is among the unwinders."""
     shutil.rmtree(folder, ignore_errors=True)
     program, capture = build(machine, seed, folder), folder / "capture"
-    unwindiff("record", "-o", capture, "--gdb", "all" if "gdb" in unwinders else "off", "--", program)
+    # The plugin runs ahead only between samples.
+    recording = ["--engine", engine, "--every", "5" if engine == "plugin" else "1"]
+    unwindiff(
+        "record", "-o", capture, *recording, "--gdb", "all" if "gdb" in unwinders else "off", "--", program
+    )
     options = [word for name in unwinders for word in ("-u", name)]
     result = unwindiff(
         "check", "--json", "-", "--only", program.name, "--strict-cfi", *options, capture, status=None

@@ -1,13 +1,15 @@
 """
 On every target, the plugin and QEMU's stub give the same true stacks and registers. They may differ only
 
-- in values that differ between any two runs, such as a pid;
+- in values that differ between any two runs, such as a pid, and in the numbers of the descriptors that a program
+  opens, since the stub has taken some;
 - in the sample just before a signal is delivered, since QEMU tells a plugin nothing at the interrupted pc;
 - in the samples within a loop around a load-exclusive, which the stub cannot step as it really runs.
 """
 
 import re
 import subprocess
+import time
 from dataclasses import replace
 
 import pytest
@@ -21,6 +23,8 @@ pytestmark = pytest.mark.conformance
 
 LOAD_EXCLUSIVE = re.compile(r"\t(lr\.[wd]|lda?x[rp])")
 LONGEST_EXCLUSIVE_LOOP = 32
+# Between these samples the plugin runs ahead, and the shadow stack sees only what it sends.
+SPARSE = ("--visits", "1", "--every", "3")
 
 
 def pytest_generate_tests(metafunc):
@@ -30,8 +34,8 @@ def pytest_generate_tests(metafunc):
     )
 
 
-def record_with_plugin(evidence, capture):
-    options = [*record_options(replace(evidence.case, engine="plugin")), "--gdb", "off"]
+def record_with_plugin(evidence, capture, *more):
+    options = [*record_options(replace(evidence.case, engine="plugin")), "--gdb", "off", *more]
     run_recorder(evidence.case, evidence.program.parent, capture, options)
     return capture
 
@@ -46,15 +50,21 @@ def is_in_exclusive_loop(architecture, capture, index):
     return LOAD_EXCLUSIVE.search(subprocess.check_output(command, text=True))
 
 
+def compare(evidence, folder, pause):
+    captures = [evidence.capture]
+    for index, options in enumerate([(), (), SPARSE, SPARSE]):
+        time.sleep(pause * (index % 2))
+        captures.append(record_with_plugin(evidence, folder / str(index), *options))
+    command = [BUILD / "test-programs" / "record" / "compare_truth", *captures]
+    return captures, subprocess.run(command, capture_output=True, text=True)
+
+
 def test_plugin_gives_the_true_stacks_of_the_stub(case, request, tmp_path):
     evidence = record(case, work_folder(request.config) / "cases")
-    captures = [evidence.capture, record_with_plugin(evidence, tmp_path / "plugin")]
-    if (captures[0] / "truth.zst").read_bytes() == (captures[1] / "truth.zst").read_bytes():
-        return
-    captures.append(record_with_plugin(evidence, tmp_path / "again"))
-    result = subprocess.run(
-        [BUILD / "test-programs" / "record" / "compare_truth", *captures], capture_output=True, text=True
-    )
+    captures, result = compare(evidence, tmp_path, pause=0)
+    if result.returncode:
+        # Two runs may have read the same second from the clock.
+        captures, result = compare(evidence, tmp_path, pause=1)
     assert result.returncode == 0, result.stderr
     for line in result.stdout.splitlines():
         _, capture, index = line.split()

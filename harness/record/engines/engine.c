@@ -168,6 +168,17 @@ bool engine_read_word(const struct engine *engine, uint64_t address, uint64_t *v
     return is_read;
 }
 
+uint64_t engine_first_argument(const struct engine *engine)
+{
+    struct register_list arguments = arch_register_list(engine->arch, engine->execution->argument_registers);
+    uint64_t value;
+
+    if (arguments.count > 0)
+        return engine->registers.value[arguments.numbers[0]];
+    engine_read_word(engine, engine_sp(engine) + engine->arch->word_size, &value);
+    return value;
+}
+
 bool engine_write(const struct engine *engine, uint64_t address, const void *bytes, size_t size)
 {
     return pwrite(engine->memory, bytes, size, address + engine->memory_base) == (ssize_t)size;

@@ -170,6 +170,8 @@ void engine_find_stack_end(struct engine *engine);
 /* Returns how many bytes could be read. */
 size_t engine_read(const struct engine *engine, uint64_t address, void *into, size_t size);
 bool engine_read_word(const struct engine *engine, uint64_t address, uint64_t *value);
+/* At a function's first instruction. */
+uint64_t engine_first_argument(const struct engine *engine);
 /* Writes to read-only pages too. */
 bool engine_write(const struct engine *engine, uint64_t address, const void *bytes, size_t size);
 struct instruction engine_decode(const struct engine *engine, uint64_t address);

@@ -38,6 +38,7 @@ struct image *image_open(const char *path, const char *sysroot, GError **error)
     image->file = g_steal_pointer(&file);
     image->path = image->file->path;
     image->debug = search_debug_file(&(struct search){.symfs = sysroot}, path, image->file);
+    image->is_go = elf_file_section(image->file, ".note.go.buildid", &(GElf_Shdr){0});
     read_headers(image);
     return image;
 }

@@ -10,8 +10,9 @@ struct image {
     struct elf_file *debug, *mini_debug; /* either may be NULL */
     uint64_t entry;                      /* 0 if it has none */
     char *interpreter;                   /* may be NULL */
-    GArray *functions;                   /* read at the first need */
-    struct function_place *by_address;   /* likewise */
+    bool is_go;
+    GArray *functions;                 /* read at the first need */
+    struct function_place *by_address; /* likewise */
 };
 
 /* Addresses are the file's own. */

@@ -12,6 +12,7 @@
 struct receiver {
     struct channel *channel;
     uint32_t read;
+    uint32_t readable; /* where the records end that are known to be there */
     struct registers registers;
 };
 
@@ -20,8 +21,9 @@ struct plugin_engine {
     struct shared_area *area;
     struct receiver receivers[MAX_CHANNELS];
     struct receiver *current;
-    bool is_paused;       /* the current thread is */
-    GHashTable *memories; /* a process to the descriptor of its memory */
+    struct receiver *waiting; /* for the other threads' records to be read; or NULL */
+    bool is_paused;           /* the current thread is */
+    GHashTable *memories;     /* a process to the descriptor of its memory */
     uint64_t link_bit;
     uint64_t callee_values;     /* the callee-saved registers and the link register */
     uint64_t preserved;         /* the registers that every record has */

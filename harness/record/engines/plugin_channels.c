@@ -14,9 +14,20 @@
 /* Within this many bytes of one channel, the others and the clock are not looked at. */
 #define TURN_BYTES 16384
 
-static bool has_records(const struct receiver *receiver)
+static bool has_records(struct receiver *receiver)
 {
-    return receiver->channel->state == CHANNEL_OPEN && receiver->channel->written != receiver->read;
+    if (receiver->readable == receiver->read && receiver->channel->state == CHANNEL_OPEN) {
+        uint32_t written = receiver->channel->written;
+
+        if ((int32_t)(written - receiver->read) > 0)
+            receiver->readable = written;
+    }
+    return receiver->readable != receiver->read;
+}
+
+static const struct record *next_record(const struct receiver *receiver)
+{
+    return (const struct record *)(receiver->channel->bytes + receiver->read % CHANNEL_BYTES);
 }
 
 static void publish(struct receiver *receiver)
@@ -66,7 +77,7 @@ static void sweep(struct plugin_engine *plugin)
         bool is_over = plugin->end != ENGINE_STOPPED || is_gone(receiver->channel);
 
         if (is_over)
-            receiver->channel->written = receiver->channel->drafted;
+            receiver->readable = receiver->channel->drafted;
         if (is_over && !has_records(receiver))
             free_channel(plugin, receiver);
         else
@@ -116,7 +127,7 @@ static bool look_around(struct plugin_engine *plugin, GError **error)
     return interrupt_check(error);
 }
 
-static bool switch_to(struct plugin_engine *plugin, struct receiver *receiver)
+static bool switch_to(struct plugin_engine *plugin, struct receiver *receiver, GError **error)
 {
     struct engine *engine = &plugin->engine;
     gpointer process = GINT_TO_POINTER(receiver->channel->process), memory;
@@ -128,7 +139,7 @@ static bool switch_to(struct plugin_engine *plugin, struct receiver *receiver)
         memory = GINT_TO_POINTER(open(path, O_RDONLY | O_CLOEXEC));
         /* A process that has ended may still have records. */
         if (GPOINTER_TO_INT(memory) < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
-            return false;
+            return fail_errno(error, "cannot open the program's memory");
         g_hash_table_insert(plugin->memories, process, memory);
     }
     plugin->current = receiver;
@@ -146,7 +157,7 @@ static bool wait_for_records(struct plugin_engine *plugin, GError **error)
         if (!look_around(plugin, error))
             return false;
         if ((receiver = next_with_records(plugin)))
-            return switch_to(plugin, receiver) || fail_errno(error, "cannot open the program's memory");
+            return switch_to(plugin, receiver, error);
         if (plugin->end != ENGINE_STOPPED) {
             sweep(plugin);
             plugin->engine.state = plugin->is_replaced ? ENGINE_REPLACED : plugin->end;
@@ -162,24 +173,72 @@ static bool wait_for_records(struct plugin_engine *plugin, GError **error)
     }
 }
 
-bool plugin_receive(struct plugin_engine *plugin, const struct record **record, GError **error)
+/* Lets a thread that has paused go on. */
+static void end_turn(struct plugin_engine *plugin)
 {
     struct receiver *receiver = plugin->current;
 
+    if (plugin->is_paused)
+        receiver->channel->sampling = plugin->engine.sampling;
+    if (receiver && receiver->channel->state == CHANNEL_OPEN)
+        publish(receiver);
+    plugin->is_paused = false;
+}
+
+/* Notes how far each other thread has come. That must be read before the switch, which may depend on it. */
+static void let_others_pass(struct plugin_engine *plugin)
+{
+    plugin->waiting = plugin->current;
+    for (uint32_t i = 0; i < plugin->area->channel_count; i++) {
+        struct receiver *receiver = &plugin->receivers[i];
+
+        if (receiver->channel->state == CHANNEL_OPEN)
+            receiver->readable = receiver->channel->drafted;
+    }
+}
+
+/* A thread has sent nothing after a record that pauses, so that one can wait. */
+static struct receiver *next_to_pass(struct plugin_engine *plugin)
+{
+    for (uint32_t i = 0; i < plugin->area->channel_count; i++) {
+        struct receiver *receiver = &plugin->receivers[i];
+
+        if (receiver->readable != receiver->read && !(next_record(receiver)->flags & RECORD_PAUSES))
+            return receiver;
+    }
+    return g_steal_pointer(&plugin->waiting);
+}
+
+static bool keeps_turn(struct plugin_engine *plugin)
+{
+    struct receiver *receiver = plugin->current;
+
+    return receiver && !plugin->is_paused && has_records(receiver) &&
+           receiver->read - atomic_load_explicit(&receiver->channel->read, memory_order_relaxed) < TURN_BYTES;
+}
+
+bool plugin_receive(struct plugin_engine *plugin, const struct record **record, GError **error)
+{
     *record = NULL;
-    if (!receiver || plugin->is_paused || !has_records(receiver) ||
-        receiver->read - atomic_load_explicit(&receiver->channel->read, memory_order_relaxed) >= TURN_BYTES) {
-        if (plugin->is_paused)
-            receiver->channel->sampling = plugin->engine.sampling;
-        if (receiver && receiver->channel->state == CHANNEL_OPEN)
-            publish(receiver);
-        plugin->is_paused = false;
+    if (!plugin->waiting && !keeps_turn(plugin)) {
+        end_turn(plugin);
         if (!wait_for_records(plugin, error))
             return false;
-        receiver = plugin->current;
+        if (plugin->engine.state != ENGINE_STOPPED)
+            return true;
     }
-    if (plugin->engine.state == ENGINE_STOPPED)
-        *record = (const struct record *)(receiver->channel->bytes + receiver->read % CHANNEL_BYTES);
+    if (!plugin->waiting && next_record(plugin->current)->flags & RECORD_MAY_SWITCH)
+        let_others_pass(plugin);
+    if (plugin->waiting) {
+        struct receiver *next = next_to_pass(plugin);
+
+        if (next != plugin->current) {
+            end_turn(plugin);
+            if (!switch_to(plugin, next, error))
+                return false;
+        }
+    }
+    *record = next_record(plugin->current);
     return true;
 }
 

@@ -37,6 +37,7 @@ enum record_flag {
     RECORD_FOLLOWS_MAPPING = 4,
     RECORD_FOLLOWS_FORK = 8, /* the first of a new process */
     RECORD_ENDS_THREAD = 16,
+    RECORD_MAY_SWITCH = 32, /* to a context that another thread has suspended */
 };
 
 /* The values of `changed` follow it, and then the bytes of the two pieces of memory. */

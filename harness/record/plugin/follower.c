@@ -22,6 +22,7 @@ struct follower {
     uint64_t sp, sp_peak;
     uint64_t instructions, until_sample;
     enum sampling sampling;
+    bool has_loaded_sp;         /* since the last call, return or indirect jump */
     enum system_call_role role; /* of `previous`, if it is a system call */
     uint32_t process, forks_taken;
     struct guest guest;
@@ -227,9 +228,12 @@ static bool note_transfer(struct follower *follower, const struct site *site, ui
                           struct record *record)
 {
     const struct site *previous = follower->previous;
+    bool has_loaded_sp = follower->has_loaded_sp;
 
+    if (record->kind != INSTRUCTION_OTHER && record->kind != INSTRUCTION_BRANCH)
+        follower->has_loaded_sp = record->kind == INSTRUCTION_LOAD_SP;
     if (record->kind == INSTRUCTION_CALL) {
-        forget_calls_below(follower, follower->sp);
+        forget_calls_below(follower, follower->sp + 1);
         record->frame_end = follower->depth ? last_call(follower)->sp : 0;
         follower->depth++;
         *last_call(follower) = (struct call){previous->next, follower->sp};
@@ -238,15 +242,17 @@ static bool note_transfer(struct follower *follower, const struct site *site, ui
     if (record->kind != INSTRUCTION_RETURN && record->kind != INSTRUCTION_INDIRECT_JUMP)
         return true;
     if (follower->depth && last_call(follower)->return_address == site->pc) {
+        bool is_same_stack = sp - previous->popped == last_call(follower)->sp;
+
         follower->depth--;
-        return true;
+        return is_same_stack;
     }
 
-    bool is_usual = previous->kind == INSTRUCTION_INDIRECT_JUMP &&
+    bool is_usual = previous->kind == INSTRUCTION_INDIRECT_JUMP && !has_loaded_sp &&
                     (!follower->depth ||
                      (sp <= last_call(follower)->sp && last_call(follower)->sp - sp <= MAX_FRAME_BYTES));
 
-    forget_calls_below(follower, sp + !is_usual);
+    forget_calls_below(follower, sp + (previous->kind == INSTRUCTION_RETURN));
     return is_usual;
 }
 
@@ -311,8 +317,10 @@ static bool report(struct follower *follower, struct site *site, uint64_t sp, un
         if (record.type == RECORD_MOVE && has_entered_handler(follower, site, sp))
             record.type = RECORD_SIGNAL;
     }
-    if (record.type != RECORD_MOVE || !note_transfer(follower, site, sp, &record))
+    if (record.type != RECORD_MOVE)
         record.flags |= RECORD_PAUSES;
+    else if (!note_transfer(follower, site, sp, &record))
+        record.flags |= RECORD_PAUSES | RECORD_MAY_SWITCH;
     if (site->kind == INSTRUCTION_SYSTEM_CALL)
         record.flags |= flags_before_system_call(follower);
     send_record(follower, record, sp);

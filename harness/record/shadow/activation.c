@@ -8,6 +8,7 @@ struct activation *activation_create(struct activation *caller)
     activation->caller = caller ? activation_hold(caller) : NULL;
     activation->depth = caller ? caller->depth + 1 : 0;
     activation->is_on_first_stack = caller && caller->is_on_first_stack && !caller->has_left_stack;
+    activation->is_in_marked_handler = caller && caller->is_in_marked_handler;
     return activation;
 }
 
@@ -79,6 +80,15 @@ void resume_points_add(GHashTable *points, struct activation *activation, uint64
     /* The key belongs to its activation, so it is replaced along with the value. */
     activation->resume_points = g_slist_prepend(activation->resume_points, point);
     g_hash_table_replace(points, point, activation_hold(activation));
+}
+
+void resume_points_move(GHashTable *points, struct activation *activation, uint64_t distance)
+{
+    resume_points_drop(points, activation);
+    for (GSList *link = activation->resume_points; link; link = link->next) {
+        ((struct resume_point *)link->data)->sp += distance;
+        g_hash_table_replace(points, link->data, activation_hold(activation));
+    }
 }
 
 void resume_points_drop(GHashTable *points, struct activation *activation)

@@ -33,6 +33,9 @@ struct activation {
     struct frame_note note;
     uint64_t signal_context; /* the address of the saved registers, if `frame` was interrupted; or 0 */
 
+    const struct shadow *watcher; /* the thread that has it as its watched call, until that is over */
+    bool is_in_marked_handler;
+
     bool has_own_link;      /* it was called with its return address in an unusual register */
     GSList *possible_calls; /* those that have not returned, innermost first */
     GArray *saved_slots;    /* may be NULL */
@@ -69,6 +72,8 @@ GHashTable *resume_points_create(void);
 void resume_points_add(GHashTable *points, struct activation *activation, uint64_t pc, uint64_t sp);
 /* NULL if there is none. */
 struct activation *resume_points_find(GHashTable *points, uint64_t pc, uint64_t sp);
+/* For an activation whose stack has moved by this many bytes. */
+void resume_points_move(GHashTable *points, struct activation *activation, uint64_t distance);
 void resume_points_drop(GHashTable *points, struct activation *activation);
 
 #endif

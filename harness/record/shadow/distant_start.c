@@ -35,6 +35,7 @@ void shadow_adopt(struct shadow *shadow, const struct stack *backtrace)
 
     while (count > 0 && count < backtrace->count && backtrace->frames[count].has_sp)
         count++;
+    g_hash_table_remove_all(shadow->resume_points);
     shadow_restart(shadow, count == backtrace->count && stack_reached_root(backtrace));
     shadow->has_seen_all = false;
     while (count-- > 1) {

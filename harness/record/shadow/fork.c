@@ -17,11 +17,12 @@ static struct activation *copy_activation(const struct shadow *shadow, const str
     copy->references = 1;
     copy->caller = caller ? activation_hold(caller) : NULL;
     copy->note.serial = 0;
-    copy->doubt_from = shadow->moment;
+    copy->watcher = NULL;
+    copy->doubt_from = shadow->process->moment;
     copy->possible_calls = g_slist_copy_deep(original->possible_calls, copy_possible_call, NULL);
     copy->saved_slots = original->saved_slots ? g_array_copy(original->saved_slots) : NULL;
     for (guint i = 0; copy->saved_slots && i < copy->saved_slots->len; i++)
-        g_array_index(copy->saved_slots, struct saved_slot, i).since = shadow->moment;
+        g_array_index(copy->saved_slots, struct saved_slot, i).since = shadow->process->moment;
     copy->resume_points = NULL;
     return copy;
 }

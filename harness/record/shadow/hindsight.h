@@ -1,4 +1,4 @@
-/* What later instructions showed about earlier stacks. A moment counts a thread's noted stacks. */
+/* What later instructions showed about earlier stacks. A moment counts the noted stacks. */
 #ifndef UNWINDIFF_HARNESS_RECORD_SHADOW_HINDSIGHT_H
 #define UNWINDIFF_HARNESS_RECORD_SHADOW_HINDSIGHT_H
 

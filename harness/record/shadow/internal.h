@@ -10,9 +10,11 @@
 
 struct shadows {
     struct process_view view;
+    GPtrArray *all; /* of struct shadow */
     GHashTable *by_thread;
     GHashTable *left_by_calls; /* return addresses that may be lying about, and so prove no call by hand */
     struct hindsight hindsight;
+    uint64_t moment; /* counts the stacks that have been noted */
 };
 
 struct shadow {
@@ -31,12 +33,11 @@ struct shadow {
 
     struct activation *current;
     struct activation *watched;
-    bool watched_is_over;
-    bool has_seen_all; /* each call that a context could be suspended in */
-    GHashTable *resume_points;
-    uint64_t moment;     /* counts the stacks that have been noted */
-    bool was_just_noted; /* no event has come since the last of them */
-    GArray *switches;    /* the moments in the middle of a context switch */
+    bool has_seen_all;         /* each call that a context could be suspended in */
+    GHashTable *resume_points; /* its process's, since a context may go on in another thread */
+    uint64_t last_note;        /* the moment of the stack that was noted last */
+    bool was_just_noted;       /* no event has come since */
+    GArray *switches;          /* the moments in the middle of a context switch */
 };
 
 static inline uint64_t current_pc(const struct shadow *shadow)
@@ -83,7 +84,14 @@ static inline uint64_t module_at(const struct shadow *shadow, uint64_t address)
     return shadow->process->view.module_at(shadow->process->view.data, address);
 }
 
-/* Forgets all frames. The current function has no caller, or else unknown ones. */
+static inline enum code_kind code_kind_at(const struct shadow *shadow, uint64_t address)
+{
+    const struct process_view *view = &shadow->process->view;
+
+    return view->code_kind_at ? view->code_kind_at(view->data, address) : CODE_ORDINARY;
+}
+
+/* Forgets the thread's frames. The current function has no caller, or else unknown ones. */
 void shadow_restart(struct shadow *shadow, bool is_root);
 /* For a forked child: takes copies of the parent's frames, and of those of its suspended contexts. */
 void shadow_copy_frames(struct shadow *shadow, const struct shadow *parent);
@@ -113,6 +121,14 @@ void shadow_follow_switch(struct shadow *shadow);
 /* After any other instruction. The first is needed only if SP has changed. */
 void shadow_watch_stack_pointer(struct shadow *shadow, bool was_loaded, uint64_t old_sp);
 void shadow_watch_for_switch(struct shadow *shadow, const struct registers *before);
+
+/*
+ * Finds the suspended context that the thread has resumed on a copy of its stack, and moves it there; or
+ * NULL.
+ */
+struct activation *shadow_follow_moved_stack(struct shadow *shadow);
+/* At a switch to this activation: the watched call ends, or comes over from another thread. */
+void shadow_watch_switch(struct shadow *shadow, struct activation *target);
 
 /* After a jump that stays in the current activation. */
 void shadow_watch_for_handmade_call(struct shadow *shadow, uint64_t from);

@@ -70,7 +70,7 @@ void shadow_note(struct shadow *shadow, struct noted_stack *noted)
     struct stack *stack = &noted->stack;
 
     noted->shadow = shadow;
-    noted->moment = shadow->moment++;
+    noted->moment = shadow->last_note = shadow->process->moment++;
     shadow->was_just_noted = true;
     noted->notes[0] = (struct frame_note){0};
     stack_reset(stack, STACK_ANSWERED);
@@ -86,6 +86,8 @@ void shadow_note(struct shadow *shadow, struct noted_stack *noted)
         if (!activation->caller || activation->caller->has_returned ||
             (activation->signal_context && !read_interrupted(shadow, activation, &frame)))
             break;
+        if (frame.kind == FRAME_RETURN && code_kind_at(shadow, note.callee) != CODE_ORDINARY)
+            frame.registers.known = 0;
         if (activation->has_ever_risen)
             note.doubt = DOUBT_LIKELY;
         if (!add_frame(noted, &frame, &note))
@@ -96,7 +98,7 @@ void shadow_note(struct shadow *shadow, struct noted_stack *noted)
 
 void shadow_doubt_last_note(struct shadow *shadow)
 {
-    moments_add(shadow->switches, shadow->moment - 1, shadow->moment);
+    moments_add(shadow->switches, shadow->last_note, shadow->process->moment);
 }
 
 void shadow_settle(const struct snapshot *snapshot, struct noted_stack *noted)

@@ -4,6 +4,12 @@
 
 #include "arch/arch.h"
 
+enum code_kind {
+    CODE_ORDINARY,
+    CODE_GO,      /* Go's functions preserve no register for their callers */
+    CODE_GO_EXIT, /* runtime.goexit, which every goroutine is made to return to */
+};
+
 struct process_view {
     const struct arch *arch;
     /* Memory as it is now. Returns how many bytes could be read. */
@@ -14,6 +20,7 @@ struct process_view {
     /* Any number that is the same within a module and differs between modules; 0 outside all. */
     uint64_t (*module_at)(void *data, uint64_t address);
     void *data;
+    enum code_kind (*code_kind_at)(void *data, uint64_t address); /* may be NULL */
 };
 
 #endif

@@ -9,6 +9,7 @@
 static struct shadow *shadow_create(struct shadows *shadows, const struct event *event)
 {
     const struct arch *arch = shadows->view.arch;
+    const struct shadow *first = g_hash_table_lookup(shadows->by_thread, GUINT_TO_POINTER(event->process));
     struct shadow *shadow = g_new(struct shadow, 1);
 
     *shadow = (struct shadow){
@@ -23,7 +24,8 @@ static struct shadow *shadow_create(struct shadows *shadows, const struct event 
         .context_layout = arch_register_list(arch, arch_execution(arch)->signal_context),
         .is_first_thread = event->thread == event->process,
         .registers = event->registers,
-        .resume_points = resume_points_create(),
+        .resume_points = first && event->thread != event->process ? g_hash_table_ref(first->resume_points)
+                                                                  : resume_points_create(),
         .switches = moments_create(),
     };
     shadow_restart(shadow, false);
@@ -43,10 +45,11 @@ static void shadow_destroy(gpointer data)
 
 struct shadows *shadows_create(const struct process_view *view)
 {
-    struct shadows *shadows = g_new(struct shadows, 1);
+    struct shadows *shadows = g_new0(struct shadows, 1);
 
     shadows->view = *view;
-    shadows->by_thread = g_hash_table_new_full(NULL, NULL, NULL, shadow_destroy);
+    shadows->by_thread = g_hash_table_new(NULL, NULL);
+    shadows->all = g_ptr_array_new_with_free_func(shadow_destroy);
     shadows->left_by_calls = g_hash_table_new(NULL, NULL);
     hindsight_init(&shadows->hindsight);
     return shadows;
@@ -57,6 +60,7 @@ void shadows_destroy(struct shadows *shadows)
     if (!shadows)
         return;
     g_hash_table_unref(shadows->by_thread);
+    g_ptr_array_unref(shadows->all);
     g_hash_table_unref(shadows->left_by_calls);
     hindsight_deinit(&shadows->hindsight);
     g_free(shadows);
@@ -77,7 +81,7 @@ struct activation *shadow_begin_activation(struct shadow *shadow, struct activat
     if (!caller)
         g_hash_table_add(shadow->process->left_by_calls,
                          GSIZE_TO_POINTER(shadow_return_address_at_entry(shadow)));
-    activation->doubt_from = shadow->moment;
+    activation->doubt_from = shadow->process->moment;
     activation_release(shadow->current);
     shadow->current = activation;
     return activation;
@@ -104,7 +108,6 @@ struct activation *shadow_push_frame(struct shadow *shadow, uint64_t pc, uint64_
 
 void shadow_restart(struct shadow *shadow, bool is_root)
 {
-    g_hash_table_remove_all(shadow->resume_points);
     shadow_begin_activation(shadow, NULL)->is_root = is_root;
     shadow->current->is_on_first_stack = true;
     shadow->has_seen_all = is_root && shadow->is_first_thread;
@@ -153,7 +156,7 @@ static void follow_call(struct shadow *shadow, const struct instruction *call, c
 
 void shadow_clear_doubt(struct shadow *shadow)
 {
-    shadow->current->doubt_from = shadow->moment;
+    shadow->current->doubt_from = shadow->process->moment;
     shadow->current->has_begun_to_switch = shadow->current->has_left_stack;
 }
 
@@ -162,7 +165,7 @@ static void leave_activation(struct shadow *shadow)
     struct activation *current = shadow->current;
 
     current->has_returned = true;
-    shadow->watched_is_over |= current == shadow->watched;
+    current->watcher = NULL;
     resume_points_drop(shadow->resume_points, current);
     shadow_make_current(shadow, current->caller);
 }
@@ -230,7 +233,7 @@ static void follow_sigreturn(struct shadow *shadow)
                shadow_is_same_function(shadow, current_pc(shadow), interrupted.pc)) {
         shadow_follow_switch(shadow);
     } else {
-        moments_add(shadow->switches, shadow->current->doubt_from, shadow->moment);
+        moments_add(shadow->switches, shadow->current->doubt_from, shadow->process->moment);
         shadow_begin_activation(shadow, NULL);
     }
 }
@@ -239,12 +242,17 @@ struct shadow *shadows_take_event(struct shadows *shadows, const struct event *e
 {
     struct shadow *shadow = g_hash_table_lookup(shadows->by_thread, GUINT_TO_POINTER(event->thread));
 
-    if (!shadow) {
+    /* The kernel may give the number of a thread that has ended to a new one. */
+    if (!shadow || event->kind == EVENT_FORK ||
+        (event->kind == EVENT_THREAD_START && event->thread != event->process)) {
         shadow = shadow_create(shadows, event);
+        g_ptr_array_add(shadows->all, shadow);
         g_hash_table_insert(shadows->by_thread, GUINT_TO_POINTER(event->thread), shadow);
     }
     shadow->registers = event->registers;
     shadow->signature_mask = event->signature_mask;
+    if (event->kind == EVENT_GAP || (event->kind == EVENT_THREAD_START && shadow->is_first_thread))
+        g_hash_table_remove_all(shadow->resume_points);
     if (event->kind == EVENT_FORK)
         shadow_copy_frames(shadow,
                            g_hash_table_lookup(shadows->by_thread, GUINT_TO_POINTER(event->parent_thread)));
@@ -268,18 +276,6 @@ size_t shadow_depth(const struct shadow *shadow)
 uint64_t shadow_return_address(const struct shadow *shadow)
 {
     return shadow->current->frame.pc;
-}
-
-void shadow_watch_call(struct shadow *shadow)
-{
-    activation_release(shadow->watched);
-    shadow->watched = activation_hold(shadow->current);
-    shadow->watched_is_over = false;
-}
-
-bool shadow_watched_call_is_over(const struct shadow *shadow)
-{
-    return shadow->watched_is_over;
 }
 
 bool shadow_is_on_first_stack(const struct shadow *shadow)

@@ -68,6 +68,12 @@ uint64_t shadow_return_address(const struct shadow *shadow);
 /* Marks the current call. It is over once it has returned, or a jump has taken control to a caller. */
 void shadow_watch_call(struct shadow *shadow);
 bool shadow_watched_call_is_over(const struct shadow *shadow);
+/* A call that is not over goes with its context, if another thread resumes that. */
+bool shadow_is_in_watched_call(const struct shadow *shadow);
+
+/* At a handler's first instruction. The mark holds for all that it calls, but for a watched call. */
+void shadow_mark_handler(struct shadow *shadow);
+bool shadow_is_in_marked_handler(const struct shadow *shadow);
 
 void shadow_note(struct shadow *shadow, struct noted_stack *noted);
 /* Makes the stack that was noted last unknown. */

@@ -20,7 +20,8 @@ static bool is_address(const struct shadow *shadow, uint64_t value, uint64_t pc)
     return plain_address(shadow, value) == pc;
 }
 
-static void search_area(struct shadow *shadow, uint64_t start, uint64_t end)
+/* Returns false if some of it could not be read. */
+static bool search_area(struct shadow *shadow, uint64_t start, uint64_t end)
 {
     struct activation *current = shadow->current;
     unsigned word_size = shadow->arch->word_size;
@@ -29,12 +30,13 @@ static void search_area(struct shadow *shadow, uint64_t start, uint64_t end)
 
     for (size_t offset = 0; offset + word_size <= size; offset += word_size) {
         struct saved_slot slot = {start + offset, arch_load_word(shadow->arch, bytes + offset),
-                                  shadow->moment};
+                                  shadow->process->moment};
 
         if (is_address(shadow, slot.value, current->frame.pc) ||
             is_callers_register(&current->frame, slot.value))
             g_array_append_val(current->saved_slots, slot);
     }
+    return size == end - start;
 }
 
 static bool is_in_a_register(const struct shadow *shadow, uint64_t pc)
@@ -78,10 +80,15 @@ void shadow_search_slots(struct shadow *shadow, uint64_t sp)
         if (g_array_index(current->saved_slots, struct saved_slot, i).address < end)
             g_array_remove_index_fast(current->saved_slots, i);
 
-    uint64_t upper = end - MIN(end - sp, SAVE_AREA_BYTES);
+    /*
+     * An engine that runs ahead has copied the two ends of the whole frame, and only at a call instruction.
+     */
+    uint64_t top = current->frame.sp - end < SAVE_AREA_BYTES ? current->frame.sp : end;
+    uint64_t upper = top - MIN(top - sp, SAVE_AREA_BYTES);
+    bool has_upper = search_area(shadow, upper, end);
 
-    search_area(shadow, upper, end);
-    search_area(shadow, sp, MIN(upper, sp + SAVE_AREA_BYTES));
+    if (!search_area(shadow, sp, MIN(upper, sp + SAVE_AREA_BYTES)) || !has_upper)
+        return;
     current->searched_from = sp;
     if (shadow->link && !current->note.return_slot)
         find_return_slot(shadow, sp);

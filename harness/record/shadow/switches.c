@@ -47,20 +47,26 @@ static void begin_context(struct shadow *shadow, bool enters_function)
         struct frame_note *note = &shadow_push_frame(shadow, pc, sp, FRAME_RETURN)->note;
 
         note->callee = current_pc(shadow);
-        note->is_presumed = true;
+        note->is_presumed = code_kind_at(shadow, pc) != CODE_GO_EXIT;
     }
 }
 
-/* A landing pad has the frame pointer that its function had at the call. */
-static bool could_land_above(const struct shadow *shadow, const struct frame *frame)
+/*
+ * A landing pad has the frame pointer that its function had at the call, except in OCaml, which keeps none.
+ */
+static bool could_land_above(const struct shadow *shadow, const struct activation *callee)
 {
-    const struct registers *now = shadow->registers;
+    const struct frame *frame = &callee->frame;
     unsigned anchor = shadow->frame_pointer ? shadow->frame_pointer->number : NO_REGISTER;
+    uint64_t sp = current_sp(shadow), function = function_start(shadow, current_pc(shadow));
 
-    return frame->kind != FRAME_TRAMPOLINE && current_sp(shadow) - frame->sp <= MAX_ARGUMENT_BYTES &&
-           (!shadow->current->has_left_stack || frame->method == METHOD_GDB ||
-            !registers_has(&frame->registers, anchor) ||
-            frame->registers.value[anchor] == now->value[anchor]);
+    if (frame->kind == FRAME_TRAMPOLINE || sp - frame->sp > MAX_ARGUMENT_BYTES ||
+        (activation_was_called(callee->caller) && sp - frame->sp > callee->caller->frame.sp - frame->sp))
+        return false;
+    return !shadow->current->has_left_stack || frame->method == METHOD_GDB ||
+           !registers_has(&frame->registers, anchor) ||
+           frame->registers.value[anchor] == shadow->registers->value[anchor] ||
+           (function && function != current_pc(shadow) && function == function_start(shadow, frame->pc - 1));
 }
 
 /* The caller that an exception, or a jump like one, has landed in; NULL if there is none. */
@@ -69,7 +75,7 @@ static struct activation *find_landing(const struct shadow *shadow)
     struct activation *best = NULL;
 
     for (struct activation *callee = shadow->current; callee->caller; callee = callee->caller)
-        if (could_land_above(shadow, &callee->frame) && (!best || callee->frame.sp > best->frame.sp))
+        if (could_land_above(shadow, callee) && (!best || callee->frame.sp > best->frame.sp))
             best = callee;
     return best ? best->caller : NULL;
 }
@@ -80,8 +86,10 @@ void shadow_follow_switch(struct shadow *shadow)
         resume_points_find(shadow->resume_points, current_pc(shadow), current_sp(shadow));
     bool enters_function = !target && function_start(shadow, current_pc(shadow)) == current_pc(shadow);
 
-    moments_add(shadow->switches, shadow->current->doubt_from, shadow->moment);
+    moments_add(shadow->switches, shadow->current->doubt_from, shadow->process->moment);
     shadow_report_overwritten_slots(shadow);
+    if (!target && !enters_function)
+        target = shadow_follow_moved_stack(shadow);
     /* A new context's stack may end just where a caller's frame begins. */
     if (!target && !(enters_function && shadow->current->has_left_stack))
         target = find_landing(shadow);
@@ -89,8 +97,7 @@ void shadow_follow_switch(struct shadow *shadow)
         begin_context(shadow, enters_function);
         return;
     }
-    if (shadow->watched && target != shadow->watched && activation_descends_from(shadow->watched, target))
-        shadow->watched_is_over = true;
+    shadow_watch_switch(shadow, target);
     shadow_make_current(shadow, target);
     shadow_clear_doubt(shadow);
 }
@@ -311,5 +318,5 @@ void shadow_watch_for_switch(struct shadow *shadow, const struct registers *befo
         current->has_begun_to_switch |= before->value[number] != shadow->registers->value[number];
     }
     if (current->has_begun_to_switch)
-        current->doubt_from = shadow->moment - shadow->was_just_noted;
+        current->doubt_from = shadow->was_just_noted ? shadow->last_note : shadow->process->moment;
 }

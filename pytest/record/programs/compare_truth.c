@@ -1,15 +1,21 @@
 /*
- * usage: compare_truth STUB PLUGIN AGAIN
+ * usage: compare_truth STUB PLUGIN AGAIN SOME SOME_AGAIN
  *
  * Compares the true stacks of a capture from the stub with those of one from the plugin. A register is left
- * out where it differs in AGAIN, a second capture from the plugin. So is the last sample before a signal's
- * delivery. For a pc that has more samples in one capture, it prints "uneven CAPTURE SAMPLE", and leaves
- * those out too.
+ * out where it differs in AGAIN, a second capture from the plugin. So are the samples at a pc that has more
+ * of them in one capture. Unless a signal comes at that pc, it prints "uneven CAPTURE SAMPLE" for the caller
+ * to explain.
+ *
+ * In the last two captures the plugin has sampled few instructions, and run ahead between them. Each of their
+ * stacks that is known must be among the stub's, in the same order.
  */
 #include <stdio.h>
 
 #include "harness/samples/capture/layout.h"
 #include "harness/samples/capture/records.h"
+
+#define STUB_DESCRIPTORS 2
+#define MAX_PID (1 << 22)
 
 enum {
     STUB,
@@ -27,6 +33,7 @@ struct truth {
 
 struct visits {
     uint64_t count[CAPTURES], first[CAPTURES];
+    bool is_interrupted;
 };
 
 static struct truth truths[CAPTURES];
@@ -69,12 +76,12 @@ static struct visits *visits_of(const struct stack *stack)
     return g_hash_table_lookup(visits_by_pc, pc);
 }
 
-static bool is_uneven(const struct visits *visits)
+static bool is_left_out(const struct visits *visits)
 {
     return visits->count[STUB] != visits->count[PLUGIN];
 }
 
-static bool advance(struct truth *truth, bool skips_uneven)
+static bool advance(struct truth *truth, bool skips)
 {
     do {
         if (!truth->has_next)
@@ -82,8 +89,18 @@ static bool advance(struct truth *truth, bool skips_uneven)
         memcpy(&truth->stack, &truth->next,
                offsetof(struct stack, frames) + truth->next.count * sizeof(struct frame));
         read_next(truth);
-    } while (is_about_to_be_interrupted(truth) || (skips_uneven && is_uneven(visits_of(&truth->stack))));
+        if (is_about_to_be_interrupted(truth))
+            visits_of(&truth->stack)->is_interrupted = true;
+    } while (skips && is_left_out(visits_of(&truth->stack)));
     return true;
+}
+
+/* A descriptor, or a pid whose low byte an instruction has replaced, which two runs in a row may well share.
+ */
+static bool can_be_chance(uint64_t stub, uint64_t plugin)
+{
+    return stub - plugin == STUB_DESCRIPTORS ||
+           (stub < MAX_PID && plugin < MAX_PID && (uint8_t)stub == (uint8_t)plugin);
 }
 
 static bool frames_agree(size_t index)
@@ -99,7 +116,8 @@ static bool frames_agree(size_t index)
         unsigned number = __builtin_ctzll(left);
         uint64_t value = plugin->registers.value[number];
 
-        if (value != stub->registers.value[number] && value == again->registers.value[number])
+        if (value != stub->registers.value[number] && value == again->registers.value[number] &&
+            !can_be_chance(stub->registers.value[number], value))
             return false;
     }
     return true;
@@ -120,31 +138,49 @@ static void print_if_uneven(G_GNUC_UNUSED gpointer pc, gpointer data, G_GNUC_UNU
     const struct visits *visits = data;
     int capture = visits->count[STUB] ? STUB : PLUGIN;
 
-    if (is_uneven(visits))
+    if (is_left_out(visits) && !visits->is_interrupted)
         printf("uneven %d %" PRIu64 "\n", capture, visits->first[capture]);
+}
+
+static void count_visits(int capture, const char *path)
+{
+    for (open_truth(&truths[capture], path); advance(&truths[capture], false);) {
+        struct visits *visits = visits_of(&truths[capture].stack);
+
+        if (visits->count[capture]++ == 0)
+            visits->first[capture] = truths[capture].read - 2;
+    }
+}
+
+static bool find_among_stubs(void)
+{
+    while (advance(&truths[STUB], true))
+        if (stacks_agree())
+            return true;
+    return false;
+}
+
+static bool compare(const char *stub, char **plugins, bool has_all)
+{
+    open_truth(&truths[STUB], stub);
+    open_truth(&truths[PLUGIN], plugins[0]);
+    open_truth(&truths[AGAIN], plugins[1]);
+    while (advance(&truths[PLUGIN], true) && advance(&truths[AGAIN], true)) {
+        if (has_all ? advance(&truths[STUB], true) && stacks_agree()
+                    : truths[PLUGIN].stack.count == 0 || find_among_stubs())
+            continue;
+        fprintf(stderr, "sample %" PRIu64 " of %s is not the stub's\n", truths[PLUGIN].read - 2, plugins[0]);
+        return false;
+    }
+    return true;
 }
 
 int main(int argc, char **argv)
 {
-    g_assert(argc == CAPTURES + 1);
+    g_assert(argc == 6);
     visits_by_pc = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (int i = STUB; i <= PLUGIN; i++) {
-        for (open_truth(&truths[i], argv[i + 1]); advance(&truths[i], false);) {
-            struct visits *visits = visits_of(&truths[i].stack);
-
-            if (visits->count[i]++ == 0)
-                visits->first[i] = truths[i].read - 2;
-        }
-    }
+    count_visits(STUB, argv[1]);
+    count_visits(PLUGIN, argv[2]);
     g_hash_table_foreach(visits_by_pc, print_if_uneven, NULL);
-    for (int i = 0; i < CAPTURES; i++)
-        open_truth(&truths[i], argv[i + 1]);
-    while (advance(&truths[STUB], true)) {
-        if (!advance(&truths[PLUGIN], true) || !advance(&truths[AGAIN], true) || !stacks_agree()) {
-            fprintf(stderr, "the stub's sample %" PRIu64 " differs from the plugin's sample %" PRIu64 "\n",
-                    truths[STUB].read - 2, truths[PLUGIN].read - 2);
-            return 1;
-        }
-    }
-    return 0;
+    return !compare(argv[1], argv + 2, true) || !compare(argv[1], argv + 4, false);
 }

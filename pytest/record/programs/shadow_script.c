@@ -139,7 +139,7 @@ int main(int count, char **arguments)
     arch.mode_bits = g_strcmp0(arguments[2], "thumb") == 0;
 
     struct shadows *shadows = shadows_create(
-        &(struct process_view){&arch, read_memory, function_start, has_code_at, module_at, NULL});
+        &(struct process_view){&arch, read_memory, function_start, has_code_at, module_at, NULL, NULL});
     g_autoptr(GPtrArray) samples = g_ptr_array_new_with_free_func(g_free);
     char line[1024];
 
