@@ -1,4 +1,6 @@
-/* Runs a program one instruction at a time, and writes a capture of it. docs/recording.md has the rules. */
+/*
+ * Follows a program instruction by instruction, and writes a capture of it. docs/recording.md has the rules.
+ */
 #ifndef UNWINDIFF_HARNESS_RECORD_RECORD_H
 #define UNWINDIFF_HARNESS_RECORD_RECORD_H
 

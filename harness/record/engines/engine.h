@@ -1,6 +1,7 @@
 /*
- * An engine runs a program and reports its events. Between calls, the thread of the last event, which is the
- * current one, stands still while the others run. Addresses and signal numbers are the program's own.
+ * An engine runs a program and reports its events. The thread of the last event is the current one. Between
+ * calls it stands still while the others run, unless the engine runs ahead and has not paused it. Addresses
+ * and signal numbers are the program's own.
  *
  * An operation fails only for a fault of the set-up. A program that ends or blocks says so in `state`.
  */

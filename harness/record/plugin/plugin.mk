@@ -6,7 +6,7 @@ PLUGIN_SOURCES := $(wildcard harness/record/plugin/*.c) $(filter %/arch.c %/exec
 
 PLUGIN_HEADERS := $(wildcard harness/record/plugin/*.h harness/record/events/*.h arch/*.h arch/*/*.h arch/*/registers.def)
 LINK_PLUGIN = $(call quiet,CC) mkdir -p $(@D) && \
-	$(CC) $(PROJECT_CPPFLAGS) $(HARNESS_CPPFLAGS) $(filter-out -fsanitize=%,$(PROJECT_CFLAGS)) -O2 -g -flto -fPIC \
+	$(CC) $(PROJECT_CPPFLAGS) $(HARNESS_CPPFLAGS) $(filter-out -fsanitize=%,$(PROJECT_CFLAGS)) -O2 -g -fPIC \
 	-fvisibility=hidden -shared -o $@ $(filter %.c,$^) $(shell pkg-config --libs glib-2.0)
 
 $(QEMU_PLUGIN): $(PLUGIN_SOURCES) $(PLUGIN_HEADERS) | $(ARCH_LIST)
