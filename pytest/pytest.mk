@@ -69,3 +69,4 @@ propose-expectations: all
 		--propose $(BUILD)/proposed-expectations.json $(RESULTS)
 
 $(BUILD)/lint/targets/%.tidy: TIDY_FLAGS += -Itargets/support
+$(call tidy_stamps,pytest/promises/program.c): TIDY_FLAGS = -DRETURN_COLUMN='"rip"'

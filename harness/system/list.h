@@ -25,9 +25,10 @@ static inline void *list_add(GPtrArray **list, void *item, GDestroyNotify destro
 }
 
 /* Declares `type *item`. No item may be NULL, and the body may not `break`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define list_foreach(type, item, list)                                             \
     for (guint item##_index = 0; item##_index < list_length(list); item##_index++) \
-        for (type *item = list_at(list, item##_index); item;                       \
-             item = NULL) /* NOLINT(bugprone-macro-parentheses) */
+        for (type *item = list_at(list, item##_index); item; item = NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

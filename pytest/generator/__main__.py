@@ -39,7 +39,9 @@ def main() -> int:
         seed, name = work
         folder = arguments.folder / f"{name}-{seed}"
         try:
-            trial = run_trial(MACHINES[name], seed, arguments.unwinder or ["builtin"], folder, arguments.engine)
+            trial = run_trial(
+                MACHINES[name], seed, arguments.unwinder or ["builtin"], folder, arguments.engine
+            )
         except Exception as error:
             raise SystemExit(f"seed {seed}, {name}: {error}") from error
         failures = trial.cfi_failures() + [

@@ -119,8 +119,8 @@ def test_the_man_page_has_every_command_and_option(prefix, home):
         (["doc"], ["doctor"]),
         (["record", "--max-s"], ["--max-samples"]),
         (["check", "-u", "libd"], ["libdw"]),
-        (["record", "--engine", ""], ["qemu", "ptrace"]),
-        (["record", "--engine", "=", "p"], ["ptrace"]),
+        (["record", "--engine", ""], ["qemu", "plugin", "ptrace"]),
+        (["record", "--engine", "=", "pt"], ["ptrace"]),
         (["record", "--", "./program", "--max-s"], []),
     ],
 )

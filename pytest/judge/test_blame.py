@@ -114,7 +114,7 @@ def test_gdbs_frames_do_not_vouch_for_the_cfi(tmp_path):
         "int main(void) { while (n < 10000) n++; caller(); return 0; }\n"
     )
     program = ARCHITECTURES["x86_64"].compile(source, tmp_path / "far")
-    unwindiff("record", "-o", tmp_path / "capture", "--from", "callback", "--", program)
+    unwindiff("record", "-o", tmp_path / "capture", "--engine", "qemu", "--from", "callback", "--", program)
     cfi = cfi_of(tmp_path / "capture", "--only", "far:caller", status=1)
     assert (cfi["samples_checked"], cfi["samples_not_checked"]) == (0, {"gdb-frames": cfi["samples"]})
     assert check("-u", "builtin", tmp_path / "capture")["builtin"]["outcomes"] == {"unjudged": cfi["samples"]}

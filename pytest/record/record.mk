@@ -15,7 +15,8 @@ bench-record: all $(BARE_STEPS)
 
 BARE_PLUGIN := $(BUILD)/test-programs/record/bare-plugin.so
 
-$(BARE_PLUGIN): pytest/record/programs/bare_follower.c $(filter-out %/follower.c,$(PLUGIN_SOURCES)) $(PLUGIN_HEADERS) | $(ARCH_LIST)
+$(BARE_PLUGIN): pytest/record/programs/bare_follower.c $(filter-out %/follower.c,$(PLUGIN_SOURCES)) \
+		$(PLUGIN_HEADERS) | $(ARCH_LIST)
 	$(LINK_PLUGIN)
 
 .PHONY: bench-plugin

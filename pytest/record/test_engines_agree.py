@@ -1,8 +1,8 @@
 """
 On every target, the plugin and QEMU's stub give the same true stacks and registers. They may differ only
 
-- in values that differ between any two runs, such as a pid, and in the numbers of the descriptors that a program
-  opens, since the stub has taken some;
+- in values that differ between any two runs, such as a pid, and in the numbers of the descriptors that a
+  program opens, since the stub has taken some;
 - in the sample just before a signal is delivered, since QEMU tells a plugin nothing at the interrupted pc;
 - in the samples within a loop around a load-exclusive, which the stub cannot step as it really runs.
 """

@@ -132,7 +132,7 @@ static enum presence look_at_samples(const struct regression_search *wanted, con
         covered += count;
         cover = count > 0 && !cover ? regression : cover;
     }
-    if (covered >= wanted->followed->finding.count)
+    if (cover && covered >= wanted->followed->finding.count)
         return hidden_by(cover, error);
     return REGRESSION_ABSENT;
 }

@@ -70,7 +70,8 @@ struct channel {
     _Atomic uint32_t is_in_exec, forks_taken;
     CACHE_LINE _Atomic uint32_t written;
     /*
-     * The harness seldom looks at these. A thread that is killed leaves records that are not yet `written`.
+     * `drafted` is the end of the last record, and `written` that of the last batch. The harness polls only
+     * `written`.
      */
     CACHE_LINE _Atomic uint32_t drafted;
     _Atomic uint64_t instructions;
@@ -79,7 +80,7 @@ struct channel {
     CACHE_LINE uint8_t bytes[CHANNEL_BYTES + MAX_RECORD_BYTES];
 };
 
-struct shared_area {
+struct shared_area { /* NOLINT(clang-analyzer-optin.performance.Padding): it keeps cache lines apart */
     /* Set before QEMU starts. */
     uint32_t arch_index;
     uint32_t sampling;      /* of a new thread */

@@ -20,7 +20,7 @@ struct site {
 };
 
 void follower_init(struct shared_area *shared);
-/* Called in a guest thread, before it runs the struct site. */
-void follower_arrive(unsigned cpu, void *site);
+/* Called in a guest thread, before it runs an instruction. `data` is its struct site. */
+void follower_arrive(unsigned cpu, void *data);
 
 #endif

@@ -23,9 +23,9 @@ struct saved_slot {
 };
 
 struct activation {
-    unsigned references;
     struct activation *caller; /* NULL at the outer end of what is known */
     size_t depth;
+    unsigned references;
     bool is_root;      /* there is no caller, not just no known one */
     bool has_returned; /* a chain that still leads here is stale */
 
@@ -45,10 +45,10 @@ struct activation {
     bool has_risen;           /* SP is in its caller's frame */
     bool has_ever_risen;      /* so it may have moved its frame, and SP no longer tells where that ends */
     bool has_left_stack;      /* SP is outside this function's frame, as far as values can tell */
-    uint64_t home_sp;         /* SP before that */
     bool is_on_first_stack;   /* when it began */
+    bool has_begun_to_switch; /* if it ends in a switch, then it is known when that began */
+    uint64_t home_sp;         /* SP before it left the stack */
     uint64_t doubt_from;      /* the first moment that is in doubt if this function ends in a switch */
-    bool has_begun_to_switch; /* if it does, then it is known when it began */
     GSList *resume_points;    /* those that it has made */
 };
 
