@@ -95,16 +95,6 @@ const struct arch_register *arch_register_by_role(const struct arch *arch, enum 
     return NULL;
 }
 
-unsigned arch_pc(const struct arch *arch)
-{
-    return arch_register_by_role(arch, ROLE_PROGRAM_COUNTER)->number;
-}
-
-unsigned arch_sp(const struct arch *arch)
-{
-    return arch_register_by_role(arch, ROLE_STACK_POINTER)->number;
-}
-
 uint64_t arch_all_registers(const struct arch *arch)
 {
     uint64_t set = 0;

@@ -62,6 +62,7 @@ struct arch {
     bool signs_return_addresses; /* a saved return address may carry an authentication code */
     const struct arch_register *registers;
     size_t register_count;
+    unsigned pc, sp; /* our own numbers of these two */
     const struct arch_extra *extras;
     size_t extra_count;
 };
@@ -87,10 +88,17 @@ const struct arch *arch_of_host(void);
 const struct arch_register *arch_register_by_name(const struct arch *arch, const char *name);
 const struct arch_register *arch_register_by_role(const struct arch *arch, enum register_role role);
 
-/* Our own numbers. These search the table, so a hot loop keeps the answers. */
-unsigned arch_pc(const struct arch *arch);
-unsigned arch_sp(const struct arch *arch);
-/* Sets of them, as in struct registers. */
+static inline unsigned arch_pc(const struct arch *arch)
+{
+    return arch->pc;
+}
+
+static inline unsigned arch_sp(const struct arch *arch)
+{
+    return arch->sp;
+}
+
+/* Sets, as in struct registers. These search the table, so a hot loop keeps the answers. */
 uint64_t arch_all_registers(const struct arch *arch);
 uint64_t arch_callee_saved(const struct arch *arch);
 

@@ -5,6 +5,7 @@
 
 #define NO_SUCH_REGISTER UINT32_MAX
 #define DESCRIPTION_HAS_FAST_PATH 1u
+#define DESCRIPTION_TAKES_REQUESTS_AHEAD 2u
 #define FRAME_HAS_SP 1u
 
 static void put_bytes(struct outbox *outbox, const void *bytes, size_t size)
@@ -121,7 +122,8 @@ void protocol_put_description(struct outbox *outbox, const struct unwinder_descr
     size_t body = begin_message(outbox, MESSAGE_HELLO);
 
     put_u32(outbox, PROTOCOL_VERSION);
-    put_u32(outbox, description->has_fast_path ? DESCRIPTION_HAS_FAST_PATH : 0);
+    put_u32(outbox,
+            DESCRIPTION_TAKES_REQUESTS_AHEAD | (description->has_fast_path ? DESCRIPTION_HAS_FAST_PATH : 0));
     put_string(outbox, description->name);
     put_string(outbox, description->version);
     put_string(outbox, description->api);
@@ -129,11 +131,16 @@ void protocol_put_description(struct outbox *outbox, const struct unwinder_descr
     end_message(outbox, body);
 }
 
-void protocol_get_description(struct cursor *body, struct unwinder_description *description)
+void protocol_get_description(struct cursor *body, struct unwinder_description *description,
+                              bool *takes_requests_ahead)
 {
     if (cursor_u32(body) != PROTOCOL_VERSION)
         cursor_fail(body, "it speaks a version of the protocol that this unwindiff does not");
-    description->has_fast_path = cursor_u32(body) & DESCRIPTION_HAS_FAST_PATH;
+
+    uint32_t flags = cursor_u32(body);
+
+    *takes_requests_ahead = flags & DESCRIPTION_TAKES_REQUESTS_AHEAD;
+    description->has_fast_path = flags & DESCRIPTION_HAS_FAST_PATH;
     description->name = cursor_string(body);
     description->version = cursor_string(body);
     description->api = cursor_string(body);

@@ -46,7 +46,8 @@ void protocol_put_hello(struct outbox *outbox, const struct arch *arch);
 const char *protocol_get_hello(struct cursor *body);
 
 void protocol_put_description(struct outbox *outbox, const struct unwinder_description *description);
-void protocol_get_description(struct cursor *body, struct unwinder_description *description);
+void protocol_get_description(struct cursor *body, struct unwinder_description *description,
+                              bool *takes_requests_ahead);
 
 /* MESSAGE_PREPARE, MESSAGE_FLUSH or MESSAGE_FINISH. */
 void protocol_put_space(struct outbox *outbox, enum message_type type, uint32_t space);

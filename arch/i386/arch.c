@@ -14,6 +14,5 @@ const struct arch arch_i386 = {
     .return_address_column = 8,
     .default_row = {.cfa_from_sp = 4},
     .red_zone = 0,
-    .registers = registers,
-    .register_count = sizeof registers / sizeof registers[0],
+    REGISTER_FIELDS,
 };

@@ -13,6 +13,5 @@ const struct arch arch_riscv64 = {
     .elf_machine = EM_RISCV,
     .word_size = 8,
     .return_address_column = 1,
-    .registers = registers,
-    .register_count = sizeof registers / sizeof registers[0],
+    REGISTER_FIELDS,
 };

@@ -14,6 +14,5 @@ const struct arch arch_x86_64 = {
     .return_address_column = 16,
     .default_row = {.cfa_from_sp = 8},
     .red_zone = 128,
-    .registers = registers,
-    .register_count = sizeof registers / sizeof registers[0],
+    REGISTER_FIELDS,
 };

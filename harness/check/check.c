@@ -9,6 +9,9 @@
 #include "harness/system/message.h"
 #include "harness/system/text.h"
 
+/* With perf's usual stack size, this many fit an adapter's pipe twice: for its full and its fast path. */
+#define SAMPLES_AHEAD 56
+
 /* The work on one input. */
 struct input_check {
     const struct check_options *options;
@@ -89,12 +92,18 @@ static bool judge_samples(struct input_check *check, GError **error)
     const char *path = input_path(check->input);
     const struct sample *sample;
 
+    if (!check->options->samples)
+        input_read_ahead(check->input, SAMPLES_AHEAD);
     while (input_next(check->input, &sample, error)) {
         if (!sample)
             return check->judged || fail(error, "%s has no sample that can be unwound", path);
         if (check->options->samples && !ranges_contain(check->options->samples, sample->index))
             continue;
         if (sample->arch) {
+            size_t count;
+            const struct sample *const *upcoming = input_upcoming(check->input, &count);
+
+            checker_anticipate(check->checker, upcoming, count);
             if (!checker_judge(check->checker, sample, error))
                 return false;
             count_verdicts(check);

@@ -225,6 +225,15 @@ static bool ask_reference(struct checker *checker, GError **error)
     return checker->reference;
 }
 
+void checker_anticipate(struct checker *checker, const struct sample *const *samples, size_t count)
+{
+    /* GDB's stored answers have gaps, at which nobody is asked. */
+    if (checker->reference_is_stored && !checker->reference_is_true && !checker->options.always_ask)
+        return;
+    for (guint i = 0; i < checker->subjects->len; i++)
+        subject_anticipate(((struct checked_subject *)checker->subjects->pdata[i])->subject, samples, count);
+}
+
 bool checker_judge(struct checker *checker, const struct sample *sample, GError **error)
 {
     checker->sample = sample;
@@ -242,9 +251,8 @@ bool checker_judge(struct checker *checker, const struct sample *sample, GError 
         return false;
     for (guint i = 0; i < checker->subjects->len; i++) {
         struct checked_subject *checked = checker->subjects->pdata[i];
-        bool can_differ = checked->traits->description.has_fast_path &&
-                          checked->answer->status == STACK_ANSWERED &&
-                          checker->reference->status == STACK_ANSWERED;
+        bool can_differ =
+            checked->traits->description.has_fast_path && checked->answer->status == STACK_ANSWERED;
 
         pc_history_add(checked->pc_history, checker->reference);
         judge_answer(checker, checked);

@@ -66,6 +66,8 @@ void checker_close(struct checker *checker);
 typedef struct checker checker_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(checker_t, checker_close)
 
+/* Optional. The caller promises to judge these samples next, so that the unwinders can work ahead. */
+void checker_anticipate(struct checker *checker, const struct sample *const *samples, size_t count);
 /* The sample must have an architecture. */
 bool checker_judge(struct checker *checker, const struct sample *sample, GError **error);
 /* Fails if a walk needed the strict unwinder since the last call, and could not ask it. */

@@ -1,7 +1,6 @@
 #include "harness/system/interrupt.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -58,13 +57,11 @@ void interrupt_pass_on(void)
     }
 }
 
-enum wait_result wait_for(int descriptor, short events, gint64 deadline, GError **error)
+enum wait_result wait_for_any(struct pollfd *requests, size_t count, gint64 deadline, GError **error)
 {
-    struct pollfd request = {.fd = descriptor, .events = events};
-
     while (interrupt_check(error)) {
         gint64 left_ms = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
-        int ready = poll(&request, 1, CLAMP(left_ms + 1, 0, POLL_SLICE_MS));
+        int ready = poll(requests, count, CLAMP(left_ms + 1, 0, POLL_SLICE_MS));
 
         if (ready > 0)
             return WAIT_READY;
@@ -76,4 +73,9 @@ enum wait_result wait_for(int descriptor, short events, gint64 deadline, GError 
             return WAIT_TIMED_OUT;
     }
     return WAIT_FAILED;
+}
+
+enum wait_result wait_for(int descriptor, short events, gint64 deadline, GError **error)
+{
+    return wait_for_any(&(struct pollfd){.fd = descriptor, .events = events}, 1, deadline, error);
 }

@@ -6,6 +6,7 @@
 #define UNWINDIFF_HARNESS_SYSTEM_INTERRUPT_H
 
 #include <glib.h>
+#include <poll.h>
 #include <stdbool.h>
 
 /* Also turns SIGPIPE and SIGXFSZ into failed writes, and SIGBUS into a message. */
@@ -23,5 +24,6 @@ enum wait_result {
 
 /* Waits for poll() events until `deadline` on g_get_monotonic_time()'s clock. */
 enum wait_result wait_for(int descriptor, short events, gint64 deadline, GError **error);
+enum wait_result wait_for_any(struct pollfd *requests, size_t count, gint64 deadline, GError **error);
 
 #endif

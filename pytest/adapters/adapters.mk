@@ -7,3 +7,8 @@ $(FAULTY_ADAPTER): $(call objects,pytest/adapters/faulty.c) $(BUILTIN_LIBRARY) $
 
 .PHONY: test-programs
 test-programs: $(FAULTY_ADAPTER)
+
+.PHONY: bench-check
+BENCHES += bench-check
+bench-check: all
+	@UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m adapters.bench_check

@@ -7,6 +7,7 @@ whose pc is 0xbad, or at the hello, misbehaves as ADAPTER_DEED says.
 import io
 import json
 import os
+import select
 import signal
 import struct
 import sys
@@ -14,6 +15,7 @@ from typing import Any
 
 NAMES = {1: "hello", 2: "prepare", 3: "module", 4: "flush", 5: "unwind", 6: "finish"}
 DEED = os.environ.get("ADAPTER_DEED", "")
+FLAGS = int(os.environ.get("ADAPTER_FLAGS", "0"))
 
 
 def take(body: io.BytesIO, layout: str) -> list[int]:
@@ -59,7 +61,9 @@ def answer_hello() -> bytes:
         sys.exit(3)
     version = 99 if DEED == "hello-version" else 1
     unsupported = b"no port yet" if DEED == "unsupported" else b""
-    return message(1, struct.pack("<II", version, 0) + b"scripted\0v\x1b[31m\0api\0" + unsupported + b"\0")
+    return message(
+        1, struct.pack("<II", version, FLAGS) + b"scripted\0v\x1b[31m\0api\0" + unsupported + b"\0"
+    )
 
 
 def answer_sample(serial: int, pc: int) -> bytes:
@@ -84,12 +88,21 @@ def answer_sample(serial: int, pc: int) -> bytes:
     }[DEED]
 
 
+def read(size: int) -> bytes:
+    """Without a buffer, so that the pipe shows what else has been sent."""
+    data = b""
+    while len(data) < size and (more := os.read(0, size - len(data))):
+        data += more
+    return data
+
+
 def main() -> None:
     with open(os.environ.get("ADAPTER_LOG", os.devnull), "a", buffering=1) as log:
-        while header := sys.stdin.buffer.read(8):
+        while header := read(8):
             kind, size = struct.unpack("<II", header)
-            body = io.BytesIO(sys.stdin.buffer.read(size))
+            body = io.BytesIO(read(size))
             fields = parse(NAMES[kind], body)
+            fields["more_waits"] = bool(select.select([0], [], [], 0)[0])
             print(json.dumps({"type": NAMES[kind], "left": len(body.read()), **fields}), file=log)
             if NAMES[kind] == "hello":
                 pc_number = fields["numbers"][2]

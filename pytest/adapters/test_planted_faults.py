@@ -45,15 +45,17 @@ def test_claiming_root_at_the_end_of_the_dump_is_a_guess(record, arch, tmp_path)
 
 
 @pytest.mark.parametrize("fault, outcome", [("abort", "crash"), ("hang", "timeout")])
-def test_an_abort_or_a_hang_costs_one_sample(record, arch, tmp_path, monkeypatch, fault, outcome):
+@pytest.mark.parametrize("index", [1, 2])
+def test_an_abort_or_a_hang_costs_one_sample(record, arch, tmp_path, monkeypatch, fault, outcome, index):
+    """Sample 1 is the first that the adapter is sent ahead of time, together with those after it."""
     capture = record(arch)
-    monkeypatch.setenv("FAULT_PC", unwind(capture, "execution")[1]["frames"][0]["pc"])
+    monkeypatch.setenv("FAULT_PC", unwind(capture, "execution")[index]["frames"][0]["pc"])
     monkeypatch.setenv("UNWINDIFF_ADAPTER_TIMEOUT_MS", "1000")
     run = check("-u", faulty_adapter(tmp_path, fault), capture, status=1)[fault]
     # The later samples are right only if the new process was told of the modules again.
     assert run["outcomes"] == {"correct": run["samples"] - 1, outcome: 1}
     assert verdicts(run) == {(outcome, "unwinder")}
-    assert run["findings"][0]["first_sample"] == 1
+    assert run["findings"][0]["first_sample"] == index
 
 
 def test_a_librarys_use_of_stdin_and_stdout_stays_out_of_the_protocol(record, arch, tmp_path):

@@ -170,3 +170,36 @@ def test_a_folder_serves_only_the_architectures_that_it_has(record, tmp_path):
     assert {line["stop"] for line in unwind(record("aarch64"), tmp_path)} == {"done"}
     run = check("-u", tmp_path, record("x86_64"), status=1)["scripted"]
     assert run["unsupported"] == f"{tmp_path} has no adapter named x86_64"
+
+
+@pytest.mark.parametrize("flags", [0, 2])
+def test_requests_are_sent_ahead_only_to_an_adapter_that_takes_them(tmp_path, monkeypatch, flags):
+    monkeypatch.setenv("ADAPTER_LOG", str(tmp_path / "log"))
+    monkeypatch.setenv("ADAPTER_FLAGS", str(flags))
+    check("-u", SCRIPTED, "--ask-gdb", "none", samples_at(tmp_path, *range(1, 200)))
+    logged = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
+    samples = [request for request in logged if request["type"] == "unwind"]
+    assert [request["registers"]["16"] for request in samples] == list(range(1, 200))
+    assert any(request["more_waits"] for request in samples) == bool(flags)
+
+
+@pytest.mark.parametrize("deed", ["exit", "text", "stale", "bad-kind"])
+def test_a_failure_amid_requests_sent_ahead_falls_on_its_own_sample(tmp_path, monkeypatch, deed):
+    monkeypatch.setenv("ADAPTER_DEED", deed)
+    monkeypatch.setenv("ADAPTER_FLAGS", "2")
+    pcs = [BAD_PC if index in (20, 21, 70, 149) else 1 for index in range(150)]
+    run = check("-u", SCRIPTED, "--ask-gdb", "none", samples_at(tmp_path, *pcs))["scripted"]
+    assert [(each["outcome"], each["ranges"]) for each in run["findings"]] == [("crash", "20-21,70,149")]
+
+
+def test_no_request_is_sent_ahead_past_a_change_of_mappings(tmp_path, monkeypatch):
+    monkeypatch.setenv("ADAPTER_LOG", str(tmp_path / "log"))
+    monkeypatch.setenv("ADAPTER_FLAGS", "2")
+    records = []
+    for time, name in enumerate("abc"):
+        records.append(EVENT.mapping(10 * time + 1, 0x10000, 0x1000, f"/absent/{name}"))
+        records += [EVENT.sample(10 * time + later) for later in (2, 3, 4)]
+    check("-u", SCRIPTED, "--ask-gdb", "none", Recording(records).save(tmp_path))
+    logged = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
+    steps = [each["names"][0][-1] if "names" in each else "." * (each["type"] == "unwind") for each in logged]
+    assert "".join(steps) == "a...b...c..."

@@ -3,13 +3,16 @@
 #include "harness/check/judge/place.h"
 #include "harness/tables/fde.h"
 
+#define RECENT_PCS 4093
+
 struct pc_history {
     GHashTable *exact, *returned_to; /* sets of pcs */
+    uint64_t recent[RECENT_PCS]; /* some of `returned_to`, since most callers were in the last stack too */
 };
 
 struct pc_history *pc_history_create(void)
 {
-    struct pc_history *pc_history = g_new(struct pc_history, 1);
+    struct pc_history *pc_history = g_new0(struct pc_history, 1);
 
     pc_history->exact = g_hash_table_new(NULL, NULL);
     pc_history->returned_to = g_hash_table_new(NULL, NULL);
@@ -27,9 +30,14 @@ void pc_history_add(struct pc_history *pc_history, const struct stack *stack)
 {
     for (size_t i = 0; i < stack->count; i++) {
         const struct frame *frame = &stack->frames[i];
+        uint64_t *recent = &pc_history->recent[frame->pc % RECENT_PCS];
 
-        g_hash_table_add(frame->kind == FRAME_INTERRUPTED ? pc_history->exact : pc_history->returned_to,
-                         GSIZE_TO_POINTER(frame->pc));
+        if (frame->kind == FRAME_INTERRUPTED) {
+            g_hash_table_add(pc_history->exact, GSIZE_TO_POINTER(frame->pc));
+        } else if (*recent != frame->pc || !frame->pc) {
+            g_hash_table_add(pc_history->returned_to, GSIZE_TO_POINTER(frame->pc));
+            *recent = frame->pc;
+        }
     }
 }
 

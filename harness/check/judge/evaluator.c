@@ -222,6 +222,8 @@ struct value evaluate(const struct evaluation *evaluation, const struct rule *ru
     struct machine machine;
     size_t next = 0;
 
+    if (!rule->operation_count && rule->base == BASE_CFA && !evaluation->cfa.lost)
+        return held(arch_word(evaluation->arch, evaluation->cfa.bits + rule->offset));
     machine.evaluation = evaluation;
     machine.fault = held(0);
     machine.depth = 0;

@@ -6,13 +6,14 @@
 
 #include "harness/results/verdict.h"
 
+/* It fits two registers, which makes a walk much quicker. */
 struct value {
     uint64_t bits;
-    enum cause lost;   /* CAUSE_NONE while it is held */
-    uint32_t lost_at;  /* the frame whose step to its caller first lost it */
-    bool is_undefined; /* lost because the CFI says that it cannot be had */
-    bool is_scratch;   /* lost because a row counts on a register that no callee has to preserve */
-    bool is_unseen;    /* from memory that the sample lacks, or that anything may overwrite */
+    uint32_t lost_at;    /* the frame whose step to its caller first lost it */
+    enum cause lost : 8; /* CAUSE_NONE while it is held */
+    bool is_undefined;   /* lost because the CFI says that it cannot be had */
+    bool is_scratch;     /* lost because a row counts on a register that no callee has to preserve */
+    bool is_unseen;      /* from memory that the sample lacks, or that anything may overwrite */
 };
 
 static inline struct value held(uint64_t bits)

@@ -31,7 +31,8 @@ struct port {
     struct subject_traits traits; /* its name is NULL until the port is described */
     struct adapter_process process;
     struct space_table spaces;
-    bool is_asked;      /* a reply is due */
+    bool takes_requests_ahead;
+    uint64_t last_index_asked;
     bool has_met_limit; /* its last failure was, or may have been, the machine's */
     uint32_t serial;
     unsigned timeouts;
@@ -104,13 +105,14 @@ static bool start(struct adapter_subject *self, struct port *port, const struct 
     if (!adapter_process_start(&port->process, port->path, error))
         return false;
     protocol_put_hello(&port->process.outbox, arch);
+    port->process.replies_due++;
 
     enum exchange result = adapter_process_exchange(&port->process, MESSAGE_HELLO, timeout_ms, &body, error);
 
     if (result == EXCHANGE_FAILED)
         return false;
     if (result == EXCHANGE_REPLIED)
-        protocol_get_description(&body, &said);
+        protocol_get_description(&body, &said, &port->takes_requests_ahead);
     if (result != EXCHANGE_REPLIED || !cursor_ok(&body)) {
         g_autofree char *deed = stop_after_failure(port, result, &body, timeout_ms);
 
@@ -177,6 +179,32 @@ static uint32_t put_address_space(struct port *port, const struct address_space 
     return update.slot;
 }
 
+static void put_question(struct port *port, const struct sample *sample, unsigned flags)
+{
+    uint32_t space = put_address_space(port, sample->space);
+
+    protocol_put_unwind(&port->process.outbox, space, ++port->serial, flags, &sample->snapshot);
+    port->process.replies_due++;
+    port->last_index_asked = sample->index;
+}
+
+/* Waits until half of the samples are new, so that the adapter is woken seldom and never runs dry. */
+static void anticipate(struct subject *subject, const struct sample *const *samples, size_t count)
+{
+    struct port *port = &((struct adapter_subject *)subject)->ports[arch_index(samples[0]->arch)];
+    size_t first = port->process.replies_due ? port->last_index_asked + 1 - samples[0]->index : 0;
+
+    if (!port->takes_requests_ahead || !port->process.child.pid || port->process.outbox.size ||
+        first > count / 2)
+        return;
+    for (size_t i = first; i < count && samples[i]->arch == samples[0]->arch; i++) {
+        put_question(port, samples[i], UNWIND_REGISTERS);
+        if (port->traits.description.has_fast_path)
+            put_question(port, samples[i], 0);
+    }
+    adapter_process_offer(&port->process);
+}
+
 static bool submit(struct subject *subject, const struct sample *sample, unsigned flags, GError **error)
 {
     struct adapter_subject *self = (struct adapter_subject *)subject;
@@ -184,18 +212,15 @@ static bool submit(struct subject *subject, const struct sample *sample, unsigne
 
     if (!port)
         return false;
-    if (port->traits.description.unsupported || sample->index < port->first_index_after_pause)
+    if (port->process.replies_due || port->traits.description.unsupported ||
+        sample->index < port->first_index_after_pause)
         return true;
     if (!port->process.child.pid && !start(self, port, sample->arch, error))
         return false;
     if (port->traits.description.unsupported)
         return fail(error, "%s stopped supporting %s when it was restarted", port->path, sample->arch->name);
-
-    uint32_t space = put_address_space(port, sample->space);
-
-    protocol_put_unwind(&port->process.outbox, space, ++port->serial, flags, &sample->snapshot);
+    put_question(port, sample, flags);
     adapter_process_offer(&port->process);
-    port->is_asked = true;
     return true;
 }
 
@@ -233,14 +258,13 @@ static bool receive(struct adapter_subject *self, struct port *port, const struc
 
     if (result == EXCHANGE_FAILED)
         return false;
-    port->is_asked = false;
-    if (adapter_process_is_out_of_descriptors(&port->process))
+    if (port->process.is_out_of_descriptors)
         return fail(error,
                     "%s cannot be judged at sample %" PRIu64 ": the adapter ran out of file descriptors; "
                     "raise the limit with ulimit -n",
                     self->subject.name, sample->index);
     if (result == EXCHANGE_REPLIED)
-        protocol_get_stack(&body, port->serial, &self->stack);
+        protocol_get_stack(&body, port->serial - port->process.replies_due, &self->stack);
     if (result != EXCHANGE_REPLIED || !cursor_ok(&body)) {
         note_failure(self, port, sample, result, &body);
         return !port->has_met_limit || fail(error, "%s cannot be judged at sample %" PRIu64 ": %s",
@@ -258,7 +282,7 @@ static const struct stack *collect(struct subject *subject, const struct sample 
     struct adapter_subject *self = (struct adapter_subject *)subject;
     struct port *port = &self->ports[arch_index(sample->arch)];
 
-    if (port->is_asked)
+    if (port->process.replies_due)
         return receive(self, port, sample, error) ? &self->stack : NULL;
     if (port->traits.description.unsupported)
         answer_without_frames(self, STACK_UNSUPPORTED, port->traits.description.unsupported);
@@ -274,7 +298,7 @@ static void destroy(struct subject *subject)
     for (size_t i = 0; i < arch_count(); i++) {
         struct port *port = &self->ports[i];
 
-        adapter_process_stop(&port->process, port->is_asked ? 0 : EXIT_GRACE_MS);
+        adapter_process_stop(&port->process, port->process.replies_due ? 0 : EXIT_GRACE_MS);
         g_free(port->path);
     }
     g_string_chunk_free(self->strings);
@@ -331,8 +355,11 @@ static bool learn_name(struct adapter_subject *self, GError **error)
 
 struct subject *adapter_subject_open(const char *spec, unsigned flags, GError **error)
 {
-    static const struct subject_operations operations = {
-        .describe = describe, .submit = submit, .collect = collect, .destroy = destroy};
+    static const struct subject_operations operations = {.describe = describe,
+                                                         .anticipate = anticipate,
+                                                         .submit = submit,
+                                                         .collect = collect,
+                                                         .destroy = destroy};
 
     if ((flags & SUBJECT_MAY_BE_LINKED) && strcmp(spec, "builtin") == 0)
         return linked_subject_open(&builtin_unwinder);

@@ -13,7 +13,9 @@
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 
-#define READ_SIZE 16384
+#define READ_SIZE 65536
+/* The most that Linux allows without privileges. A smaller pipe only costs time. */
+#define PIPE_SIZE (1 << 20)
 /* More than 4,096 frames with every register. */
 #define MAX_REPLY_SIZE (4u << 20)
 
@@ -75,7 +77,7 @@ static uint64_t descriptor_limit_of(pid_t pid)
 }
 
 /* The kernel gives out the lowest free descriptor, so the highest is open only once all have been. */
-bool adapter_process_is_out_of_descriptors(const struct adapter_process *process)
+static bool is_out_of_descriptors(const struct adapter_process *process)
 {
     char path[64];
     struct stat status;
@@ -99,7 +101,9 @@ bool adapter_process_start(struct adapter_process *process, const char *path, GE
         return false;
     process->descriptor_limit = descriptor_limit_of(process->child.pid);
     process->emulated = foreign != NULL;
-    process->reply = g_byte_array_new();
+    process->replies = g_byte_array_new();
+    fcntl(process->child.input, F_SETPIPE_SZ, PIPE_SIZE);
+    fcntl(process->child.output, F_SETPIPE_SZ, PIPE_SIZE);
     return g_unix_set_fd_nonblocking(process->child.input, true, error);
 }
 
@@ -130,49 +134,72 @@ static bool receive_some(struct adapter_process *process)
 {
     uint8_t bytes[READ_SIZE];
     ssize_t count = read(process->child.output, bytes, sizeof bytes);
+    bool is_open = count > 0 || (count < 0 && errno == EINTR);
 
+    g_byte_array_remove_range(process->replies, 0, process->taken);
+    process->taken = 0;
     if (count > 0)
-        g_byte_array_append(process->reply, bytes, count);
-    return count > 0 || (count < 0 && errno == EINTR);
+        g_byte_array_append(process->replies, bytes, count);
+    process->is_out_of_descriptors |= is_out_of_descriptors(process);
+    return is_open;
 }
 
-static enum exchange unready(enum wait_result result)
+static bool has_output(const struct adapter_process *process)
 {
-    return result == WAIT_TIMED_OUT ? EXCHANGE_TIMED_OUT : EXCHANGE_FAILED;
+    return poll(&(struct pollfd){.fd = process->child.output, .events = POLLIN}, 1, 0) > 0;
+}
+
+/* Returns false if more must be read to tell. */
+static bool take_reply(struct adapter_process *process, enum message_type type, struct cursor *body,
+                       enum exchange *result)
+{
+    size_t available = process->replies->len - process->taken;
+
+    if (available < PROTOCOL_HEADER_SIZE)
+        return false;
+
+    const uint8_t *start = process->replies->data + process->taken;
+    struct cursor header = cursor_make(start, available, "adapter", "reply");
+    uint32_t found_type = cursor_u32(&header);
+    uint32_t size = cursor_u32(&header);
+
+    *result = EXCHANGE_GARBLED;
+    if (found_type != type || size > MAX_REPLY_SIZE ||
+        (cursor_left(&header) > size && process->replies_due == 1))
+        return true;
+    if (cursor_left(&header) < size)
+        return false;
+    *body = cursor_make(start, PROTOCOL_HEADER_SIZE + size, "adapter", "reply");
+    cursor_bytes(body, PROTOCOL_HEADER_SIZE);
+    process->taken += PROTOCOL_HEADER_SIZE + size;
+    process->replies_due--;
+    *result = EXCHANGE_REPLIED;
+    return true;
 }
 
 enum exchange adapter_process_exchange(struct adapter_process *process, enum message_type type,
                                        unsigned timeout_ms, struct cursor *body, GError **error)
 {
-    gint64 deadline = g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
-    enum wait_result result;
+    gint64 deadline = 0;
+    enum exchange result;
 
-    while (process->outbox.size) {
-        result = wait_for(process->child.input, POLLOUT, deadline, error);
-        if (result != WAIT_READY)
-            return unready(result);
-        if (!send_some(process))
+    while (!take_reply(process, type, body, &result)) {
+        struct pollfd pipes[] = {{.fd = process->child.output, .events = POLLIN},
+                                 {.fd = process->child.input, .events = POLLOUT}};
+
+        deadline = deadline ?: g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
+
+        enum wait_result wait = wait_for_any(pipes, process->outbox.size ? 2 : 1, deadline, error);
+
+        if (wait != WAIT_READY) {
+            process->is_out_of_descriptors |= is_out_of_descriptors(process);
+            return wait == WAIT_TIMED_OUT ? EXCHANGE_TIMED_OUT : EXCHANGE_FAILED;
+        }
+        /* What an adapter wrote before it died comes first. */
+        if (!(pipes[0].revents ? receive_some(process) : send_some(process) || has_output(process)))
             return EXCHANGE_ENDED;
     }
-    g_byte_array_set_size(process->reply, 0);
-    for (;;) {
-        result = wait_for(process->child.output, POLLIN, deadline, error);
-        if (result != WAIT_READY)
-            return unready(result);
-        if (!receive_some(process))
-            return EXCHANGE_ENDED;
-        if (process->reply->len < PROTOCOL_HEADER_SIZE)
-            continue;
-        *body = cursor_make(process->reply->data, process->reply->len, "adapter", "reply");
-
-        uint32_t found_type = cursor_u32(body);
-        uint32_t size = cursor_u32(body);
-
-        if (found_type != type || size > MAX_REPLY_SIZE || cursor_left(body) > size)
-            return EXCHANGE_GARBLED;
-        if (cursor_left(body) == size)
-            return EXCHANGE_REPLIED;
-    }
+    return result;
 }
 
 int adapter_process_stop(struct adapter_process *process, int grace_ms)
@@ -180,7 +207,7 @@ int adapter_process_stop(struct adapter_process *process, int grace_ms)
     int status = child_finish(&process->child, grace_ms);
 
     free(process->outbox.bytes);
-    g_clear_pointer(&process->reply, g_byte_array_unref);
+    g_clear_pointer(&process->replies, g_byte_array_unref);
     *process = (struct adapter_process){0};
     return status;
 }

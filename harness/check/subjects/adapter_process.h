@@ -11,8 +11,11 @@ struct adapter_process {
     bool emulated;
     uint64_t descriptor_limit;
     struct outbox outbox;
-    size_t sent; /* bytes of the outbox */
-    GByteArray *reply;
+    size_t sent;          /* bytes of the outbox */
+    unsigned replies_due; /* whoever puts a request that is answered counts it here */
+    GByteArray *replies;
+    size_t taken; /* bytes of them */
+    bool is_out_of_descriptors;
 };
 
 enum exchange {
@@ -28,12 +31,11 @@ bool adapter_process_start(struct adapter_process *process, const char *path, GE
 /* Sends as much of the outbox as the pipe takes at once. */
 void adapter_process_offer(struct adapter_process *process);
 /*
- * Sends the rest, then waits for one reply of the given type. `body` lasts until the next exchange.
+ * Goes on sending while it waits for the next reply, of the given type. `body` lasts until the next exchange.
  * After any other result than EXCHANGE_REPLIED, the adapter must be stopped.
  */
 enum exchange adapter_process_exchange(struct adapter_process *process, enum message_type type,
                                        unsigned timeout_ms, struct cursor *body, GError **error);
-bool adapter_process_is_out_of_descriptors(const struct adapter_process *process);
 /* As child_finish(). */
 int adapter_process_stop(struct adapter_process *process, int grace_ms);
 

@@ -70,6 +70,12 @@ const struct subject_traits *subject_describe(struct subject *subject, const str
     return subject->operations->describe(subject, arch, error);
 }
 
+void subject_anticipate(struct subject *subject, const struct sample *const *samples, size_t count)
+{
+    if (subject->operations->anticipate)
+        subject->operations->anticipate(subject, samples, count);
+}
+
 bool subject_submit(struct subject *subject, const struct sample *sample, unsigned flags, GError **error)
 {
     return !subject->operations->submit || subject->operations->submit(subject, sample, flags, error);

@@ -23,6 +23,8 @@ struct subject_operations {
     /* The traits live as long as the subject. */
     const struct subject_traits *(*describe)(struct subject *subject, const struct arch *arch,
                                              GError **error);
+    /* May be NULL. See subject_anticipate(). */
+    void (*anticipate)(struct subject *subject, const struct sample *const *samples, size_t count);
     /* May be NULL. Starts work on a sample, so that several subjects can work at once; collect() follows. */
     bool (*submit)(struct subject *subject, const struct sample *sample, unsigned flags, GError **error);
     /* The stack is valid until the subject is asked again, or the next sample is read. */
@@ -51,6 +53,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(subject_t, subject_close)
 /* The sample's architecture must not be NULL in any of these. `flags` is 0 or UNWIND_REGISTERS. */
 const struct subject_traits *subject_describe(struct subject *subject, const struct arch *arch,
                                               GError **error);
+/*
+ * Lets the subject work ahead. The caller promises to ask about each of these samples next, in order: with
+ * UNWIND_REGISTERS, and then without if the subject has a fast path and has answered. Their indexes have no
+ * gap.
+ */
+void subject_anticipate(struct subject *subject, const struct sample *const *samples, size_t count);
 bool subject_submit(struct subject *subject, const struct sample *sample, unsigned flags, GError **error);
 const struct stack *subject_collect(struct subject *subject, const struct sample *sample, unsigned flags,
                                     GError **error);

@@ -20,6 +20,8 @@ struct input {
     char *path, *perf_data, *symfs, *content_hash;
     struct recording *recording;
     uint64_t sample_count;
+    size_t most_ahead;
+    GPtrArray *upcoming; /* the current sample, and those read ahead; copies unless `most_ahead` is 0 */
     /* The rest is for a capture alone. */
     json_t *metadata;
     struct stream_reader *memory;
@@ -149,6 +151,7 @@ static struct input *open_input(const char *path, const char *symfs, GError **er
 
     input->path = g_strdup(path);
     input->symfs = g_strdup(symfs);
+    input->upcoming = g_ptr_array_new();
     input->names = g_ptr_array_new();
     g_ptr_array_add(input->names, NULL);
     input->answers = g_ptr_array_new_with_free_func(stack_source_close);
@@ -173,6 +176,7 @@ void input_close(struct input *input)
 {
     if (!input)
         return;
+    g_ptr_array_unref(input->upcoming);
     if (input->recording)
         recording_close(input->recording);
     stream_reader_close(input->memory);
@@ -198,15 +202,17 @@ static bool truth_fits(const struct stack_source *truth, const struct sample *sa
            (stack->count && stack->frames[0].pc == sample->snapshot.registers.value[arch_pc(sample->arch)]);
 }
 
-static bool read_side_files(struct input *input, struct sample *sample, GError **error)
+static bool read_memory(struct input *input, struct sample *sample, GError **error)
 {
     struct cursor record;
     bool found;
 
-    if (!stream_reader_take(input->memory, sample->index, &found, &record, error))
-        return false;
-    if (found && !memory_decode(&record, &sample->snapshot))
-        return fail_cursor(error, &record);
+    return stream_reader_take(input->memory, sample->index, &found, &record, error) &&
+           (!found || memory_decode(&record, &sample->snapshot) || fail_cursor(error, &record));
+}
+
+static bool read_stacks(struct input *input, const struct sample *sample, GError **error)
+{
     for (guint i = 0; i < input->answers->len; i++)
         if (!stack_source_advance(input->answers->pdata[i], sample->index, error))
             return false;
@@ -248,23 +254,51 @@ static void add_authentication_mask(struct sample *sample)
     snapshot->extras[snapshot->extra_count++] = (struct extra_value){EXTRA_PAUTH_MASK, mask};
 }
 
+static bool fill_upcoming(struct input *input, GError **error)
+{
+    GPtrArray *upcoming = input->upcoming;
+
+    while (upcoming->len <= input->most_ahead) {
+        struct sample *next;
+
+        shortage_note();
+        if (!(upcoming->len ? recording_next_if_steady : recording_next)(input->recording, &next, error))
+            return false;
+        /* A file that could not be opened or mapped would pass for a missing one, or for one without CFI. */
+        if (shortage_found())
+            return fail(error, "cannot go on with %s", input->path);
+        if (!next)
+            break;
+        if (input->metadata && !read_memory(input, next, error))
+            return false;
+        add_authentication_mask(next);
+        g_ptr_array_add(upcoming, input->most_ahead ? sample_copy(next) : next);
+    }
+    return true;
+}
+
 bool input_next(struct input *input, const struct sample **sample, GError **error)
 {
-    struct sample *next;
+    if (input->upcoming->len)
+        g_ptr_array_remove_index(input->upcoming, 0);
+    if (!interrupt_check(error) || !fill_upcoming(input, error))
+        return false;
+    *sample = input->upcoming->len ? input->upcoming->pdata[0] : NULL;
+    input->sample_count += *sample != NULL;
+    return !input->metadata ||
+           (*sample ? read_stacks(input, *sample, error) : finish_side_files(input, error));
+}
 
-    shortage_note();
-    if (!interrupt_check(error) || !recording_next(input->recording, &next, error))
-        return false;
-    /* A file that could not be opened or mapped would pass for a missing one, or for one without CFI. */
-    if (shortage_found())
-        return fail(error, "cannot go on with %s", input->path);
-    *sample = next;
-    input->sample_count += next != NULL;
-    if (input->metadata && !(next ? read_side_files(input, next, error) : finish_side_files(input, error)))
-        return false;
-    if (next)
-        add_authentication_mask(next);
-    return true;
+void input_read_ahead(struct input *input, size_t count)
+{
+    input->most_ahead = count;
+    g_ptr_array_set_free_func(input->upcoming, g_free);
+}
+
+const struct sample *const *input_upcoming(const struct input *input, size_t *count)
+{
+    *count = input->upcoming->len;
+    return (const struct sample *const *)input->upcoming->pdata;
 }
 
 bool input_advance_to(struct input *input, uint64_t index, const struct sample **sample, GError **error)

@@ -20,6 +20,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(input_t, input_close)
  * Where the architecture signs return addresses, every sample has an EXTRA_PAUTH_MASK.
  */
 bool input_next(struct input *input, const struct sample **sample, GError **error);
+/* Before the first sample. Has up to `count` more samples read early, as long as no address space changes. */
+void input_read_ahead(struct input *input, size_t count);
+/* The current sample, and those that have been read ahead. */
+const struct sample *const *input_upcoming(const struct input *input, size_t *count);
 /* Reads on to the sample with this index, and fails if there is none. */
 bool input_advance_to(struct input *input, uint64_t index, const struct sample **sample, GError **error);
 

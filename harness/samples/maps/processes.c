@@ -105,6 +105,14 @@ struct thread *processes_thread(struct processes *processes, uint32_t pid, uint3
     return start_thread(processes, process, tid, leader && leader->process == process ? leader : NULL);
 }
 
+bool processes_are_ready_for(const struct processes *processes, uint32_t pid, uint32_t tid)
+{
+    const struct thread *thread = find_thread(processes, tid);
+
+    return thread && !thread->before_exec && thread->process->is_placed &&
+           thread->process == g_hash_table_lookup(processes->by_pid, GUINT_TO_POINTER(pid));
+}
+
 void processes_fork(struct processes *processes, const struct perf_record *record)
 {
     const struct thread *parent = processes_thread(processes, record->parent.pid, record->parent.tid);

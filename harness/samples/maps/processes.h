@@ -34,6 +34,8 @@ void processes_deinit(struct processes *processes);
 
 /* Makes up a thread that no record has announced. It is valid until the next of these calls. */
 struct thread *processes_thread(struct processes *processes, uint32_t pid, uint32_t tid);
+/* Whether a sample of this thread would leave all threads and address spaces as they are. */
+bool processes_are_ready_for(const struct processes *processes, uint32_t pid, uint32_t tid);
 void processes_fork(struct processes *processes, const struct perf_record *record);
 void processes_name(struct processes *processes, const struct perf_record *record);
 void processes_forget_exec(struct processes *processes, struct thread *thread);

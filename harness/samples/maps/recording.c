@@ -24,6 +24,8 @@ struct recording {
     uint64_t skipped_count, skipped_period;
     skipped_sample_visitor *visit_skipped;
     void *visitor_data;
+    bool has_peeked;
+    const struct perf_record *next; /* if it has peeked; NULL at the end */
     struct sample sample;
     struct chain kernel_chain, user_chain;
 };
@@ -248,15 +250,42 @@ static bool take_sample(struct recording *recording, const struct perf_record *r
     return has_user_state;
 }
 
+static bool peek(struct recording *recording, GError **error)
+{
+    if (!recording->has_peeked)
+        recording->has_peeked = perf_reader_next(recording->reader, &recording->next, error);
+    return recording->has_peeked;
+}
+
+bool recording_next_if_steady(struct recording *recording, struct sample **sample, GError **error)
+{
+    *sample = NULL;
+    while (!*sample) {
+        if (!peek(recording, error))
+            return false;
+
+        const struct perf_record *record = recording->next;
+
+        if (!record || record->kind != RECORD_SAMPLE ||
+            !processes_are_ready_for(&recording->processes, record->pid, record->tid))
+            break;
+        recording->has_peeked = false;
+        *sample = take_sample(recording, record) ? &recording->sample : NULL;
+    }
+    return true;
+}
+
 bool recording_next(struct recording *recording, struct sample **sample, GError **error)
 {
-    const struct perf_record *record;
-
     for (*sample = NULL; !*sample;) {
-        if (!perf_reader_next(recording->reader, &record, error))
+        if (!peek(recording, error))
             return false;
+
+        const struct perf_record *record = recording->next;
+
         if (!record)
             break;
+        recording->has_peeked = false;
         if (record->kind == RECORD_MAPPING)
             add_mapping(recording, record);
         else if (record->kind == RECORD_COMMAND)

@@ -15,6 +15,11 @@ struct recording_options {
 struct recording *recording_open(const char *path, const struct recording_options *options, GError **error);
 /* Sets `*sample` to NULL at the end. The caller may add ranges and extra values to its snapshot. */
 bool recording_next(struct recording *recording, struct sample **sample, GError **error);
+/*
+ * The same, but gives NULL where reading on could change an address space or a thread. So copies of the
+ * samples since the last recording_next() stay valid.
+ */
+bool recording_next_if_steady(struct recording *recording, struct sample **sample, GError **error);
 /* The samples read so far that had no user registers, and the sum of their periods. */
 void recording_skipped(const struct recording *recording, uint64_t *count, uint64_t *period);
 /*

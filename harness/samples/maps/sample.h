@@ -20,4 +20,7 @@ struct sample {
     const uint64_t *kernel_frames; /* as the kernel recorded them, innermost first */
 };
 
+/* The copy has its own snapshot and kernel frames, and borrows the rest. g_free() frees it. */
+struct sample *sample_copy(const struct sample *sample);
+
 #endif
