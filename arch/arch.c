@@ -94,25 +94,3 @@ const struct arch_register *arch_register_by_role(const struct arch *arch, enum 
             return &arch->registers[i];
     return NULL;
 }
-
-uint64_t arch_all_registers(const struct arch *arch)
-{
-    uint64_t set = 0;
-
-    for (size_t i = 0; i < arch->register_count; i++)
-        set |= register_bit(arch->registers[i].number);
-    return set;
-}
-
-uint64_t arch_callee_saved(const struct arch *arch)
-{
-    uint64_t set = 0;
-
-    for (size_t i = 0; i < arch->register_count; i++) {
-        const struct arch_register *entry = &arch->registers[i];
-
-        if (entry->role == ROLE_CALLEE_SAVED || entry->role == ROLE_FRAME_POINTER)
-            set |= register_bit(entry->number);
-    }
-    return set;
-}

@@ -62,7 +62,8 @@ struct arch {
     bool signs_return_addresses; /* a saved return address may carry an authentication code */
     const struct arch_register *registers;
     size_t register_count;
-    unsigned pc, sp; /* our own numbers of these two */
+    unsigned pc, sp;       /* our own numbers of these two */
+    uint64_t callee_saved; /* a set, as in struct registers */
     const struct arch_extra *extras;
     size_t extra_count;
 };
@@ -98,9 +99,15 @@ static inline unsigned arch_sp(const struct arch *arch)
     return arch->sp;
 }
 
-/* Sets, as in struct registers. These search the table, so a hot loop keeps the answers. */
-uint64_t arch_all_registers(const struct arch *arch);
-uint64_t arch_callee_saved(const struct arch *arch);
+static inline uint64_t arch_callee_saved(const struct arch *arch)
+{
+    return arch->callee_saved;
+}
+
+static inline uint64_t arch_all_registers(const struct arch *arch)
+{
+    return ((UINT64_C(1) << arch->register_count) - 1) << arch->registers[0].number;
+}
 
 static inline const struct arch_register *arch_register_by_number(const struct arch *arch, uint64_t number)
 {

@@ -38,6 +38,13 @@ enum {
 #undef REG
 };
 
+static const uint64_t callee_saved = 0
+#define REG(name, dwarf, perf, stub, libunwind, role) \
+    | (uint64_t)(ROLE_##role == ROLE_CALLEE_SAVED || ROLE_##role == ROLE_FRAME_POINTER) << NUMBER_OF_##name
+#include REGISTER_TABLE
+#undef REG
+    ;
+
 #define REGISTER_FIELDS                                                               \
     .registers = registers, .register_count = sizeof registers / sizeof registers[0], \
-    .pc = PROGRAM_COUNTER_NUMBER, .sp = STACK_POINTER_NUMBER
+    .pc = PROGRAM_COUNTER_NUMBER, .sp = STACK_POINTER_NUMBER, .callee_saved = callee_saved

@@ -108,3 +108,21 @@ def test_a_call_by_hand_is_a_frame_only_if_control_returns_to_it(ending, stack):
 def test_a_return_with_another_sp_leaves_the_callers_sp_unknown():
     script = "1 note\n1 step rip=0x3004 rsp=0x8fd0\n1 return rip=0x2005 rsp=0x8fd8"
     assert stacks(TWO_CALLS + script) == ["3000@8ff0 2005 1005@9000 root"]
+
+
+def test_a_function_that_drops_its_arguments_and_preserves_no_register_still_returns():
+    script = """
+        1 start rip=0x1000 rsp=0x9000 rbx=1
+        store 0x8ff8 0x1005
+        1 call rip=0x2000 rsp=0x8ff8
+        1 step rip=0x2001 rsp=0x8fe0
+        store 0x8fd8 0x2005
+        1 call rip=0x3000 rsp=0x8fd8
+        1 step rip=0x3004 rbx=2
+        1 note
+        1 step rip=0x3008 rsp=0x8ff0
+        store 0x8fe8 0x2005
+        1 step rip=0x300c rsp=0x8fe8
+        1 return rip=0x2005 rsp=0x8ff0
+    """
+    assert stacks(script) == ["3004@8fd8 2005 1005@9000 root"]

@@ -178,9 +178,10 @@ static bool follow_return(struct shadow *shadow, const struct instruction *instr
     } else if (is_return && !is_elsewhere && sp < current->frame.sp) {
         /* Millicode builds its caller's frame, and moves nothing. */
         shadow_follow_return(shadow, current->has_own_link);
-    } else if (has_callers_registers(shadow) &&
+    } else if ((has_callers_registers(shadow) || (is_return && current->has_risen)) &&
                (!resumed_activation(shadow) || resumed_activation(shadow) == current->caller) &&
                (is_return || sp > current->frame.sp)) {
+        /* V8's functions drop their arguments by hand, and preserve no register. */
         shadow_follow_return(shadow, false);
     } else {
         return false;

@@ -1,0 +1,1 @@
+"""Judges the unwinders on whole runs of real programs."""
