@@ -6,6 +6,7 @@
 
 /* Other threads pause too, while one is followed for hindsight. */
 #define PAUSES_OF_HINDSIGHT 10000
+#define MAX_SAMPLES_AHEAD 16384
 
 /* Turns the paused thread's sampling on and off. `last` is the shadow stack of the last sampled call. */
 static bool follow_calls(struct recorder *recorder, struct shadow **last, GError **error)
@@ -30,16 +31,42 @@ static bool follow_calls(struct recorder *recorder, struct shadow **last, GError
     return true;
 }
 
+/* A copy of the stack serves for a sample unless GDB is asked, or frames lie on other stacks. */
+static void give_leeway(struct recorder *recorder)
+{
+    const struct shadow *shadow = recorder->tracee.shadow;
+    struct engine *engine = recorder->tracee.engine;
+
+    if (recorder->options.all_stacks || !shadow_is_on_first_stack(shadow) || recorder_is_full(recorder))
+        return;
+
+    uint64_t before_last = recorder->options.max_samples - recorder->sampler.count - 1;
+
+    engine->leeway = (struct leeway){
+        .samples = MIN(MIN(before_last, MAX_SAMPLES_AHEAD), sampler_samples_before_gdb(&recorder->sampler)),
+        .stack_end = engine->stack_end,
+        .until = shadow_watched_return_address(shadow),
+    };
+}
+
+static bool take_sample(struct recorder *recorder, GError **error)
+{
+    return !sampler_has_visits_left(&recorder->sampler) || sampler_take(&recorder->sampler, error);
+}
+
 static bool take_pause(struct recorder *recorder, struct shadow **last, GError **error)
 {
     struct engine *engine = recorder->tracee.engine;
     /* A thread that is told to begin pauses again at the same place, if a sample is due there. */
     bool is_due = engine->sampling && engine->is_sample_due;
 
-    if (!follow_calls(recorder, last, error))
+    if (engine->is_ahead)
+        return !(recorder->options.whole || shadow_is_in_watched_call(recorder->tracee.shadow)) ||
+               take_sample(recorder, error);
+    if (!follow_calls(recorder, last, error) || (is_due && engine->sampling && !take_sample(recorder, error)))
         return false;
-    return !is_due || !engine->sampling || !sampler_has_visits_left(&recorder->sampler) ||
-           sampler_take(&recorder->sampler, error);
+    give_leeway(recorder);
+    return true;
 }
 
 static bool gather_hindsight(struct tracee *tracee, GError **error)
@@ -49,7 +76,7 @@ static bool gather_hindsight(struct tracee *tracee, GError **error)
     unsigned steps = 0;
 
     for (unsigned i = 0; i < PAUSES_OF_HINDSIGHT && engine->state == ENGINE_STOPPED; i++) {
-        if (tracee->is_paused && engine->thread == thread) {
+        if (tracee->is_paused && !engine->is_ahead && engine->thread == thread) {
             if (steps++ == STEPS_OF_HINDSIGHT ||
                 engine_next_step(engine).instruction.kind == INSTRUCTION_SYSTEM_CALL)
                 break;

@@ -98,6 +98,13 @@ static char *conclude(const struct recorder *recorder)
     const char *program = recorder->program.argv[0];
     bool is_over = recorder->has_returned || recorder->thread_has_ended;
 
+    if (spool_shortage(recorder->spool)) {
+        char *ending = g_strconcat(
+            "there is no room for more samples: ", g_strerror(spool_shortage(recorder->spool)), NULL);
+
+        message("%s; the %" PRIu64 " samples until then are kept", ending, recorder->sampler.count);
+        return ending;
+    }
     if (recorder_is_full(recorder))
         return g_strdup("--max-samples was reached");
 
@@ -204,6 +211,9 @@ static bool record(struct recorder *recorder, char *const *argv, const char *fol
     if (!ending)
         return false;
     describe(recorder, ending);
+    /* A program that runs ahead could take the room that the spool is about to give up. */
+    if (!recorder->tracee.engine->live)
+        keeper_finish(&recorder->tracee.engine->keeper);
     return spool_drain(recorder->spool, recorder->writer, error) &&
            capture_writer_finish(recorder->writer, error);
 }

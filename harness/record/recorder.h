@@ -23,13 +23,13 @@ struct recorder {
     bool has_caller, has_returned, thread_has_ended;
 };
 
-/* These take all samples, and let the program finish unless --max-samples is reached. */
+/* These take all samples, and let the program finish unless --max-samples is reached or the disk is full. */
 bool record_by_steps(struct recorder *recorder, GError **error);
 bool record_by_pauses(struct recorder *recorder, GError **error);
 
 static inline bool recorder_is_full(const struct recorder *recorder)
 {
-    return recorder->sampler.count >= recorder->options.max_samples;
+    return recorder->sampler.count >= recorder->options.max_samples || spool_shortage(recorder->spool);
 }
 
 /* The current thread is at the start. */

@@ -161,10 +161,20 @@ bool sampler_has_visits_left(const struct sampler *sampler)
     return !most || visits_here(sampler)->samples < most;
 }
 
+uint64_t sampler_samples_before_gdb(const struct sampler *sampler)
+{
+    if (sampler->options->gdb == ASK_SOME)
+        return (ASKED_ONE_IN - sampler->first_visits % ASKED_ONE_IN) % ASKED_ONE_IN;
+    return sampler->options->gdb == ASK_NONE ? UINT64_MAX : 0;
+}
+
 static bool is_gdb_asked(struct sampler *sampler, bool is_first_visit)
 {
     enum record_asking asking = sampler->options->gdb;
 
+    /* If other threads have used up the count meanwhile, GDB is asked at the next pause. */
+    if (sampler->tracee->engine->is_ahead && sampler_samples_before_gdb(sampler) == 0)
+        return false;
     if (asking == ASK_SOME)
         return is_first_visit && sampler->first_visits++ % ASKED_ONE_IN == 0;
     return asking == ASK_ALL || (asking == ASK_FIRST_VISITS && is_first_visit);
@@ -210,7 +220,7 @@ bool sampler_take(struct sampler *sampler, GError **error)
     if (has_gdb && !tracee_ask_gdb(tracee, sampler->answer, &fault))
         has_gdb = false;
     /* Its memory went with it, while that was being read. */
-    if (!tracee->engine->live && !engine_thread_lives(tracee->engine))
+    if (!tracee->engine->live && !tracee->engine->is_ahead && !engine_thread_lives(tracee->engine))
         return true;
     if (!spool_add_sample(sampler->spool, tracee->modules->pid, tracee_recorded_tid(tracee), &snapshot,
                           sampler->truth, error))

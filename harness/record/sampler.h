@@ -26,6 +26,8 @@ void sampler_init(struct sampler *sampler, const struct record_options *options,
 void sampler_deinit(struct sampler *sampler);
 /* Whether --visits allows another sample at the thread's pc. A timer's handler gets one visit. */
 bool sampler_has_visits_left(const struct sampler *sampler);
+/* So many more samples at least will not be put to GDB. */
+uint64_t sampler_samples_before_gdb(const struct sampler *sampler);
 bool sampler_take(struct sampler *sampler, GError **error);
 
 #endif

@@ -1,16 +1,12 @@
 #include "harness/record/spool.h"
 
-#include <fcntl.h>
-#include <glib/gstdio.h>
-#include <unistd.h>
-#include <zstd.h>
-
+#include "harness/record/spool_coding.h"
+#include "harness/record/spool_file.h"
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 
 /* Records are compressed in batches of about this size. Only this process reads them. */
-#define BATCH_SIZE (1 << 20)
-#define COMPRESSION_LEVEL (-1)
+#define BATCH_SIZE (1 << 18)
 
 enum record_kind {
     RECORD_PROCESS,
@@ -19,64 +15,44 @@ enum record_kind {
     RECORD_ANSWER,
 };
 
-struct batch_header {
-    size_t size, packed_size;
-};
-
 struct spool {
-    FILE *file;
-    GByteArray *batch, *packed;
-    size_t position; /* in the batch, while it is read */
-    ZSTD_CCtx *compressor;
+    struct spool_file *file;
+    GByteArray *batch;
+    struct sample_coder *coder;
     uint64_t sample_count;
     uint32_t pid; /* of the last record */
 };
 
 struct spool *spool_create(const char *folder, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, "spool-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    struct spool_file *file = spool_file_create(folder, error);
 
-    if (descriptor < 0) {
-        set_errno_error(error, "cannot make a file in %s", folder);
-        return NULL;
-    }
-    g_unlink(path);
-
-    struct spool *spool = g_new0(struct spool, 1);
-
-    spool->file = fdopen(descriptor, "w+");
-    spool->batch = g_byte_array_new();
-    spool->packed = g_byte_array_new();
-    spool->compressor = ZSTD_createCCtx();
-    return spool;
+    return file ? g_memdup2(&(struct spool){file, g_byte_array_new(), .coder = sample_coder_create()},
+                            sizeof(struct spool))
+                : NULL;
 }
 
 void spool_destroy(struct spool *spool)
 {
     if (!spool)
         return;
-    fclose(spool->file);
+    spool_file_destroy(spool->file);
     g_byte_array_unref(spool->batch);
-    g_byte_array_unref(spool->packed);
-    ZSTD_freeCCtx(spool->compressor);
+    g_free(spool->coder);
     g_free(spool);
+}
+
+int spool_shortage(const struct spool *spool)
+{
+    return spool_file_shortage(spool->file);
 }
 
 static bool write_batch(struct spool *spool, GError **error)
 {
-    struct batch_header header = {.size = spool->batch->len};
+    bool is_written = spool_file_write(spool->file, spool->batch->data, spool->batch->len, error);
 
-    g_byte_array_set_size(spool->packed, ZSTD_compressBound(header.size));
-    header.packed_size = ZSTD_compressCCtx(spool->compressor, spool->packed->data, spool->packed->len,
-                                           spool->batch->data, header.size, COMPRESSION_LEVEL);
-    if (ZSTD_isError(header.packed_size))
-        return fail(error, "cannot compress the samples: %s", ZSTD_getErrorName(header.packed_size));
     g_byte_array_set_size(spool->batch, 0);
-    if (fwrite(&header, sizeof header, 1, spool->file) != 1 ||
-        fwrite(spool->packed->data, header.packed_size, 1, spool->file) != 1 || fflush(spool->file) != 0)
-        return fail_errno(error, "cannot write the samples");
-    return true;
+    return is_written;
 }
 
 static void put(struct spool *spool, const void *bytes, size_t size)
@@ -90,46 +66,6 @@ static bool begin_record(struct spool *spool, enum record_kind kind, GError **er
         return false;
     put(spool, &kind, sizeof kind);
     return true;
-}
-
-static const void *take(struct spool *spool, size_t size)
-{
-    spool->position += size;
-    return spool->batch->data + spool->position - size;
-}
-
-static void get(struct spool *spool, void *into, size_t size)
-{
-    memcpy(into, take(spool, size), size);
-}
-
-#define FRAME_HEAD_SIZE offsetof(struct frame, registers.value)
-
-static void put_stack(struct spool *spool, const struct stack *stack)
-{
-    put(spool, stack, offsetof(struct stack, frames));
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct frame *frame = &stack->frames[i];
-        uint64_t values[MAX_REGISTERS];
-        size_t count = 0;
-
-        for (uint64_t left = frame->registers.known; left; left &= left - 1)
-            values[count++] = frame->registers.value[__builtin_ctzll(left)];
-        put(spool, frame, FRAME_HEAD_SIZE);
-        put(spool, values, count * sizeof values[0]);
-    }
-}
-
-static void get_stack(struct spool *spool, struct stack *stack)
-{
-    get(spool, stack, offsetof(struct stack, frames));
-    for (size_t i = 0; i < stack->count; i++) {
-        struct frame *frame = &stack->frames[i];
-
-        get(spool, frame, FRAME_HEAD_SIZE);
-        for (uint64_t left = frame->registers.known; left; left &= left - 1)
-            get(spool, &frame->registers.value[__builtin_ctzll(left)], sizeof(uint64_t));
-    }
 }
 
 bool spool_add_fork(struct spool *spool, uint32_t pid, uint32_t parent, GError **error)
@@ -161,14 +97,7 @@ bool spool_add_sample(struct spool *spool, uint32_t pid, uint32_t tid, const str
     if (!set_process(spool, pid, error) || !begin_record(spool, RECORD_SAMPLE, error))
         return false;
     put(spool, &tid, sizeof tid);
-    put(spool, snapshot, sizeof *snapshot);
-    for (size_t i = 0; i < snapshot->range_count; i++)
-        put(spool, snapshot->ranges[i].bytes, snapshot->ranges[i].size);
-    for (size_t i = 0; i < snapshot->withheld_count; i++)
-        put(spool, snapshot->withheld[i].bytes, snapshot->withheld[i].size);
-    put(spool, truth, offsetof(struct noted_stack, notes));
-    put_stack(spool, &truth->stack);
-    put(spool, truth->notes, truth->stack.count * sizeof truth->notes[0]);
+    spool_put_sample(spool->batch, spool->coder, snapshot, truth);
     spool->sample_count++;
     return true;
 }
@@ -178,84 +107,71 @@ bool spool_add_answer(struct spool *spool, const char *name, const struct stack 
     if (!begin_record(spool, RECORD_ANSWER, error))
         return false;
     put(spool, &name, sizeof name);
-    put_stack(spool, answer);
+    spool_put_stack(spool->batch, answer);
     return true;
 }
 
 struct drain {
     struct capture_writer *writer;
+    struct sample_coder *coder;
+    const uint8_t *next; /* in the batch */
     uint64_t sample_count;
+    struct snapshot snapshot;
     struct noted_stack noted;
 };
 
-static bool drain_process(struct spool *spool, struct drain *drain, GError **error)
+static bool drain_process(struct drain *drain, GError **error)
 {
     uint32_t pids[2];
 
-    get(spool, pids, sizeof pids);
+    spool_get(&drain->next, pids, sizeof pids);
     return capture_writer_set_process(drain->writer, pids[0], pids[1], error);
 }
 
-static bool drain_mapping(struct spool *spool, struct drain *drain, GError **error)
+static bool drain_mapping(struct drain *drain, GError **error)
 {
     struct perf_mapping mapping;
 
-    get(spool, &mapping, sizeof mapping);
-    mapping.path = take(spool, 0);
-    take(spool, strlen(mapping.path) + 1);
+    spool_get(&drain->next, &mapping, sizeof mapping);
+    mapping.path = (const char *)drain->next;
+    drain->next += strlen(mapping.path) + 1;
     return capture_writer_add_mapping(drain->writer, &mapping, error);
 }
 
-static bool drain_sample(struct spool *spool, struct drain *drain, GError **error)
+static bool drain_sample(struct drain *drain, GError **error)
 {
-    struct noted_stack *truth = &drain->noted;
-    struct snapshot snapshot;
     uint32_t tid;
 
-    get(spool, &tid, sizeof tid);
-    get(spool, &snapshot, sizeof snapshot);
-    for (size_t i = 0; i < snapshot.range_count; i++)
-        snapshot.ranges[i].bytes = take(spool, snapshot.ranges[i].size);
-    for (size_t i = 0; i < snapshot.withheld_count; i++)
-        snapshot.withheld[i].bytes = take(spool, snapshot.withheld[i].size);
-    get(spool, truth, offsetof(struct noted_stack, notes));
-    get_stack(spool, &truth->stack);
-    get(spool, truth->notes, truth->stack.count * sizeof truth->notes[0]);
-    shadow_settle(&snapshot, truth);
+    spool_get(&drain->next, &tid, sizeof tid);
+    spool_get_sample(&drain->next, drain->coder, &drain->snapshot, &drain->noted);
+    shadow_settle(&drain->snapshot, &drain->noted);
     drain->sample_count++;
-    return capture_writer_add_sample(drain->writer, tid, &snapshot, &truth->stack, error);
+    return capture_writer_add_sample(drain->writer, tid, &drain->snapshot, &drain->noted.stack, error);
 }
 
-static bool drain_answer(struct spool *spool, struct drain *drain, GError **error)
+static bool drain_answer(struct drain *drain, GError **error)
 {
     const char *name;
 
-    get(spool, &name, sizeof name);
-    get_stack(spool, &drain->noted.stack);
+    spool_get(&drain->next, &name, sizeof name);
+    spool_get_stack(&drain->next, &drain->noted.stack);
     return capture_writer_add_answer(drain->writer, name, &drain->noted.stack, error);
 }
 
-static bool drain_batch(struct spool *spool, const struct batch_header *header, struct drain *drain,
-                        GError **error)
+static bool drain_batch(const GByteArray *batch, struct drain *drain, GError **error)
 {
-    static bool (*const drains[])(struct spool *, struct drain *, GError **) = {
+    static bool (*const drains[])(struct drain *, GError **) = {
         [RECORD_PROCESS] = drain_process,
         [RECORD_MAPPING] = drain_mapping,
         [RECORD_SAMPLE] = drain_sample,
         [RECORD_ANSWER] = drain_answer,
     };
 
-    g_byte_array_set_size(spool->packed, header->packed_size);
-    g_byte_array_set_size(spool->batch, header->size);
-    if (fread(spool->packed->data, header->packed_size, 1, spool->file) != 1 ||
-        ZSTD_decompress(spool->batch->data, header->size, spool->packed->data, header->packed_size) !=
-            header->size)
-        return fail(error, "cannot read the samples back from their temporary file");
-    for (spool->position = 0; spool->position < header->size;) {
+    for (drain->next = batch->data; drain->next < batch->data + batch->len;) {
         enum record_kind kind;
 
-        get(spool, &kind, sizeof kind);
-        if (!drains[kind](spool, drain, error))
+        spool_get(&drain->next, &kind, sizeof kind);
+        if (!drains[kind](drain, error))
             return false;
     }
     return true;
@@ -264,18 +180,19 @@ static bool drain_batch(struct spool *spool, const struct batch_header *header, 
 bool spool_drain(struct spool *spool, struct capture_writer *writer, GError **error)
 {
     g_autofree struct drain *drain = g_new0(struct drain, 1);
-    struct batch_header header;
+    g_autofree struct sample_coder *coder = sample_coder_create();
 
     drain->writer = writer;
-    if (!write_batch(spool, error))
+    drain->coder = coder;
+    if (!write_batch(spool, error) || !spool_file_rewind(spool->file, error))
         return false;
-    rewind(spool->file);
-    while (fread(&header, sizeof header, 1, spool->file) == 1) {
-        if (!interrupt_check(error) || !drain_batch(spool, &header, drain, error))
+    while (interrupt_check(error) && spool_file_read(spool->file, spool->batch, error)) {
+        if (!spool->batch->len)
+            return true;
+        if (!drain_batch(spool->batch, drain, error))
             return false;
         if (progress_due())
             progress_show("writing sample %" PRIu64 " of %" PRIu64, drain->sample_count, spool->sample_count);
     }
-    return !ferror(spool->file) ||
-           fail_errno(error, "cannot read the samples back from their temporary file");
+    return false;
 }

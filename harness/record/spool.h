@@ -14,6 +14,9 @@ struct spool;
 struct spool *spool_create(const char *folder, GError **error);
 void spool_destroy(struct spool *spool);
 
+/* Why no more samples should be added, as an errno; or 0. Those that it has can still be written. */
+int spool_shortage(const struct spool *spool);
+
 /* The new process starts with its parent's mappings. */
 bool spool_add_fork(struct spool *spool, uint32_t pid, uint32_t parent, GError **error);
 bool spool_add_mapping(struct spool *spool, uint32_t pid, const struct perf_mapping *mapping, GError **error);

@@ -70,7 +70,7 @@ def bench(architecture: Architecture, program: Path, plugin: str, folder: Path) 
     )
     followed = (many.instructions - few.instructions) / (many.seconds - few.seconds)
     stepped = sampling_rate(capture, "qemu", program, STEPS)
-    sampled = sampling_rate(capture, "plugin", program, 10 * STEPS)
+    sampled = sampling_rate(capture, "plugin", program, 30 * STEPS)
     slowdown = (many.seconds - few.seconds) / (bare_many - bare_few)
     growth = many.peak_kib / few.peak_kib
     print(f"  in a second: {followed:.0f} instructions or {sampled:.0f} samples; the stub {stepped:.0f}")

@@ -131,10 +131,11 @@ struct engine {
     size_t extra_count;
     struct extra_value extras[MAX_EXTRA_VALUES];
 
-    /* Of an engine that runs ahead. `registers` are those of the last pause. */
+    /* Of an engine that runs ahead. `registers` are those of the last pause or sample. */
     bool is_ahead;                 /* the thread has gone on since the event, so only `copies` can be read */
     struct memory_range copies[2]; /* of its stack */
     enum sampling sampling;        /* the paused thread's, which the recorder may change */
+    struct leeway leeway;          /* likewise; none unless the recorder gives it */
     bool is_sample_due;            /* at this pause */
     uint64_t instructions, unfollowed_threads, unfollowed_execs;
 };

@@ -14,6 +14,7 @@ struct receiver {
     uint32_t read;
     uint32_t readable; /* where the records end that are known to be there */
     struct registers registers;
+    uint8_t *mirror; /* MIRROR_BYTES, or NULL */
 };
 
 struct plugin_engine {
@@ -29,6 +30,7 @@ struct plugin_engine {
     uint64_t preserved;         /* the registers that every record has */
     uint64_t past_instructions; /* of threads that have ended */
     gint64 deadline, next_sweep;
+    bool has_new_samples; /* since the deadline was set */
     bool has_seen_call;
     bool is_replaced;      /* the first process has called exec */
     enum engine_state end; /* the engine's state once the last records are read */

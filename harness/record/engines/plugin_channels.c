@@ -47,6 +47,7 @@ static void free_channel(struct plugin_engine *plugin, struct receiver *receiver
     plugin->engine.unfollowed_execs += channel->is_in_exec;
     if (channel->is_in_exec && (pid_t)channel->process == plugin->engine.keeper.program)
         plugin->is_replaced = true;
+    g_free(receiver->mirror);
     *receiver = (struct receiver){.channel = receiver->channel};
     receiver->channel->state = CHANNEL_FREE;
 }
@@ -121,6 +122,9 @@ static bool look_around(struct plugin_engine *plugin, GError **error)
     if (now < plugin->next_sweep)
         return true;
     plugin->next_sweep = now + SWEEP_INTERVAL;
+    if (plugin->has_new_samples)
+        plugin->deadline = engine_deadline(&plugin->engine);
+    plugin->has_new_samples = false;
     if (plugin->end == ENGINE_STOPPED)
         look_for_end(plugin);
     sweep(plugin);
@@ -178,8 +182,10 @@ static void end_turn(struct plugin_engine *plugin)
 {
     struct receiver *receiver = plugin->current;
 
-    if (plugin->is_paused)
+    if (plugin->is_paused) {
         receiver->channel->sampling = plugin->engine.sampling;
+        receiver->channel->leeway = plugin->engine.leeway;
+    }
     if (receiver && receiver->channel->state == CHANNEL_OPEN)
         publish(receiver);
     plugin->is_paused = false;
@@ -246,10 +252,10 @@ void plugin_consume(struct plugin_engine *plugin, const struct record *record)
 {
     plugin->current->read += record->size;
     plugin->is_paused = record->flags & RECORD_PAUSES;
+    plugin->engine.is_sample_due = record->flags & RECORD_IS_SAMPLE;
+    plugin->has_new_samples |= plugin->engine.is_sample_due;
     if (!plugin->is_paused)
         return;
     plugin->engine.sampling = plugin->current->channel->sampling;
-    plugin->engine.is_sample_due = record->flags & RECORD_IS_SAMPLE;
-    if (plugin->engine.is_sample_due)
-        plugin->deadline = engine_deadline(&plugin->engine);
+    plugin->engine.leeway = (struct leeway){0};
 }

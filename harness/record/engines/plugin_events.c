@@ -17,6 +17,21 @@ static bool report(struct plugin_engine *plugin, struct event event, GError **er
     return engine_report(&plugin->engine, event, error);
 }
 
+_Static_assert(MIRRORED_BELOW_SP >= BELOW_SP_REACH, "a sample keeps so many bytes below SP");
+
+static void take_mirrored_stack(struct plugin_engine *plugin, const uint8_t *changes, size_t changed)
+{
+    struct engine *engine = &plugin->engine;
+    struct receiver *receiver = plugin->current;
+    uint64_t start = engine_sp(engine) - MIRRORED_BELOW_SP, size = engine->stack_end - start;
+
+    if (!receiver->mirror)
+        receiver->mirror = g_malloc(MIRROR_BYTES);
+    engine->copies[0] =
+        (struct memory_range){start, size, memcpy(receiver->mirror + MIRROR_BYTES - size, changes, changed)};
+    engine->copies[1] = (struct memory_range){0};
+}
+
 void plugin_take_registers(struct plugin_engine *plugin, const struct record *record)
 {
     struct registers *registers = &plugin->current->registers;
@@ -27,9 +42,11 @@ void plugin_take_registers(struct plugin_engine *plugin, const struct record *re
         registers->value[__builtin_ctzll(left)] = *values++;
     registers->value[engine->pc] = record->pc;
     engine->is_ahead = !(record->flags & RECORD_PAUSES);
-    if (!engine->is_ahead) {
+    if (record->flags & (RECORD_PAUSES | RECORD_IS_SAMPLE)) {
         registers->known = arch_all_registers(engine->arch);
         engine->registers = *registers;
+        if (engine->is_ahead)
+            take_mirrored_stack(plugin, (const uint8_t *)values, record->lower_size);
         return;
     }
     registers->known = plugin->preserved | register_bit(record->link);
@@ -236,5 +253,6 @@ bool plugin_report(struct plugin_engine *plugin, const struct record *record, GE
     return is_reported &&
            (!(record->flags & RECORD_FOLLOWS_MAPPING) ||
             report(plugin, (struct event){.kind = EVENT_MAPPINGS}, error)) &&
-           (!(record->flags & RECORD_PAUSES) || report(plugin, (struct event){.kind = EVENT_PAUSE}, error));
+           (!(record->flags & (RECORD_PAUSES | RECORD_IS_SAMPLE)) ||
+            report(plugin, (struct event){.kind = EVENT_PAUSE}, error));
 }

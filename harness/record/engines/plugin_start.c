@@ -22,7 +22,7 @@ static bool advance(struct engine *engine, GError **error)
             return false;
         if (record)
             plugin_consume(plugin, record);
-    } while (record && !plugin->is_paused && ++count < RECORDS_AT_ONCE);
+    } while (record && !plugin->is_paused && !engine->is_sample_due && ++count < RECORDS_AT_ONCE);
     return true;
 }
 
@@ -47,6 +47,8 @@ static void destroy(struct engine *engine)
     keeper_finish(&engine->keeper);
     g_hash_table_unref(plugin->memories);
     engine->memory = -1;
+    for (size_t i = 0; i < MAX_CHANNELS; i++)
+        g_free(plugin->receivers[i].mirror);
     if (plugin->area)
         munmap(plugin->area, sizeof *plugin->area);
 }

@@ -21,7 +21,11 @@
 #define MAX_STOPS 1024
 /* A function saves registers at one end of its frame or the other, within this many bytes. */
 #define FRAME_END_BYTES 256
-#define MAX_RECORD_BYTES 1024
+/* Both sides keep a copy of so much of the stack, for samples without a pause. */
+#define MIRROR_BYTES (60 * 1024)
+/* Such a sample has this many bytes below SP. */
+#define MIRRORED_BELOW_SP 256
+#define MAX_RECORD_BYTES (MIRROR_BYTES + 1024)
 #define CACHE_LINE __attribute__((aligned(64)))
 
 enum record_type {
@@ -32,7 +36,7 @@ enum record_type {
 };
 
 enum record_flag {
-    RECORD_PAUSES = 1, /* it then has every register */
+    RECORD_PAUSES = 1, /* with either of these two, it has every register */
     RECORD_IS_SAMPLE = 2,
     RECORD_FOLLOWS_MAPPING = 4,
     RECORD_FOLLOWS_FORK = 8, /* the first of a new process */
@@ -40,7 +44,10 @@ enum record_flag {
     RECORD_MAY_SWITCH = 32, /* to a context that another thread has suspended */
 };
 
-/* The values of `changed` follow it, and then the bytes of the two pieces of memory. */
+/*
+ * The values of `changed` follow it, and then the bytes of the two pieces of memory. A sample that does not
+ * pause has one piece, from MIRRORED_BELOW_SP below SP up to where the mirror is still right.
+ */
 struct record {
     uint16_t size; /* a multiple of 8 */
     uint8_t type, flags;
@@ -67,6 +74,7 @@ struct channel {
     uint32_t process, thread;
     uint32_t parent_process, parent_thread; /* with RECORD_FOLLOWS_FORK */
     _Atomic uint32_t sampling; /* an enum sampling, which the harness changes only during a pause */
+    struct leeway leeway;      /* likewise */
     _Atomic uint32_t is_in_exec, forks_taken;
     CACHE_LINE _Atomic uint32_t written;
     /*

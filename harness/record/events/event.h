@@ -11,6 +11,16 @@ enum sampling {
     SAMPLING_EACH_STEP,
 };
 
+/*
+ * Lets a thread send samples without a pause, each with a copy of its stack, while SP is close enough to
+ * `stack_end`. It holds until the thread's next pause.
+ */
+struct leeway {
+    uint32_t samples;
+    uint64_t stack_end;
+    uint64_t until; /* it ends when control is transferred to this address */
+};
+
 enum event_kind {
     EVENT_THREAD_START, /* the thread is at its first instruction, or at the program's entry point */
     EVENT_GAP,          /* it has run on without being followed */
@@ -21,7 +31,7 @@ enum event_kind {
     EVENT_THREAD_EXIT, /* its next instruction ends it */
     EVENT_MAPPINGS,    /* the process's mappings may have changed */
     EVENT_FORK,        /* the thread is the only one of a new process, which is a copy of `parent_thread`'s */
-    EVENT_PAUSE,       /* an engine that runs ahead has stopped it, and has all its registers and memory */
+    EVENT_PAUSE,       /* an engine that runs ahead has all its registers, and its memory or stack */
 };
 
 struct event {

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "harness/record/plugin/guest.h"
+#include "harness/record/plugin/mirror.h"
 #include "harness/record/plugin/sender.h"
 
 /* A call, a return or a jump moves SP by less than this, and the frame of a signal by more. */
@@ -22,6 +22,7 @@ struct follower {
     uint64_t sp, sp_peak;
     uint64_t instructions, until_sample;
     enum sampling sampling;
+    struct leeway leeway;
     bool has_loaded_sp;         /* since the last call, return or indirect jump */
     enum system_call_role role; /* of `previous`, if it is a system call */
     uint32_t process, forks_taken;
@@ -31,6 +32,7 @@ struct follower {
     /* The latest calls. They only decide what is sent, and when to pause: the truth is the shadow stack's. */
     size_t depth;
     struct call calls[REMEMBERED_CALLS];
+    struct mirror mirror;
 };
 
 static struct shared_area *area;
@@ -84,6 +86,11 @@ static uint8_t *add_memory(struct follower *follower, struct record *record, uin
 {
     size_t lower = has_link ? 0 : arch->word_size, upper = 0;
 
+    if (record->flags & RECORD_IS_SAMPLE) {
+        record->lower_size =
+            mirror_update(&follower->mirror, &follower->guest, sp, follower->leeway.stack_end, next);
+        return next + record->lower_size;
+    }
     if (record->kind == INSTRUCTION_CALL) {
         uint64_t size = record->frame_end - sp;
 
@@ -105,12 +112,12 @@ static void send_record(struct follower *follower, struct record header, uint64_
 {
     struct record *record = sender_begin(&follower->sender);
     uint64_t *values = (uint64_t *)(record + 1);
-    bool pauses = header.flags & RECORD_PAUSES;
+    bool pauses = header.flags & RECORD_PAUSES, has_all = pauses || header.flags & RECORD_IS_SAMPLE;
 
     *record = header;
     record->sp_before = follower->sp;
     record->sp_peak = follower->sp_peak;
-    for (uint64_t left = pauses ? all_but_pc : preserved | register_bit(header.link); left;
+    for (uint64_t left = has_all ? all_but_pc : preserved | register_bit(header.link); left;
          left &= left - 1) {
         unsigned number = __builtin_ctzll(left);
         uint64_t value = number == sp_number ? sp : guest_register(&follower->guest, number);
@@ -128,8 +135,17 @@ static void send_record(struct follower *follower, struct record header, uint64_
                           memory_order_relaxed);
     sender_send(&follower->sender, record);
     follower->sp_peak = sp;
-    if (pauses)
+    if (pauses) {
         follower->sampling = follower->sender.channel->sampling;
+        follower->leeway = follower->sender.channel->leeway;
+    }
+}
+
+/* Returns false if the sample needs a pause. */
+static bool use_leeway(struct follower *follower, uint64_t sp)
+{
+    return follower->leeway.samples && mirror_can_hold(&follower->guest, sp, follower->leeway.stack_end) &&
+           follower->leeway.samples--;
 }
 
 static bool is_stop(struct site *site)
@@ -174,7 +190,7 @@ static bool begin_child(struct follower *follower, const struct site *site, uint
     bool keeps_frames = sp == follower->sp;
 
     follower->process = getpid();
-    follower->instructions = 0;
+    follower->instructions = follower->mirror.size = 0;
     memset(follower->sent, 0, sizeof follower->sent);
     if (has_channel) {
         send_record(follower,
@@ -323,6 +339,10 @@ static bool report(struct follower *follower, struct site *site, uint64_t sp, un
         record.flags |= RECORD_PAUSES | RECORD_MAY_SWITCH;
     if (site->kind == INSTRUCTION_SYSTEM_CALL)
         record.flags |= flags_before_system_call(follower);
+    if (site->pc == follower->leeway.until)
+        follower->leeway.samples = 0;
+    if (record.flags == RECORD_IS_SAMPLE && !use_leeway(follower, sp))
+        record.flags |= RECORD_PAUSES;
     send_record(follower, record, sp);
     if (site->kind == INSTRUCTION_SYSTEM_CALL && follower->role == CALL_EXEC)
         follower->sender.channel->is_in_exec = true;
@@ -340,7 +360,7 @@ void follower_arrive(G_GNUC_UNUSED unsigned cpu, void *data)
     const struct site *previous = follower->previous;
     uint64_t sp = guest_register(&follower->guest, sp_number);
     bool was_sampling = follower->sampling;
-    unsigned flags = is_sample_due(follower, site) ? RECORD_PAUSES | RECORD_IS_SAMPLE : 0;
+    unsigned flags = is_sample_due(follower, site) ? RECORD_IS_SAMPLE : 0;
 
     follower->instructions++;
     if (is_stop(site))

@@ -84,7 +84,7 @@ static bool is_readable(uint64_t page)
     return is_refused_as_invalid;
 }
 
-size_t guest_read(struct guest *guest, uint64_t address, void *into, size_t size)
+size_t guest_readable(struct guest *guest, uint64_t address, size_t size)
 {
     uint64_t start = address + guest->memory_base, page = start & -PAGE_BYTES;
 
@@ -97,7 +97,12 @@ size_t guest_read(struct guest *guest, uint64_t address, void *into, size_t size
     }
     while (guest->readable_end < start + size && is_readable(guest->readable_end))
         guest->readable_end += PAGE_BYTES;
-    size = guest->readable_end > start ? MIN(size, guest->readable_end - start) : 0;
-    memcpy(into, GSIZE_TO_POINTER(start), size);
+    return guest->readable_end > start ? MIN(size, guest->readable_end - start) : 0;
+}
+
+size_t guest_read(struct guest *guest, uint64_t address, void *into, size_t size)
+{
+    size = guest_readable(guest, address, size);
+    memcpy(into, guest_pointer(guest, address), size);
     return size;
 }

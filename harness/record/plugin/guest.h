@@ -22,8 +22,14 @@ const char *guest_init(struct guest *guest, const struct arch *arch, uint64_t me
 void guest_deinit(struct guest *guest);
 
 uint64_t guest_register(struct guest *guest, unsigned number);
-/* Returns how many bytes could be copied. Touching an unmapped page would kill the guest. */
+/* These return how many bytes can be read. Touching an unmapped page would kill the guest. */
+size_t guest_readable(struct guest *guest, uint64_t address, size_t size);
 size_t guest_read(struct guest *guest, uint64_t address, void *into, size_t size);
+
+static inline const uint8_t *guest_pointer(const struct guest *guest, uint64_t address)
+{
+    return GSIZE_TO_POINTER(address + guest->memory_base);
+}
 
 /* For after a system call, which may have unmapped memory. */
 static inline void guest_forget_pages(struct guest *guest)

@@ -24,6 +24,7 @@ bool sender_open(struct sender *sender, struct shared_area *area, const struct c
         channel->sampling = area->sampling;
         channel->is_in_exec = channel->written = channel->drafted = channel->read = 0;
         channel->instructions = 0;
+        channel->leeway = (struct leeway){0};
         channel->state = CHANNEL_OPEN;
         for (uint32_t count = area->channel_count; count <= i;)
             atomic_compare_exchange_weak(&area->channel_count, &count, i + 1);

@@ -70,6 +70,8 @@ void shadow_watch_call(struct shadow *shadow);
 bool shadow_watched_call_is_over(const struct shadow *shadow);
 /* A call that is not over goes with its context, if another thread resumes that. */
 bool shadow_is_in_watched_call(const struct shadow *shadow);
+/* 0 outside a watched call. */
+uint64_t shadow_watched_return_address(const struct shadow *shadow);
 
 /* At a handler's first instruction. The mark holds for all that it calls, but for a watched call. */
 void shadow_mark_handler(struct shadow *shadow);

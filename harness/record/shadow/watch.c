@@ -25,6 +25,11 @@ bool shadow_watched_call_is_over(const struct shadow *shadow)
     return shadow->watched && !shadow->watched->watcher;
 }
 
+uint64_t shadow_watched_return_address(const struct shadow *shadow)
+{
+    return shadow_is_in_watched_call(shadow) ? shadow->watched->frame.pc : 0;
+}
+
 void shadow_watch_switch(struct shadow *shadow, struct activation *target)
 {
     if (shadow_is_in_watched_call(shadow)) {

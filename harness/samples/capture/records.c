@@ -6,24 +6,25 @@ static bool frames_are_equal(const struct frame *left, const struct frame *right
         left->kind != right->kind || left->method != right->method ||
         left->registers.known != right->registers.known)
         return false;
-    for (unsigned number = 0; number < MAX_REGISTERS; number++)
-        if (registers_has(&left->registers, number) &&
-            left->registers.value[number] != right->registers.value[number])
+    for (uint64_t rest = left->registers.known; rest; rest &= rest - 1)
+        if (left->registers.value[__builtin_ctzll(rest)] != right->registers.value[__builtin_ctzll(rest)])
             return false;
     return true;
 }
 
 static void frame_encode(GByteArray *record, const struct frame *frame)
 {
-    record_put(record, frame->kind, 1);
-    record_put(record, frame->method, 1);
-    record_put(record, frame->has_sp, 1);
-    record_put(record, frame->registers.known, 8);
-    record_put(record, frame->pc, 8);
-    record_put(record, frame->sp, 8);
-    for (unsigned number = 0; number < MAX_REGISTERS; number++)
-        if (registers_has(&frame->registers, number))
-            record_put(record, frame->registers.value[number], 8);
+    const uint8_t traits[] = {frame->kind, frame->method, frame->has_sp};
+    uint64_t words[3 + MAX_REGISTERS];
+    size_t count = 0;
+
+    words[count++] = frame->registers.known;
+    words[count++] = frame->pc;
+    words[count++] = frame->sp;
+    for (uint64_t rest = frame->registers.known; rest; rest &= rest - 1)
+        words[count++] = frame->registers.value[__builtin_ctzll(rest)];
+    g_byte_array_append(record, traits, sizeof traits);
+    g_byte_array_append(record, (const uint8_t *)words, count * sizeof words[0]);
 }
 
 static void frame_decode(struct cursor *record, struct frame *frame)
