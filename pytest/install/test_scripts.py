@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -74,6 +75,53 @@ def test_a_failed_download_is_an_error_and_caches_nothing(run, installer, tmp_pa
     (tmp_path / "arch" / "toy" / "toolchain.conf").write_text("TRIPLET=toy_1-gnu\nDEBIAN=toy\n")
     result, _ = run(installer, ALSO="gcc-toy-1-gnu")
     assert result.returncode == 2 and "cannot download" in result.stderr
+    assert not list(tmp_path.glob(".cache/unwindiff/*/*"))
+
+
+def test_a_root_is_unpacked_once_and_its_links_stay_inside_it(run, installer, tmp_path):
+    write_program(
+        tmp_path / "bin" / "apt-get", 'case "$*" in *--download-only*) touch archives/one.deb; esac'
+    )
+    write_program(
+        tmp_path / "bin" / "dpkg-deb", "mkdir -p root/usr/lib; touch root/usr/lib/a; ln -s /lib/a root/b"
+    )
+    result, calls = run(installer, "--root", "toy", "one")
+    root = Path(result.stdout.strip())
+    assert (root / "b").resolve() == root.resolve() / "usr" / "lib" / "a" and " install one\n" in calls
+    again, all_calls = run(installer, "--root", "toy", "one")
+    assert (again.stdout, all_calls) == (result.stdout, calls)
+
+
+@pytest.fixture
+def static_qemu(tmp_path, installer):
+    """The machine's QEMU loads no plugins. The one in the package does, unless $BROKEN is set."""
+    with (tmp_path / "arch" / "toy" / "toolchain.conf").open("a") as settings:
+        settings.write("QEMU=qemu-toy\n")
+    write_program(tmp_path / "bin" / "qemu-toy", "echo -g port")
+    write_program(tmp_path / "package" / "usr" / "bin" / "qemu-toy", '[ "$BROKEN" ] || echo -plugin file')
+    write_program(tmp_path / "package" / "usr" / "bin" / "patchelf", 'cp "$6" "$5"')
+    write_program(tmp_path / "bin" / "dpkg-deb", f"cp -R {tmp_path}/package/usr root")
+    write_program(
+        tmp_path / "bin" / "apt-get",
+        """case "$*" in
+        indextargets*) echo "stable http://mirror.example/debian/" ;;
+        *--download-only*) touch archives/qemu.deb; cat sources.list >> "$CALLS" ;;
+        esac""",
+    )
+
+
+def test_a_qemu_that_loads_plugins_is_fetched_from_the_machines_archive(
+    run, installer, static_qemu, tmp_path
+):
+    result, calls = run(installer, ALSO="gcc-toy-1-gnu")
+    assert result.returncode == 0 and " http://mirror.example/debian/ bookworm main\n" in calls
+    assert len(list(tmp_path.glob(".cache/unwindiff/*/plugin-qemu/qemu-toy"))) == 1
+    assert run(installer, ALSO="gcc-toy-1-gnu")[0].stderr == ""
+
+
+def test_set_up_goes_on_without_a_qemu_that_loads_plugins(run, installer, static_qemu, tmp_path):
+    result, _ = run(installer, ALSO="gcc-toy-1-gnu", BROKEN="yes")
+    assert result.returncode == 0 and "there is no QEMU that loads plugins" in result.stderr
     assert not list(tmp_path.glob(".cache/unwindiff/*/*"))
 
 

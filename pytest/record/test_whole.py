@@ -1,15 +1,17 @@
 """The plugin follows whole programs: every thread and child, and a start at any distance."""
 
 import json
+import resource
 import subprocess
 from collections import Counter
 
 import pytest
 
-from driver.command import check, unwindiff
+from driver.command import UNWINDIFF, check, unwindiff
 from record.recordings import (
     BOTH_ENGINES,
     EVERY_ENGINE,
+    FASTEST,
     FOLLOWED,
     HOST,
     SIGNAL,
@@ -92,6 +94,29 @@ def test_every_counts_as_with_the_stub(scenes, tmp_path):
         for each in (BOTH_ENGINES[0], PLUGIN)
     )
     assert stub == plugin and len(stub) > 3
+
+
+@pytest.mark.parametrize(
+    "options", ["--from go_far", "--from descend --every-call --visits 40", "--whole --max-samples 2500"]
+)
+def test_samples_are_the_same_whether_or_not_the_thread_waits_for_them(record, capture, options):
+    """--all-stacks makes it wait, and adds nothing to perf.data."""
+    ahead = record(options, "distant", 30).truth, (capture / "perf.data").read_bytes()
+    waiting = record(f"{options} --all-stacks", "distant", 30).truth, (capture / "perf.data").read_bytes()
+    assert ahead == waiting and len(ahead[0]) > 200
+
+
+def test_samples_are_kept_when_there_is_no_room_for_more(crowd, capture):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    # The smallest that lets the recorder start. The memory that it shares with the plugin would not fit.
+    limit = 2 << 20
+    command = [UNWINDIFF, "record", "-o", capture, "--engine", FASTEST.engine, "--gdb", "off", crowd, "loop"]
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit_file_size)
+    assert result.returncode == 0 and "no room for more samples: File too large" in result.stderr
+    judged = check("-u", "builtin", capture)["builtin"]
+    assert judged["outcomes"] == {"correct": judged["samples"]} and judged["samples"] > 1000
 
 
 def test_each_thread_has_its_own_stack_and_number(record):

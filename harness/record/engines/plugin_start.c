@@ -162,9 +162,9 @@ struct engine *plugin_engine_start(const struct engine_options *options, GError 
     plugin->callee_values = arch_callee_saved(engine->arch) | plugin->link_bit;
     plugin->preserved = plugin->callee_values | register_bit(engine->sp) | register_bit(engine->pc);
 
-    g_autofree char *emulator = qemu_find(engine, error);
+    g_autofree char *emulator = qemu_find_for_plugin(engine->arch, error);
     int descriptor = memfd_create("unwindiff", MFD_CLOEXEC);
-    bool has_started = emulator && share_area(plugin, descriptor, error) &&
+    bool has_started = emulator && qemu_prepare(engine, emulator, error) && share_area(plugin, descriptor, error) &&
                        spawn(plugin, emulator, descriptor, error) && greet(plugin, error);
 
     if (descriptor >= 0)
@@ -177,12 +177,12 @@ struct engine *plugin_engine_start(const struct engine_options *options, GError 
 
 bool plugin_engine_check(const struct arch *arch, GError **error)
 {
-    g_autofree char *emulator = tool_find(arch_toolchain(arch)->qemu, "QEMU", "qemu-user", error);
+    g_autofree char *emulator = qemu_find_for_plugin(arch, error);
     g_autofree char *help =
         emulator ? program_output((const char *[]){emulator, "-help", NULL}, error) : NULL;
 
     if (help && !strstr(help, "-plugin"))
-        g_set_error(error, NO_PLUGINS, 0, "%s loads no plugins, so name a build that does in UNWINDIFF_QEMU",
+        g_set_error(error, NO_PLUGINS, 0, "%s loads no plugins, so run `make set-up` or name a build that does in UNWINDIFF_QEMU",
                     emulator);
     return help && strstr(help, "-plugin");
 }

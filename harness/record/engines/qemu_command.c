@@ -3,8 +3,9 @@
 #include "harness/system/message.h"
 
 #define ARENA_SETTING "MALLOC_ARENA_MAX"
+#define FETCHED_FOLDER "libexec/unwindiff/plugin-qemu"
 
-static bool read_version(struct engine *engine, const char *emulator, GError **error)
+bool qemu_prepare(struct engine *engine, const char *emulator, GError **error)
 {
     g_autofree char *output = program_output((const char *[]){emulator, "--version", NULL}, error);
 
@@ -17,16 +18,25 @@ static bool read_version(struct engine *engine, const char *emulator, GError **e
         return fail(error, "%s does not seem to be QEMU: it gives no version", emulator);
     word += strlen("version ");
     engine->version = g_strndup(word, strcspn(word, " \n"));
+    engine->is_emulated = true;
+    engine->cpu = engine->options.cpu ? engine->options.cpu : engine->execution->default_cpu;
     return true;
 }
 
-char *qemu_find(struct engine *engine, GError **error)
+char *qemu_find(const struct arch *arch, GError **error)
 {
-    g_autofree char *emulator = tool_find(arch_toolchain(engine->arch)->qemu, "QEMU", "qemu-user", error);
+    return tool_find(arch_toolchain(arch)->qemu, "QEMU", "qemu-user", error);
+}
 
-    engine->is_emulated = true;
-    engine->cpu = engine->options.cpu ? engine->options.cpu : engine->execution->default_cpu;
-    return emulator && read_version(engine, emulator, error) ? g_steal_pointer(&emulator) : NULL;
+char *qemu_find_for_plugin(const struct arch *arch, GError **error)
+{
+    g_autofree char *folder = installed_path(FETCHED_FOLDER);
+    g_autofree char *fetched = g_build_filename(folder, arch_toolchain(arch)->qemu, NULL);
+    const char *choice = g_getenv("UNWINDIFF_QEMU");
+
+    if ((!choice || !*choice) && g_file_test(fetched, G_FILE_TEST_IS_EXECUTABLE))
+        return g_steal_pointer(&fetched);
+    return qemu_find(arch, error);
 }
 
 /* With -L alone, a library that the host's ld.so.cache lists for the same architecture would win. */

@@ -4,8 +4,12 @@
 
 #include "harness/record/engines/engine.h"
 
-/* Finds the emulator, and sets the engine's `version`, `cpu` and `is_emulated`. The caller frees the path. */
-char *qemu_find(struct engine *engine, GError **error);
+/* The caller frees the path. */
+char *qemu_find(const struct arch *arch, GError **error);
+/* Prefers the QEMU that set-up has fetched, unless the user names one. */
+char *qemu_find_for_plugin(const struct arch *arch, GError **error);
+/* Sets the engine's `version`, `cpu` and `is_emulated`. */
+bool qemu_prepare(struct engine *engine, const char *emulator, GError **error);
 /* `options` are QEMU's own, and end with NULL. */
 bool qemu_spawn(struct engine *engine, const char *emulator, const char *const *options, GError **error);
 

@@ -157,9 +157,9 @@ struct engine *qemu_engine_start(const struct engine_options *options, GError **
     engine_init(engine, &qemu_operations, options);
     qemu->knows_handlers = true;
 
-    g_autofree char *emulator = qemu_find(engine, error);
+    g_autofree char *emulator = qemu_find(engine->arch, error);
 
-    if (emulator && launch(qemu, emulator, error) && greet(qemu, error))
+    if (emulator && qemu_prepare(engine, emulator, error) && launch(qemu, emulator, error) && greet(qemu, error))
         return engine;
     engine_destroy(engine);
     return NULL;

@@ -13,3 +13,11 @@ $(QEMU_PLUGIN): $(PLUGIN_SOURCES) $(PLUGIN_HEADERS) | $(ARCH_LIST)
 	$(LINK_PLUGIN)
 
 all: $(QEMU_PLUGIN)
+
+# ci/install-packages fetches these where the system's QEMU loads no plugins.
+FETCHED_QEMU := $(wildcard $(shell ci/install-packages --print-cache)/plugin-qemu)
+
+$(LIBEXEC)/plugin-qemu: $(FETCHED_QEMU)
+	$(call quiet,COPY) mkdir -p $(@D) && rm -rf $@ && cp -R $< $@
+
+all: $(if $(FETCHED_QEMU),$(LIBEXEC)/plugin-qemu)
