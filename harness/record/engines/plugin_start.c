@@ -164,8 +164,9 @@ struct engine *plugin_engine_start(const struct engine_options *options, GError 
 
     g_autofree char *emulator = qemu_find_for_plugin(engine->arch, error);
     int descriptor = memfd_create("unwindiff", MFD_CLOEXEC);
-    bool has_started = emulator && qemu_prepare(engine, emulator, error) && share_area(plugin, descriptor, error) &&
-                       spawn(plugin, emulator, descriptor, error) && greet(plugin, error);
+    bool has_started = emulator && qemu_prepare(engine, emulator, error) &&
+                       share_area(plugin, descriptor, error) && spawn(plugin, emulator, descriptor, error) &&
+                       greet(plugin, error);
 
     if (descriptor >= 0)
         close(descriptor);
@@ -182,7 +183,8 @@ bool plugin_engine_check(const struct arch *arch, GError **error)
         emulator ? program_output((const char *[]){emulator, "-help", NULL}, error) : NULL;
 
     if (help && !strstr(help, "-plugin"))
-        g_set_error(error, NO_PLUGINS, 0, "%s loads no plugins, so run `make set-up` or name a build that does in UNWINDIFF_QEMU",
+        g_set_error(error, NO_PLUGINS, 0,
+                    "%s loads no plugins, so run `make set-up` or name a build that does in UNWINDIFF_QEMU",
                     emulator);
     return help && strstr(help, "-plugin");
 }

@@ -159,7 +159,8 @@ struct engine *qemu_engine_start(const struct engine_options *options, GError **
 
     g_autofree char *emulator = qemu_find(engine->arch, error);
 
-    if (emulator && qemu_prepare(engine, emulator, error) && launch(qemu, emulator, error) && greet(qemu, error))
+    if (emulator && qemu_prepare(engine, emulator, error) && launch(qemu, emulator, error) &&
+        greet(qemu, error))
         return engine;
     engine_destroy(engine);
     return NULL;
