@@ -26,7 +26,7 @@ def main() -> int:
     program = (sys.executable, "-c", "import argparse, json, re")
     unwindiff("record", "-o", capture, "--whole", "--visits", 1, "--gdb", "off", "--", *program)
     unwindiff("bench", *UNWINDERS, "--rounds", ROUNDS, "--json", figures, capture)
-    slowest = max(json.loads(figures.read_text())["runs"], key=lambda run: run["nanoseconds"])
+    slowest = max(json.loads(figures.read_text())["runs"], key=lambda run: int(run["nanoseconds"]))
     needed = slowest["nanoseconds"] / 1e9
     taken = min(time_check(capture) for _ in range(ROUNDS))
     print(f"{slowest['samples']} samples: check {taken:.1f} s, {slowest['unwinder']} alone {needed:.1f} s")

@@ -133,10 +133,10 @@ struct engine {
 
     /* Of an engine that runs ahead. `registers` are those of the last pause or sample. */
     bool is_ahead;                 /* the thread has gone on since the event, so only `copies` can be read */
-    struct memory_range copies[2]; /* of its stack */
+    bool is_sample_due;            /* at this event */
     enum sampling sampling;        /* the paused thread's, which the recorder may change */
     struct leeway leeway;          /* likewise; none unless the recorder gives it */
-    bool is_sample_due;            /* at this pause */
+    struct memory_range copies[2]; /* of the thread's stack */
     uint64_t instructions, unfollowed_threads, unfollowed_execs;
 };
 
