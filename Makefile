@@ -26,6 +26,9 @@ tidy_stamps = $(patsubst %,$(BUILD)/lint/%.tidy,$(1))
 link = $(call quiet,LD) mkdir -p $(@D) && \
 	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(1)
 
+# Where ci/install-packages unpacks what it does not install.
+PACKAGE_CACHE := $(shell ci/install-packages --print-cache)
+
 include arch/arch.mk
 include $(sort $(wildcard unwinders/*.mk)) $(sort $(wildcard unwinders/*/*.mk))
 include harness/harness.mk

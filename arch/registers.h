@@ -5,6 +5,7 @@
 #define UNWINDIFF_ARCH_REGISTERS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /*
@@ -34,6 +35,16 @@ static inline void registers_set(struct registers *registers, unsigned number, u
 {
     registers->value[number] = value;
     registers->known |= register_bit(number);
+}
+
+/* Copies the values whose numbers are in `set` side by side, lowest first, and returns their count. */
+static inline size_t registers_pack(uint64_t set, const uint64_t *values, uint64_t *into)
+{
+    size_t count = 0;
+
+    for (; set; set &= set - 1)
+        into[count++] = values[__builtin_ctzll(set)];
+    return count;
 }
 
 #endif

@@ -45,11 +45,9 @@ void spool_get(const uint8_t **next, void *into, size_t size)
 static void put_registers(GByteArray *batch, const struct registers *registers)
 {
     uint64_t words[1 + MAX_REGISTERS];
-    size_t count = 0;
+    size_t count = 1 + registers_pack(registers->known, registers->value, words + 1);
 
-    words[count++] = registers->known;
-    for (uint64_t left = registers->known; left; left &= left - 1)
-        words[count++] = registers->value[__builtin_ctzll(left)];
+    words[0] = registers->known;
     put(batch, words, count * sizeof words[0]);
 }
 

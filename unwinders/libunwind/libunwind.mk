@@ -1,10 +1,9 @@
 # A static adapter for each architecture whose libunwind is at hand: the system's own for the host, and for
 # the others the packages that ci/install-packages has unpacked.
 
-FOREIGN_PACKAGES := $(shell ci/install-packages --print-cache)
 HOST_DEBIAN := $(shell dpkg --print-architecture 2>/dev/null)
 
-libunwind_prefix = $(if $(filter $(HOST_DEBIAN),$(1)),/usr,$(FOREIGN_PACKAGES)/$(1)/usr)
+libunwind_prefix = $(if $(filter $(HOST_DEBIAN),$(1)),/usr,$(PACKAGE_CACHE)/$(1)/usr)
 
 # $(call libunwind_adapter,ARCH,PREFIX). `regmap` reads the headers that the adapter was built with.
 define libunwind_adapter

@@ -15,7 +15,7 @@ $(QEMU_PLUGIN): $(PLUGIN_SOURCES) $(PLUGIN_HEADERS) | $(ARCH_LIST)
 all: $(QEMU_PLUGIN)
 
 # ci/install-packages fetches these where the system's QEMU loads no plugins.
-FETCHED_QEMU := $(wildcard $(shell ci/install-packages --print-cache)/plugin-qemu)
+FETCHED_QEMU := $(wildcard $(PACKAGE_CACHE)/plugin-qemu)
 
 $(LIBEXEC)/plugin-qemu: $(FETCHED_QEMU)
 	$(call quiet,COPY) mkdir -p $(@D) && rm -rf $@ && cp -R $< $@

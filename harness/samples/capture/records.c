@@ -21,8 +21,7 @@ static void frame_encode(GByteArray *record, const struct frame *frame)
     words[count++] = frame->registers.known;
     words[count++] = frame->pc;
     words[count++] = frame->sp;
-    for (uint64_t rest = frame->registers.known; rest; rest &= rest - 1)
-        words[count++] = frame->registers.value[__builtin_ctzll(rest)];
+    count += registers_pack(frame->registers.known, frame->registers.value, words + count);
     g_byte_array_append(record, traits, sizeof traits);
     g_byte_array_append(record, (const uint8_t *)words, count * sizeof words[0]);
 }

@@ -252,7 +252,6 @@ bool perf_writer_add_sample(struct perf_writer *writer, uint32_t tid, const stru
 {
     const uint64_t period = 1, kernel_frame_count = 0;
     uint64_t by_bit[64] = {0}, values[64];
-    size_t count = 0;
 
     if (!order_registers(writer, snapshot, by_bit, error))
         return false;
@@ -264,9 +263,7 @@ bool perf_writer_add_sample(struct perf_writer *writer, uint32_t tid, const stru
     put_word(writer, period);
     put_word(writer, kernel_frame_count);
     put_word(writer, writer->arch->word_size == 4 ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64);
-    for (uint64_t left = writer->register_mask; left; left &= left - 1)
-        values[count++] = by_bit[__builtin_ctzll(left)];
-    put_padded(writer, values, count * sizeof values[0]);
+    put_padded(writer, values, registers_pack(writer->register_mask, by_bit, values) * sizeof values[0]);
     put_stack(writer, snapshot);
     return end_record(writer, start, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, error);
 }
