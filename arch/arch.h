@@ -35,8 +35,10 @@ struct arch_register {
 struct arch_extra {
     const char *name; /* as in a sample's extra values */
     unsigned dwarf;
-    unsigned perf;
+    unsigned perf; /* or NOT_IN_PERF */
 };
+
+#define NOT_IN_PERF 64
 
 /*
  * The row at a function's first instruction, which also holds wherever a table is silent. Callee-saved
@@ -46,6 +48,28 @@ struct default_row {
     int cfa_from_sp; /* the CFA is SP plus this */
     int sp_from_cfa; /* the caller's SP is the CFA plus this */
     int save_area;   /* the bytes from the caller's SP up in which a callee may save registers */
+    /*
+     * In DWARF, an SP without a rule keeps its value, so a function that moves SP must describe it. libdw,
+     * libunwind and GDB all read s390x so, and compilers write that rule.
+     */
+    bool sp_needs_rule;
+};
+
+/* The records that Linux follows for `perf record --call-graph fp`. Offsets count from the holder's value. */
+struct frame_chain {
+    const char *holder; /* the register that points at a function's own record */
+    int next_offset;    /* of the caller's value of that register */
+    int return_offset;  /* of the return address; in a back chain, from the caller's value */
+    bool is_back_chain; /* the holder is SP */
+    bool gives_sp;      /* the caller's SP is the holder plus `sp_offset` */
+    int sp_offset;
+};
+
+/* What SFrame leaves to each ABI. */
+struct sframe_abi {
+    unsigned number;           /* as in a section's header; 0 where SFrame has none */
+    int cfa_factor, cfa_bias;  /* the CFA's offset is the stored number times the first, plus the second */
+    bool has_register_offsets; /* in version 2, an odd offset is twice a DWARF register's number, plus one */
 };
 
 struct arch {
@@ -57,13 +81,21 @@ struct arch {
     bool is_big_endian;
     unsigned return_address_column; /* the DWARF column that compilers use; a CIE may name another */
     struct default_row default_row;
-    uint64_t mode_bits;          /* the bits of a code address that select an instruction set */
-    unsigned red_zone;           /* bytes below SP that a signal leaves alone */
+    struct frame_chain frame_chain;
+    struct sframe_abi sframe;
+    bool has_ehabi;        /* Arm's tables, .ARM.exidx and .ARM.extab */
+    bool is_in_protocol_1; /* no further architecture sets this */
+    uint64_t mode_bits; /* 1 if the lowest bit of a code address is its mode: which instruction set it has */
+    unsigned red_zone;  /* bytes below SP that a signal leaves alone */
     bool signs_return_addresses; /* a saved return address may carry an authentication code */
     const struct arch_register *registers;
     size_t register_count;
     unsigned pc, sp;       /* our own numbers of these two */
     uint64_t callee_saved; /* a set, as in struct registers */
+    uint64_t floats;       /* likewise: the floating-point registers among them */
+    struct {
+        const char *ours, *kernels;
+    } probe_names[2]; /* where the kernel's probes have another name for a register */
     const struct arch_extra *extras;
     size_t extra_count;
 };
@@ -74,6 +106,7 @@ struct arch_toolchain {
     const char *debian;  /* Debian's name for the architecture */
     const char *qemu;    /* the user-mode emulator */
     bool has_libunwind_package;
+    bool has_in_process_agent;
 };
 
 size_t arch_count(void);
@@ -152,6 +185,11 @@ static inline void arch_store_word(const struct arch *arch, void *bytes, uint64_
 static inline unsigned arch_pushed_by_call(const struct arch *arch)
 {
     return arch->default_row.cfa_from_sp + arch->default_row.sp_from_cfa;
+}
+
+static inline unsigned arch_mode_of(const struct arch *arch, uint64_t address)
+{
+    return address & arch->mode_bits;
 }
 
 /* A code address without its mode bits, and without the bits of `signature_mask`. */

@@ -8,11 +8,12 @@ ARCH_LIBRARY := $(BUILD)/objects/libarch.a
 # $(call arch_setting,ARCH,KEY)
 arch_setting = $(shell sed -n 's/^$(2)=//p' arch/$(1)/toolchain.conf)
 
-$(ARCH_LIST): $(ARCHITECTURES:%=arch/%/toolchain.conf) arch
+$(ARCH_LIST): $(ARCHITECTURES:%=arch/%/toolchain.conf) arch arch/arch.mk
 	$(call quiet,GEN) mkdir -p $(@D) && \
 	for name in $(ARCHITECTURES); do \
 		( . arch/$$name/toolchain.conf; [ "$$LIBUNWIND" = none ] && packaged=false || packaged=true; \
-		  echo "ARCHITECTURE($$name, \"$$TRIPLET\", \"$$DEBIAN\", \"$$QEMU\", $$packaged)" ); \
+		  [ "$$IN_PROCESS" = none ] && agent=false || agent=true; \
+		  echo "ARCHITECTURE($$name, \"$$TRIPLET\", \"$$DEBIAN\", \"$$QEMU\", $$packaged, $$agent)" ); \
 	done > $@
 
 $(call objects,$(ARCH_SOURCES)): OBJECT_FLAGS = -fPIC -fvisibility=hidden

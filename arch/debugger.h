@@ -25,6 +25,15 @@ struct debugger {
      * the register table. Without this GDB takes its default description, and nothing can be added to that.
      */
     void (*describe)(FILE *xml, uint64_t vector_length);
+    /*
+     * With `describe`, optional: a register outside the table that GDB cannot do without, and its value in
+     * each mode. It is a word wide.
+     */
+    unsigned status_number;
+    uint64_t status[2];
+    uint64_t unasked; /* callee-saved registers whose values in a caller GDB does not find */
+    /* The ABI ends every stack with a return address of 0, and GDB lists that as one more frame. */
+    bool lists_root_marker;
 };
 
 const struct debugger *arch_debugger(const struct arch *arch);

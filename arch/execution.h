@@ -32,11 +32,22 @@ struct instruction {
     const char *link; /* of a call that leaves its return address in another register than usual */
     unsigned popped;  /* of a return: the bytes of arguments that it takes off the stack */
     int64_t displacement; /* of a branch in an exclusive loop: its target minus its own address */
+    /* Of a call, a return or an indirect jump: it did nothing if the next instruction follows it. It needs
+     * `size`. */
+    bool is_conditional;
+    unsigned call_number; /* of a system call that holds its number itself */
+    /* The registers that it may change, of those that QEMU's stub does not send with the others. */
+    uint64_t distant_registers;
 };
 
 struct machine_code {
     unsigned size;
     uint8_t bytes[4];
+};
+
+/* What the recorder writes over a program's instructions for a moment. */
+struct snippets {
+    struct machine_code system_call, no_operation, jump_to_itself;
 };
 
 enum system_call_role {
@@ -65,13 +76,9 @@ enum {
 };
 
 struct arch_execution {
-    /*
-     * `code` has MAX_INSTRUCTION_SIZE bytes. `state` is the thread's before it runs them, and gives the mode
-     * and the condition flags where those matter. A call or a return whose condition fails is
-     * INSTRUCTION_OTHER.
-     */
-    struct instruction (*decode)(const uint8_t *code, const struct registers *state);
-    struct machine_code system_call, no_operation, jump_to_itself;
+    /* `code` has MAX_INSTRUCTION_SIZE bytes. The mode is 0 unless the architecture has `mode_bits`. */
+    struct instruction (*decode)(const uint8_t *code, unsigned mode);
+    struct snippets snippets[2]; /* by mode */
     /* Register list: a system call's number, its result, then its first four arguments. */
     const char *system_call_registers;
     /* Register list: a function's first arguments. "" if they go on the stack. */
@@ -83,11 +90,31 @@ struct arch_execution {
 
     /* The rest is optional. */
     const char *default_cpu; /* for QEMU's -cpu */
+    /* With `mode_bits`: the register that has the mode. The stub must send it right after the table's. */
+    struct {
+        const char *name;
+        unsigned stub;
+        unsigned context_word; /* its place in `signal_context` */
+        uint64_t bit;
+    } mode_register;
+    /*
+     * Registers that `qemu_register_reader` lacks. In QEMU's state of the processor, the table's registers
+     * before `first` lie side by side. Then come `count` from `first` on, at every `stride` bytes.
+     */
+    struct {
+        unsigned first, count, stride;
+    } qemu_state;
+    unsigned clone_flags_argument; /* which of clone()'s arguments that is, from 0 */
+    /* How far a function's second entry lies after its first, by its symbol's st_other. */
+    unsigned (*local_entry_offset)(unsigned other);
     struct {
         uint64_t hwcap;            /* return addresses are signed if AT_HWCAP has this bit */
         const char *mask_register; /* the stub's name for the mask */
         uint64_t mask;             /* for a stub without that register */
     } authentication;
+    /* Linux writes this word at SP for a handler without SA_SIGINFO, and unwinders look for it. QEMU leaves
+     * 0. */
+    uint64_t plain_frame_mark;
     bool has_unsound_emulated_vdso; /* QEMU's vDSO describes its signal frames wrongly */
     /* For the ptrace engine: the register list of NT_PRSTATUS, and a trap that leaves the pc behind it. */
     const char *ptrace_registers;
@@ -96,15 +123,40 @@ struct arch_execution {
 
 const struct arch_execution *arch_execution(const struct arch *arch);
 
-#define MAX_LISTED_REGISTERS 40
+#define MAX_LISTED_REGISTERS 48
 
 struct register_list {
     size_t count;
     unsigned numbers[MAX_LISTED_REGISTERS]; /* NO_REGISTER for "-" */
 };
 
+/* The mode that a value of the mode register stands for. Always 0 without such a register. */
+static inline unsigned execution_mode(const struct arch_execution *execution, uint64_t value)
+{
+    return (value & execution->mode_register.bit) != 0;
+}
+
+static inline bool instruction_may_be_skipped(const struct instruction *instruction)
+{
+    return instruction->is_conditional && instruction->kind >= INSTRUCTION_CALL &&
+           instruction->kind <= INSTRUCTION_INDIRECT_JUMP;
+}
+
+/* Whether an instruction at `from` did nothing, given that the thread went on at `to`. */
+static inline bool instruction_was_skipped(const struct instruction *instruction, uint64_t from, uint64_t to)
+{
+    return instruction_may_be_skipped(instruction) && to == from + instruction->size;
+}
+
 struct register_list arch_register_list(const struct arch *arch, const char *names);
 enum system_call_role arch_system_call_role(const struct arch *arch, uint64_t number);
+/* `in_register` is the value of the register for the call's number. */
+static inline enum system_call_role arch_role_of_call(const struct arch *arch, unsigned in_instruction,
+                                                      uint64_t in_register)
+{
+    return arch_system_call_role(arch, in_instruction ? in_instruction : in_register);
+}
+
 /* The first number that has the role. */
 unsigned arch_system_call_number(const struct arch *arch, enum system_call_role role);
 

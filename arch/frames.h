@@ -33,13 +33,13 @@ struct code_shape {
     size_t context_offset;
     /* Their names in that order, ending with NULL. Without a list they are in perf's order. */
     const char *const *context_order;
+    bool pushes_link; /* SHAPE_PLT: the first word that it pushes is the only copy of the return address */
 };
 
-/* Where a function that keeps a frame pointer saves its caller's, with the return address a word above. */
+/* When the architecture's `frame_chain` may be followed. */
 struct frame_record {
-    bool exists;
-    int offset;      /* from the frame pointer */
-    bool tops_frame; /* the caller's SP is just above the return address */
+    bool exists;       /* generated code keeps it, with the frame pointer as its holder */
+    bool is_mandatory; /* the ABI makes every function that calls keep it */
     /* Instructions that point the frame pointer at a record, and that zero it in an outermost frame. */
     const struct code_pattern *set_up;
     const struct code_pattern *clear;
@@ -70,14 +70,16 @@ struct word_move {
     int64_t offset;
 };
 
+#define MAX_MOVES 18
+
 /* What an instruction does to the stack and to the flow of control, and no more. */
 struct instruction_effect {
     unsigned size;
     enum instruction_flow flow;
-    int64_t displacement; /* from the instruction's first byte */
+    int64_t displacement; /* from the instruction's address, mode and all */
+    uint64_t clobbered;   /* the registers that it changes otherwise than by its moves */
     size_t move_count;
-    struct word_move moves[3]; /* in order */
-    uint64_t clobbered;        /* the registers that it changes in any other way */
+    struct word_move moves[MAX_MOVES]; /* in order */
 };
 
 /* `read_instruction` may look at this many bytes. Those past the end of the code are zero. */
@@ -85,17 +87,29 @@ struct instruction_effect {
 
 struct arch_frames {
     const struct code_shape *shapes;
-    /* What comes just before a return address. A frame that the CFI did not give must follow one. */
-    const struct code_pattern *calls;
+    /* What comes just before a return address, by mode. A frame that the CFI did not give must follow one. */
+    const struct code_pattern *calls[2];
     struct frame_record record;
     /*
-     * Fills in a zeroed `effect`, or returns false for an instruction that it does not know. With this
-     * the unwinder gets through functions without CFI, by following them to their return.
+     * Fills in a blank `effect`, or returns false for an instruction that it does not know. With this the
+     * unwinder gets through functions without CFI, by following them to their return. The address has the
+     * instruction's mode in it.
      */
-    bool (*read_instruction)(const uint8_t *code, struct instruction_effect *effect);
+    bool (*read_instruction)(const uint8_t *code, uint64_t address, struct instruction_effect *effect);
+    /*
+     * With `mode_bits`: the likely mode of code that has no symbol, since perf does not sample it. The code
+     * may be read for INSTRUCTION_WINDOW bytes in both directions.
+     */
+    unsigned (*guess_mode)(const uint8_t *code, uint64_t address);
 };
 
 const struct arch_frames *arch_frames(const struct arch *arch);
+
+/* Leaves the array of moves as it is. */
+static inline void effect_make_blank(struct instruction_effect *effect)
+{
+    memset(effect, 0, offsetof(struct instruction_effect, moves));
+}
 
 static inline void effect_add_move(struct instruction_effect *effect, enum move_kind kind, unsigned target,
                                    unsigned base, int64_t offset)

@@ -4,7 +4,7 @@
 
 #include "arch/arch.h"
 
-/* Without the percent sign. It comes from registers.def, so a new architecture adds nothing. */
+/* Without the percent sign. */
 const char *arch_probe_name(const struct arch *arch, const struct arch_register *entry);
 
 #endif

@@ -9,8 +9,8 @@
 #include <stdint.h>
 
 /*
- * Registers are numbered by their place in arch/NAME/registers.def. On i386, x86_64, aarch64 and riscv64 that
- * gives DWARF's numbers, and must go on doing so: version 1 of every format and interface counts on it.
+ * Registers are numbered by their place in arch/NAME/registers.def. Captures store these numbers, so a
+ * released table keeps its order. On the architectures of protocol 1 they are also DWARF's numbers.
  */
 #define MAX_REGISTERS 36
 #define NO_REGISTER MAX_REGISTERS

@@ -42,16 +42,17 @@ static bool take_standard_streams(struct adapter *adapter)
     return true;
 }
 
-static void answer_hello(struct adapter *adapter, const char *arch_name)
+static void answer_hello(struct adapter *adapter, struct cursor *body)
 {
+    uint32_t version;
     struct unwinder_description description = {0};
     struct runner *runner = &adapter->runner;
 
-    runner->arch = arch_by_name(arch_name);
+    runner->arch = arch_by_name(protocol_get_hello(body, &version));
     runner->operations->describe(runner->arch ? runner->arch : arch_at(0), &description);
     if (!runner->arch)
         description.unsupported = "the adapter was built before unwindiff had this architecture";
-    protocol_put_description(&adapter->outbox, &description);
+    protocol_put_description(&adapter->outbox, version, &description);
 }
 
 static void answer_unwind(struct adapter *adapter, struct cursor *body)
@@ -70,7 +71,7 @@ static void obey(struct adapter *adapter, uint32_t type, struct cursor *body)
     struct runner *runner = &adapter->runner;
 
     if (type == MESSAGE_HELLO) {
-        answer_hello(adapter, protocol_get_hello(body));
+        answer_hello(adapter, body);
     } else if (!runner->arch) {
         cursor_fail(body, "no hello has named a known architecture");
     } else if (type == MESSAGE_UNWIND) {
@@ -108,18 +109,18 @@ static bool read_body(struct adapter *adapter, uint32_t size)
 static bool serve(struct adapter *adapter)
 {
     struct outbox *outbox = &adapter->outbox;
-    struct {
-        uint32_t type, size;
-    } header;
+    uint8_t header[PROTOCOL_HEADER_SIZE];
 
-    while (fread(&header, sizeof header, 1, adapter->requests) == 1) {
-        if (!read_body(adapter, header.size))
+    while (fread(header, sizeof header, 1, adapter->requests) == 1) {
+        uint32_t type = load_unsigned(header, 4, false), size = load_unsigned(header + 4, 4, false);
+
+        if (!read_body(adapter, size))
             return false;
 
-        struct cursor body = cursor_make(adapter->body, header.size, "stdin", "request");
+        struct cursor body = cursor_make(adapter->body, size, "stdin", "request");
         char fault[256];
 
-        obey(adapter, header.type, &body);
+        obey(adapter, type, &body);
         if (shortage_found())
             return false;
         if (!cursor_ok(&body))

@@ -38,6 +38,10 @@ static const char *keep(char **space, const char *text)
 struct mapped_module *memory_add_module(struct memory *memory, const struct module_layout *layout)
 {
     size_t text_size = strlen(layout->name) + strlen(layout->path) + strlen(layout->debug_path) + 3;
+
+    for (size_t i = 0; i < layout->section_count; i++)
+        text_size += strlen(layout->sections[i].name) + 1;
+
     struct mapped_module *module = calloc(1, sizeof *module + text_size);
 
     if (!module)
@@ -49,6 +53,8 @@ struct mapped_module *memory_add_module(struct memory *memory, const struct modu
     module->layout.name = keep(&text, layout->name);
     module->layout.path = keep(&text, layout->path);
     module->layout.debug_path = keep(&text, layout->debug_path);
+    for (size_t i = 0; i < layout->section_count; i++)
+        module->layout.sections[i].name = keep(&text, layout->sections[i].name);
     map_file(module);
     module->next = memory->modules;
     memory->modules = module;

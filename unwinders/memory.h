@@ -31,7 +31,10 @@ struct mapped_module *memory_module_at(struct memory *memory, uint64_t address);
  * A part of the module's file, with offsets that count from `offset`. It is empty if the file is too short.
  */
 struct cursor memory_file_cursor(const struct mapped_module *module, uint64_t offset, uint64_t size);
-/* Reads a word of 1 to 8 bytes. A writable segment reads as it is in the file, not as it was at run time. */
+/*
+ * Copies 1 to 8 bytes to the start of `value`, in the program's byte order, and zeroes the rest. A writable
+ * segment reads as it is in the file, not as it was at run time.
+ */
 bool memory_read(struct memory *memory, uint64_t address, unsigned size, uint64_t *value);
 
 /* Stops the stack with the library's sentence, to which it adds the latest refused read. */

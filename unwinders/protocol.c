@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define NO_SUCH_REGISTER UINT32_MAX
+#define ARCH_IS_BIG_ENDIAN 1u
 #define DESCRIPTION_HAS_FAST_PATH 1u
 #define DESCRIPTION_TAKES_REQUESTS_AHEAD 2u
 #define FRAME_HAS_SP 1u
@@ -25,14 +26,22 @@ static void put_bytes(struct outbox *outbox, const void *bytes, size_t size)
     outbox->size += size;
 }
 
+static inline void put_number(struct outbox *outbox, uint64_t value, unsigned size)
+{
+    uint8_t bytes[sizeof value];
+
+    store_unsigned(bytes, size, false, value);
+    put_bytes(outbox, bytes, size);
+}
+
 static void put_u32(struct outbox *outbox, uint32_t value)
 {
-    put_bytes(outbox, &value, sizeof value);
+    put_number(outbox, value, sizeof value);
 }
 
 static void put_u64(struct outbox *outbox, uint64_t value)
 {
-    put_bytes(outbox, &value, sizeof value);
+    put_number(outbox, value, sizeof value);
 }
 
 static void put_string(struct outbox *outbox, const char *text)
@@ -52,7 +61,7 @@ static void end_message(struct outbox *outbox, size_t body)
 {
     uint32_t size = outbox->size - body;
 
-    memcpy(outbox->bytes + body - sizeof size, &size, sizeof size);
+    store_unsigned(outbox->bytes + body - sizeof size, sizeof size, false, size);
 }
 
 /* Returns 0 if the number is above `most`. */
@@ -107,34 +116,53 @@ void protocol_put_hello(struct outbox *outbox, const struct arch *arch)
     put_u32(outbox, number_of_role(arch, ROLE_LINK));
     put_u64(outbox, arch_callee_saved(arch));
     put_string(outbox, arch->name);
+    put_u32(outbox, arch->is_big_endian ? ARCH_IS_BIG_ENDIAN : 0);
+    put_u32(outbox, arch->default_row.cfa_from_sp);
+    put_u32(outbox, arch->default_row.sp_from_cfa);
+    put_u64(outbox, arch->mode_bits);
+    put_u32(outbox, arch->register_count);
+    for (const struct arch_register *entry = arch->registers; entry < arch->registers + arch->register_count;
+         entry++) {
+        put_u32(outbox, entry->number);
+        put_u32(outbox, entry->dwarf);
+        put_u32(outbox, entry->perf);
+        put_string(outbox, entry->name);
+    }
     end_message(outbox, body);
 }
 
-const char *protocol_get_hello(struct cursor *body)
+const char *protocol_get_hello(struct cursor *body, uint32_t *version)
 {
-    /* A later harness also speaks our version. The other numbers repeat what arch/ knows. */
-    cursor_bytes(body, 6 * sizeof(uint32_t) + sizeof(uint64_t));
+    uint32_t theirs = cursor_u32(body);
+
+    *version = theirs < PROTOCOL_VERSION ? theirs : PROTOCOL_VERSION;
+    /* The other numbers repeat what arch/ knows. */
+    cursor_bytes(body, 5 * sizeof(uint32_t) + sizeof(uint64_t));
     return cursor_string(body);
 }
 
-void protocol_put_description(struct outbox *outbox, const struct unwinder_description *description)
+void protocol_put_description(struct outbox *outbox, uint32_t version,
+                              const struct unwinder_description *description)
 {
     size_t body = begin_message(outbox, MESSAGE_HELLO);
 
-    put_u32(outbox, PROTOCOL_VERSION);
+    put_u32(outbox, version);
     put_u32(outbox,
             DESCRIPTION_TAKES_REQUESTS_AHEAD | (description->has_fast_path ? DESCRIPTION_HAS_FAST_PATH : 0));
     put_string(outbox, description->name);
     put_string(outbox, description->version);
     put_string(outbox, description->api);
     put_string(outbox, description->unsupported);
+    put_u32(outbox, description->tables);
     end_message(outbox, body);
 }
 
-void protocol_get_description(struct cursor *body, struct unwinder_description *description,
-                              bool *takes_requests_ahead)
+void protocol_get_description(struct cursor *body, const struct arch *arch,
+                              struct unwinder_description *description, bool *takes_requests_ahead)
 {
-    if (cursor_u32(body) != PROTOCOL_VERSION)
+    uint32_t version = cursor_u32(body);
+
+    if (version < 1 || version > PROTOCOL_VERSION)
         cursor_fail(body, "it speaks a version of the protocol that this unwindiff does not");
 
     uint32_t flags = cursor_u32(body);
@@ -148,6 +176,10 @@ void protocol_get_description(struct cursor *body, struct unwinder_description *
     const char *unsupported = cursor_string(body);
 
     description->unsupported = *unsupported ? unsupported : NULL;
+    description->tables = version >= 2 ? cursor_u32(body) & ALL_TABLES : 0;
+    if (version == 1 && !arch->is_in_protocol_1 && !description->unsupported)
+        description->unsupported =
+            "the adapter speaks version 1 of the protocol, and this architecture needs version 2";
     /* This also turns away a program that only echoes the request. */
     if (!isalnum((unsigned char)*description->name))
         cursor_fail(body, "the unwinder's name does not start with a letter or a digit");
@@ -192,7 +224,34 @@ void protocol_put_module(struct outbox *outbox, uint32_t space, const struct mod
     put_string(outbox, module->name);
     put_string(outbox, module->path);
     put_string(outbox, module->debug_path);
+    put_u32(outbox, module->section_count);
+    for (size_t i = 0; i < module->section_count; i++) {
+        const struct module_section *section = &module->sections[i];
+
+        put_string(outbox, section->name);
+        put_u64(outbox, section->address);
+        put_u64(outbox, section->size);
+        put_u64(outbox, section->file_offset);
+        put_u32(outbox, section->flags);
+    }
     end_message(outbox, body);
+}
+
+/* Version 1 has no list, and a later version may have a longer one. */
+static void get_sections(struct cursor *body, struct module_layout *module)
+{
+    uint32_t count = cursor_left(body) ? cursor_u32(body) : 0;
+
+    module->section_count = count < MAX_SECTIONS ? count : MAX_SECTIONS;
+    for (size_t i = 0; i < module->section_count; i++) {
+        struct module_section *section = &module->sections[i];
+
+        section->name = cursor_string(body);
+        section->address = cursor_u64(body);
+        section->size = cursor_u64(body);
+        section->file_offset = cursor_u64(body);
+        section->flags = cursor_u32(body);
+    }
 }
 
 uint32_t protocol_get_module(struct cursor *body, struct module_layout *module)
@@ -221,6 +280,7 @@ uint32_t protocol_get_module(struct cursor *body, struct module_layout *module)
     module->name = cursor_string(body);
     module->path = cursor_string(body);
     module->debug_path = cursor_string(body);
+    get_sections(body, module);
     return space;
 }
 

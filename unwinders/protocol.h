@@ -11,7 +11,7 @@
 #include "unwinders/cursor.h"
 #include "unwinders/unwinder.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 #define PROTOCOL_HEADER_SIZE 8
 #define PROTOCOL_MAX_BODY (256u << 20)
 /* The harness numbers the live address spaces from 0 to one less than this. */
@@ -42,12 +42,14 @@ struct unwind_request {
 };
 
 void protocol_put_hello(struct outbox *outbox, const struct arch *arch);
-/* Returns the architecture's name. */
-const char *protocol_get_hello(struct cursor *body);
+/* Returns the architecture's name, and the highest version that both ends speak. */
+const char *protocol_get_hello(struct cursor *body, uint32_t *version);
 
-void protocol_put_description(struct outbox *outbox, const struct unwinder_description *description);
-void protocol_get_description(struct cursor *body, struct unwinder_description *description,
-                              bool *takes_requests_ahead);
+void protocol_put_description(struct outbox *outbox, uint32_t version,
+                              const struct unwinder_description *description);
+/* An adapter whose version is too old for the architecture is described as not supporting it. */
+void protocol_get_description(struct cursor *body, const struct arch *arch,
+                              struct unwinder_description *description, bool *takes_requests_ahead);
 
 /* MESSAGE_PREPARE, MESSAGE_FLUSH or MESSAGE_FINISH. */
 void protocol_put_space(struct outbox *outbox, enum message_type type, uint32_t space);

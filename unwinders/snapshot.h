@@ -13,10 +13,12 @@
  * A capture withholds so many bytes below SP: every ABI's red zone, and the slots that an epilogue has
  * popped.
  */
-#define BELOW_SP_REACH 256
+#define BELOW_SP_REACH 320
 
 /* The bits of a saved return address that hold its authentication code. */
 #define EXTRA_PAUTH_MASK "pauth_mask"
+/* The mode of the instruction at the pc, where an architecture has several. perf does not sample it. */
+#define EXTRA_MODE "mode"
 
 struct memory_range {
     uint64_t address;
@@ -24,7 +26,7 @@ struct memory_range {
     const uint8_t *bytes;
 };
 
-/* EXTRA_PAUTH_MASK, or the name of a struct arch_extra. */
+/* One of those two, or the name of a struct arch_extra. */
 struct extra_value {
     const char *name;
     uint64_t value;

@@ -91,6 +91,8 @@ const char *frame_method_name(enum frame_method method)
         [METHOD_FRAME_POINTER] = "frame-pointer",
         [METHOD_EXECUTION] = "execution",
         [METHOD_GDB] = "gdb",
+        [METHOD_EHABI] = "ehabi",
+        [METHOD_SFRAME] = "sframe",
     };
 
     return names[method];

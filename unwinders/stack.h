@@ -20,7 +20,7 @@ enum frame_kind {
 enum frame_method {
     METHOD_UNSTATED,
     METHOD_SAMPLE,   /* the innermost frame */
-    METHOD_CFI,      /* by the CFI alone */
+    METHOD_CFI,      /* by DWARF CFI alone */
     METHOD_EPILOGUE, /* by the CFI, taking a register for a slot that was already popped */
     METHOD_SIGNAL_FRAME,
     METHOD_PLT,
@@ -30,12 +30,14 @@ enum frame_method {
     METHOD_FRAME_POINTER,
     METHOD_EXECUTION,
     METHOD_GDB,
+    METHOD_EHABI,
+    METHOD_SFRAME,
     METHOD_COUNT,
 };
 
 /* A physical frame: inlined and tail-called functions are not frames. */
 struct frame {
-    uint64_t pc; /* the raw return address, without an authentication code, never minus one */
+    uint64_t pc; /* the raw return address, without an authentication code or a mode, never minus one */
     uint64_t sp; /* in a caller, its value before the call instruction */
     bool has_sp;
     enum frame_kind kind;

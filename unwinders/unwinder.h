@@ -10,8 +10,9 @@
 #include "unwinders/stack.h"
 
 #define MAX_SEGMENTS 32
+#define MAX_SECTIONS 12
 
-/* All addresses in these three are run-time addresses. */
+/* All addresses in these structs are run-time addresses. */
 struct segment {
     uint64_t address;
     uint64_t size;
@@ -25,7 +26,21 @@ struct section_place {
     uint64_t size; /* 0 if there is no such section */
 };
 
-/* The numbers are sent to adapters. */
+/* The numbers of this file's enums are sent to adapters. */
+enum section_flag {
+    SECTION_IS_LOADED = 1,
+    SECTION_IS_IN_DEBUG_FILE = 2,
+    SECTION_IS_COMPRESSED = 4,
+};
+
+struct module_section {
+    const char *name;
+    uint64_t address; /* 0 unless it is loaded */
+    uint64_t size;    /* in the file */
+    uint64_t file_offset;
+    uint32_t flags;
+};
+
 enum module_kind {
     MODULE_ELF,
     MODULE_RAW,       /* code that is in no ELF file, but whose bytes were kept: a trampoline page */
@@ -44,7 +59,21 @@ struct module_layout {
     struct section_place eh_frame_hdr, eh_frame;
     size_t segment_count;
     struct segment segments[MAX_SEGMENTS];
+    size_t section_count;
+    struct module_section sections[MAX_SECTIONS]; /* every unwind table, and .text and .got */
 };
+
+/* The kinds of unwind table. An address is judged by the first that covers it, of those that are read. */
+enum table_kind {
+    TABLES_DWARF = 1, /* .eh_frame and .debug_frame */
+    TABLES_EHABI = 2,
+    TABLES_SFRAME = 4,
+    TABLES_FRAME_POINTER = 8, /* the architecture's `frame_chain`, which covers every address */
+};
+
+#define ALL_TABLES 15u
+/* What an unwinder reads unless it says otherwise. */
+#define USUAL_TABLES (TABLES_DWARF | TABLES_EHABI)
 
 /* Without this, the caller needs only each frame's pc and sp. */
 #define UNWIND_REGISTERS 1u
@@ -56,6 +85,7 @@ struct unwinder_description {
     const char *api;         /* the entry point that is exercised, such as "unw_step" */
     const char *unsupported; /* why the architecture cannot be unwound; NULL if it can */
     bool has_fast_path;      /* other code runs without UNWIND_REGISTERS, so both ways are judged */
+    unsigned tables;         /* the set of enum table_kind that it reads; 0 for USUAL_TABLES */
 };
 
 struct unwinder_operations {

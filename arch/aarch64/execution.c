@@ -27,7 +27,7 @@ static const struct {
     {0x7e000000, 0x36000000, INSTRUCTION_BRANCH, 5, 14},         /* tbz, tbnz */
 };
 
-static struct instruction decode(const uint8_t *code, __attribute__((unused)) const struct registers *state)
+static struct instruction decode(const uint8_t *code, __attribute__((unused)) unsigned mode)
 {
     uint32_t word = code[0] | code[1] << 8 | code[2] << 16 | (uint32_t)code[3] << 24;
     struct instruction instruction = {.size = 4};
@@ -62,9 +62,9 @@ static const struct system_call system_calls[] = {
 
 const struct arch_execution execution_aarch64 = {
     .decode = decode,
-    .system_call = {4, {0x01, 0x00, 0x00, 0xd4}},
-    .no_operation = {4, {0x1f, 0x20, 0x03, 0xd5}},
-    .jump_to_itself = {4, {0x00, 0x00, 0x00, 0x14}},
+    .snippets = {{.system_call = {4, {0x01, 0x00, 0x00, 0xd4}},
+                  .no_operation = {4, {0x1f, 0x20, 0x03, 0xd5}},
+                  .jump_to_itself = {4, {0x00, 0x00, 0x00, 0x14}}}},
     .system_call_registers = "x8 x0 x0 x1 x2 x3",
     .argument_registers = "x0 x1",
     .signal_context = "- x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 x17 x18 x19 x20 x21 x22 "

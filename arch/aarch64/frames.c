@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "arch/bits.h"
+
 enum {
     LINK = 30,
     SP_OR_ZERO = 31
@@ -10,7 +12,9 @@ enum {
 
 static const struct code_shape shapes[] = {
     /* mov x8, #SYS_rt_sigreturn; svc #0. A siginfo, a ucontext's head and the fault address come first. */
-    {SHAPE_SIGNAL, {{4, 0xd2801168, 0xffffffff, 0}, {4, 0xd4000001, 0xffffffff, 0}}, 312, NULL},
+    {.kind = SHAPE_SIGNAL,
+     .code = {{4, 0xd2801168, 0xffffffff, 0}, {4, 0xd4000001, 0xffffffff, 0}},
+     .context_offset = 312},
     /* The lazy header: stp x16, x30, [sp, #-16]!, then as a stub */
     {.kind = SHAPE_PLT,
      .code = {{4, 0xa9bf7bf0, 0xffffffff, 0},
@@ -35,16 +39,6 @@ static const struct code_pattern set_up[] = {{4, 0x910003fd, 0xffc003ff, 0}, {0}
 /* mov x29, #0 or xzr */
 static const struct code_pattern clear[] = {
     {4, 0xd280001d, 0xffffffff, 0}, {4, 0xaa1f03fd, 0xffffffff, 0}, {0}};
-
-static unsigned field(uint32_t word, unsigned low, unsigned width)
-{
-    return word >> low & ((1u << width) - 1);
-}
-
-static int64_t signed_field(uint32_t word, unsigned low, unsigned width)
-{
-    return (int32_t)(word << (32 - low - width)) >> (32 - width);
-}
 
 /* For operands in which 31 is the zero register. */
 static void clobber(struct instruction_effect *effect, unsigned number)
@@ -179,7 +173,8 @@ static void read_arithmetic(uint32_t word, struct instruction_effect *effect)
         clobber(effect, target);
 }
 
-static bool read_instruction(const uint8_t *code, struct instruction_effect *effect)
+static bool read_instruction(const uint8_t *code, __attribute__((unused)) uint64_t address,
+                             struct instruction_effect *effect)
 {
     uint32_t word;
 
@@ -204,7 +199,7 @@ static bool read_instruction(const uint8_t *code, struct instruction_effect *eff
 
 const struct arch_frames frames_aarch64 = {
     .shapes = shapes,
-    .calls = calls,
+    .calls = {calls},
     .record = {.exists = true, .set_up = set_up, .clear = clear},
     .read_instruction = read_instruction,
 };

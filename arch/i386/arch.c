@@ -14,5 +14,7 @@ const struct arch arch_i386 = {
     .return_address_column = 8,
     .default_row = {.cfa_from_sp = 4},
     .red_zone = 0,
+    .frame_chain = {.holder = "ebp", .return_offset = 4, .gives_sp = true, .sp_offset = 8},
+    .is_in_protocol_1 = true,
     REGISTER_FIELDS,
 };

@@ -17,9 +17,9 @@ static const struct system_call system_calls[] = {
 
 const struct arch_execution execution_i386 = {
     .decode = x86_decode_32,
-    .system_call = {2, {0xcd, 0x80}},
-    .no_operation = {1, {0x90}},
-    .jump_to_itself = {2, {0xeb, 0xfe}},
+    .snippets = {{.system_call = {2, {0xcd, 0x80}},
+                  .no_operation = {1, {0x90}},
+                  .jump_to_itself = {2, {0xeb, 0xfe}}}},
     .system_call_registers = "eax eax ebx ecx edx esi",
     .argument_registers = "",
     .signal_context = "- - - - edi esi ebp esp ebx edx ecx eax - - eip",

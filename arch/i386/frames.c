@@ -6,9 +6,15 @@ static const char *const context[] = {"edi", "esi", "ebp",    "esp", "ebx", "edx
 
 static const struct code_shape shapes[] = {
     /* pop %eax; mov $SYS_sigreturn, %eax; int $0x80. The context follows the signal's number. */
-    {SHAPE_SIGNAL, {{1, 0x58, 0xff, 0}, {5, 0x77b8, 0xffffffffff, -4}, {2, 0x80cd, 0xffff, -4}}, 20, context},
+    {.kind = SHAPE_SIGNAL,
+     .code = {{1, 0x58, 0xff, 0}, {5, 0x77b8, 0xffffffffff, -4}, {2, 0x80cd, 0xffff, -4}},
+     .context_offset = 20,
+     .context_order = context},
     /* mov $SYS_rt_sigreturn, %eax; int $0x80. Three arguments, a siginfo and a ucontext's head come first. */
-    {SHAPE_SIGNAL, {{5, 0xadb8, 0xffffffffff, 0}, {2, 0x80cd, 0xffff, 0}}, 176, context},
+    {.kind = SHAPE_SIGNAL,
+     .code = {{5, 0xadb8, 0xffffffffff, 0}, {2, 0x80cd, 0xffff, 0}},
+     .context_offset = 176,
+     .context_order = context},
     /* The lazy header, entered with the relocation's offset pushed: push GOT+4; jmp *GOT+8 */
     {.kind = SHAPE_PLT, .code = {{6, 0x35ff, 0xffff, 4}, {6, 0x25ff, 0xffff, 8}}},
     {.kind = SHAPE_PLT, .code = {{6, 0xb3ff, 0xffff, 4}, {6, 0xa3ff, 0xffff, 8}}},
@@ -27,7 +33,8 @@ static const struct code_pattern set_up[] = {{3, 0xe58955, 0xffffff, 0}, {3, 0xe
 /* xor %ebp, %ebp */
 static const struct code_pattern clear[] = {{2, 0xed31, 0xfffd, 0}, {0}};
 
-static bool read_instruction(const uint8_t *code, struct instruction_effect *effect)
+static bool read_instruction(const uint8_t *code, __attribute__((unused)) uint64_t address,
+                             struct instruction_effect *effect)
 {
     static const uint8_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
 
@@ -36,7 +43,7 @@ static bool read_instruction(const uint8_t *code, struct instruction_effect *eff
 
 const struct arch_frames frames_i386 = {
     .shapes = shapes,
-    .calls = x86_call_patterns,
-    .record = {.exists = true, .tops_frame = true, .set_up = set_up, .clear = clear},
+    .calls = {x86_call_patterns},
+    .record = {.exists = true, .set_up = set_up, .clear = clear},
     .read_instruction = read_instruction,
 };

@@ -35,7 +35,7 @@ static const struct {
     {0, 0, INSTRUCTION_OTHER, ""},
 };
 
-static struct instruction decode(const uint8_t *code, __attribute__((unused)) const struct registers *state)
+static struct instruction decode(const uint8_t *code, __attribute__((unused)) unsigned mode)
 {
     uint32_t word;
     size_t i = 0;
@@ -61,9 +61,9 @@ static const struct system_call system_calls[] = {
 
 const struct arch_execution execution_riscv64 = {
     .decode = decode,
-    .system_call = {4, {0x73, 0, 0, 0}},
-    .no_operation = {2, {0x01, 0}},
-    .jump_to_itself = {2, {0x01, 0xa0}},
+    .snippets = {{.system_call = {4, {0x73, 0, 0, 0}},
+                  .no_operation = {2, {0x01, 0}},
+                  .jump_to_itself = {2, {0x01, 0xa0}}}},
     .system_call_registers = "a7 a0 a0 a1 a2 a3",
     .argument_registers = "a0 a1",
     .signal_context = "pc ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 "

@@ -4,7 +4,9 @@
 
 static const struct code_shape shapes[] = {
     /* li a7, SYS_rt_sigreturn; ecall. A siginfo and a ucontext's head come before the registers. */
-    {SHAPE_SIGNAL, {{4, 0x08b00893, 0xffffffff, 0}, {4, 0x00000073, 0xffffffff, 0}}, 304, NULL},
+    {.kind = SHAPE_SIGNAL,
+     .code = {{4, 0x08b00893, 0xffffffff, 0}, {4, 0x00000073, 0xffffffff, 0}},
+     .context_offset = 304},
     /* auipc t3, slot; ld t3, slot(t3); jalr t1, t3 */
     {.kind = SHAPE_PLT,
      .code = {{4, 0xe17, 0xfff, 0}, {4, 0xe3e03, 0xfffff, 0}, {4, 0xe0367, 0xffffffff, 0}}},
@@ -95,7 +97,8 @@ static unsigned operand(uint32_t word, enum operand place)
     return place < SHORT_AT_7 ? word >> shifts[place] & 31 : 8 + (word >> shifts[place] & 7);
 }
 
-static bool read_instruction(const uint8_t *code, struct instruction_effect *effect)
+static bool read_instruction(const uint8_t *code, __attribute__((unused)) uint64_t address,
+                             struct instruction_effect *effect)
 {
     uint32_t word;
     size_t i = 0;
@@ -120,4 +123,4 @@ static bool read_instruction(const uint8_t *code, struct instruction_effect *eff
 }
 
 const struct arch_frames frames_riscv64 = {
-    .shapes = shapes, .calls = calls, .read_instruction = read_instruction};
+    .shapes = shapes, .calls = {calls}, .read_instruction = read_instruction};

@@ -87,12 +87,12 @@ static struct instruction decode(const uint8_t *start, bool is_64_bit)
     };
 }
 
-struct instruction x86_decode_32(const uint8_t *code, __attribute__((unused)) const struct registers *state)
+struct instruction x86_decode_32(const uint8_t *code, __attribute__((unused)) unsigned mode)
 {
     return decode(code, false);
 }
 
-struct instruction x86_decode_64(const uint8_t *code, __attribute__((unused)) const struct registers *state)
+struct instruction x86_decode_64(const uint8_t *code, __attribute__((unused)) unsigned mode)
 {
     return decode(code, true);
 }

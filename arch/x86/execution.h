@@ -4,7 +4,7 @@
 
 #include "arch/execution.h"
 
-struct instruction x86_decode_32(const uint8_t *code, const struct registers *state);
-struct instruction x86_decode_64(const uint8_t *code, const struct registers *state);
+struct instruction x86_decode_32(const uint8_t *code, unsigned mode);
+struct instruction x86_decode_64(const uint8_t *code, unsigned mode);
 
 #endif

@@ -14,5 +14,8 @@ const struct arch arch_x86_64 = {
     .return_address_column = 16,
     .default_row = {.cfa_from_sp = 8},
     .red_zone = 128,
+    .frame_chain = {.holder = "rbp", .return_offset = 8, .gives_sp = true, .sp_offset = 16},
+    .sframe = {.number = 3, .cfa_factor = 1},
+    .is_in_protocol_1 = true,
     REGISTER_FIELDS,
 };

@@ -15,9 +15,9 @@ static const struct system_call system_calls[] = {
 
 const struct arch_execution execution_x86_64 = {
     .decode = x86_decode_64,
-    .system_call = {2, {0x0f, 0x05}},
-    .no_operation = {1, {0x90}},
-    .jump_to_itself = {2, {0xeb, 0xfe}},
+    .snippets = {{.system_call = {2, {0x0f, 0x05}},
+                  .no_operation = {1, {0x90}},
+                  .jump_to_itself = {2, {0xeb, 0xfe}}}},
     .system_call_registers = "rax rax rdi rsi rdx r10",
     .argument_registers = "rdi rsi",
     .signal_context = "r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip",

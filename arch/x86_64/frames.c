@@ -6,8 +6,14 @@ static const char *const context[] = {"r8",  "r9",  "r10", "r11", "r12", "r13", 
 
 static const struct code_shape shapes[] = {
     /* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
-    {SHAPE_SIGNAL, {{7, 0x0fc0c748, 0xffffffffffffff, 0}, {2, 0x050f, 0xffff, 0}}, 40, context},
-    {SHAPE_SIGNAL, {{5, 0x0fb8, 0xffffffffff, 0}, {2, 0x050f, 0xffff, 0}}, 40, context},
+    {.kind = SHAPE_SIGNAL,
+     .code = {{7, 0x0fc0c748, 0xffffffffffffff, 0}, {2, 0x050f, 0xffff, 0}},
+     .context_offset = 40,
+     .context_order = context},
+    {.kind = SHAPE_SIGNAL,
+     .code = {{5, 0x0fb8, 0xffffffffff, 0}, {2, 0x050f, 0xffff, 0}},
+     .context_offset = 40,
+     .context_order = context},
     /* The lazy header, entered with the relocation's index pushed: push GOT+8; [bnd] jmp *GOT+16 */
     {.kind = SHAPE_PLT, .code = {{6, 0x35ff, 0xffff, 8}, {6, 0x25ff, 0xffff, 16}}},
     {.kind = SHAPE_PLT, .code = {{6, 0x35ff, 0xffff, 8}, {7, 0x25fff2, 0xffffff, 16}}},
@@ -23,7 +29,8 @@ static const struct code_pattern set_up[] = {
 /* xor %ebp, %ebp */
 static const struct code_pattern clear[] = {{2, 0xed31, 0xfffd, 0}, {0}};
 
-static bool read_instruction(const uint8_t *code, struct instruction_effect *effect)
+static bool read_instruction(const uint8_t *code, __attribute__((unused)) uint64_t address,
+                             struct instruction_effect *effect)
 {
     static const uint8_t numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -32,7 +39,7 @@ static bool read_instruction(const uint8_t *code, struct instruction_effect *eff
 
 const struct arch_frames frames_x86_64 = {
     .shapes = shapes,
-    .calls = x86_call_patterns,
-    .record = {.exists = true, .tops_frame = true, .set_up = set_up, .clear = clear},
+    .calls = {x86_call_patterns},
+    .record = {.exists = true, .set_up = set_up, .clear = clear},
     .read_instruction = read_instruction,
 };

@@ -6,6 +6,8 @@ static const struct {
 } catalog[] = {
     {"builtin", CATALOG_ADAPTER | CATALOG_DEFAULT},
     {STRICT_BUILTIN, CATALOG_ADAPTER},
+    {"sframe", CATALOG_ADAPTER},
+    {"fp", CATALOG_ADAPTER},
     {"libunwind", CATALOG_ADAPTER | CATALOG_DEFAULT | CATALOG_OF_SYSTEM},
     {"libdw", CATALOG_ADAPTER | CATALOG_DEFAULT | CATALOG_OF_SYSTEM},
     {"gdb", CATALOG_SPECIAL | CATALOG_OF_SYSTEM},

@@ -112,10 +112,12 @@ static bool judge_samples(struct input_check *check, GError **error)
             checker_remember_answers(check->checker);
             check->judged++;
         }
-        for (guint i = 0; i < check->completeness->len; i++)
-            completeness_meter_add(
-                check->completeness->pdata[i], check->checker->rows, sample,
-                sample->arch ? ((struct checked_subject *)check->checker->subjects->pdata[i])->answer : NULL);
+        for (guint i = 0; i < check->completeness->len; i++) {
+            const struct checked_subject *checked = check->checker->subjects->pdata[i];
+
+            completeness_meter_add(check->completeness->pdata[i], check->checker->rows, checked->tables,
+                                   sample, sample->arch ? checked->answer : NULL);
+        }
         if (progress_due())
             progress_show("checking sample %" PRIu64 " of %s", sample->index, path);
     }

@@ -74,6 +74,7 @@ struct checker *checker_open(struct input *input, const struct checker_options *
     checker->options = *options;
     checker->subjects = g_ptr_array_new_with_free_func(checked_subject_destroy);
     checker->rows = rows_create();
+    checker->bare_places = bare_places_new();
     checker->visited = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     checker->unasked = g_new(struct stack, 1);
     stack_reset(checker->unasked, STACK_UNASKED);
@@ -90,6 +91,7 @@ void checker_close(struct checker *checker)
     subject_close(checker->reference_source);
     subject_close(checker->strict);
     rows_destroy(checker->rows);
+    g_hash_table_unref(checker->bare_places);
     g_hash_table_unref(checker->visited);
     g_clear_error(&checker->strict_error);
     g_free(checker->unasked);
@@ -121,10 +123,21 @@ static const struct stack *ask_strict_unwinder(void *data, const struct sample *
     return checker->strict_answer;
 }
 
+/* Frame pointers are no table that could be wrong. */
+static unsigned tables_of_all(const struct checker *checker)
+{
+    unsigned tables = 0;
+
+    for (guint i = 0; i < checker->subjects->len; i++)
+        tables |= ((const struct checked_subject *)checker->subjects->pdata[i])->tables;
+    return tables & ~TABLES_FRAME_POINTER ?: USUAL_TABLES;
+}
+
 struct walk_setting checker_setting(struct checker *checker, const struct checked_subject *checked)
 {
     return (struct walk_setting){
         .rows = checker->rows,
+        .tables = checked ? checked->tables : tables_of_all(checker),
         .pc_history = checked ? checked->pc_history : NULL,
         .sample = !checked || checked->traits->sees_all_memory ? &checker->whole_sample : checker->sample,
         .whole_sample = &checker->whole_sample,
@@ -134,6 +147,7 @@ struct walk_setting checker_setting(struct checker *checker, const struct checke
         .answer = checked ? checked->answer : NULL,
         .unwind_strictly = ask_strict_unwinder,
         .strict_data = checker,
+        .bare_places = checker->bare_places,
     };
 }
 
@@ -147,6 +161,7 @@ static bool ask_subjects(struct checker *checker, bool should_ask, GError **erro
         if (!checked->traits ||
             (should_ask && !subject_submit(checked->subject, checker->sample, UNWIND_REGISTERS, error)))
             return false;
+        checked->tables = checked->traits->description.tables ?: USUAL_TABLES;
     }
     for (guint i = 0; should_ask && i < checker->subjects->len; i++) {
         struct checked_subject *checked = checker->subjects->pdata[i];

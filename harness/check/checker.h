@@ -35,6 +35,7 @@ struct checked_subject {
     struct pc_history *pc_history;
     /* For the last sample. */
     const struct subject_traits *traits;
+    unsigned tables; /* the set of enum table_kind that it reads */
     const struct stack *answer;
     struct verdict verdict;
     struct stack *kept; /* the full path's answer, while the fast path is asked */
@@ -47,6 +48,7 @@ struct checker {
     struct subject *reference_source;
     bool reference_is_true, reference_is_stored;
     struct rows *rows;
+    GHashTable *bare_places;
     GHashTable *visited; /* the pcs that GDB was asked about as first visits */
     struct subject *strict;
     struct stack *unasked;

@@ -65,8 +65,8 @@ static struct group *add_to_group(GHashTable *groups, char *key, const struct sc
     return group;
 }
 
-void completeness_meter_add(struct completeness_meter *meter, struct rows *rows, const struct sample *sample,
-                            const struct stack *answer)
+void completeness_meter_add(struct completeness_meter *meter, struct rows *rows, unsigned tables,
+                            const struct sample *sample, const struct stack *answer)
 {
     struct ending ending = {.cause = CAUSE_UNWINDER};
     const char *cause = NULL;
@@ -83,7 +83,7 @@ void completeness_meter_add(struct completeness_meter *meter, struct rows *rows,
     else if (answer->status == STACK_UNASKED)
         cause = outcome_name(OUTCOME_UNASKED);
     else if (answer->count)
-        ending = find_ending(rows, sample, answer);
+        ending = find_ending(rows, tables, sample, answer);
     if (!ending.cause) {
         meter->complete += weight;
         thread->complete += weight;
@@ -148,6 +148,11 @@ static const char *advice_for(enum cause cause)
                "helps";
     case CAUSE_POPPED_SLOT:
         return "in epilogues whose slots are already below SP: `unwindiff unwind` gets through these";
+    case CAUSE_OUTSIDE_BODY:
+        return "in prologues and epilogues, which EHABI does not describe: `unwindiff unwind` gets through "
+               "these";
+    case CAUSE_NO_FRAME_POINTER:
+        return "which keeps no frame pointer there: build it with -fno-omit-frame-pointer";
     case CAUSE_UNWINDER:
         return "though the CFI and the sample hold the caller: this is the unwinder's fault";
     case CAUSE_UNKNOWN:

@@ -13,8 +13,8 @@ struct completeness_meter;
 struct completeness_meter *completeness_meter_create(void);
 void completeness_meter_destroy(struct completeness_meter *meter);
 /* `answer` is NULL for a sample of an architecture that we lack. */
-void completeness_meter_add(struct completeness_meter *meter, struct rows *rows, const struct sample *sample,
-                            const struct stack *answer);
+void completeness_meter_add(struct completeness_meter *meter, struct rows *rows, unsigned tables,
+                            const struct sample *sample, const struct stack *answer);
 /* Fills in the fields that are measured. */
 void completeness_meter_read(const struct completeness_meter *meter, struct completeness *into);
 

@@ -61,6 +61,10 @@ static const char *reason_text(const struct verdict *verdict)
         return "is in an epilogue whose CFI names a slot already below SP, which perf does not copy";
     case CAUSE_RED_ZONE:
         return "keeps a live value below SP, which perf does not copy";
+    case CAUSE_OUTSIDE_BODY:
+        return "is in a prologue or an epilogue, and its EHABI table can describe only its body";
+    case CAUSE_NO_FRAME_POINTER:
+        return "keeps no frame pointer at this instruction";
     case CAUSE_MISSING_MODULE:
         return "is in a file that is missing, or is another build";
     default:

@@ -66,6 +66,7 @@ static const struct instruction_text *find_overwrite(const struct function *func
 {
     g_autoptr(GString) pattern = g_string_new(arch_assembly(function->arch)->overwrite);
 
+    g_string_replace(pattern, "{r}", entry->name, 0);
     g_string_replace(pattern, "{tail}", entry->name + 1, 0);
 
     g_autoptr(GRegex) regex = g_regex_new(pattern->str, 0, 0, NULL);
@@ -83,7 +84,7 @@ static const struct instruction_text *find_overwrite(const struct function *func
 }
 
 /* NULL for code whose extent is not known. */
-static struct function *function_at(struct functions *functions, const struct arch *arch,
+static struct function *function_at(struct functions *functions, const struct walk_setting *setting,
                                     const struct place *place)
 {
     if (!place->size || place->module->layout.kind != MODULE_ELF)
@@ -95,9 +96,10 @@ static struct function *function_at(struct functions *functions, const struct ar
     if (function)
         return function;
 
+    const struct arch *arch = setting->sample->arch;
     g_autofree char *name = place_function(place);
     g_autoptr(GPtrArray) rows = tables_list_rows(rows_tables_of(functions->rows, arch, place->module),
-                                                 place->start, place->start + place->size);
+                                                 setting->tables, place->start, place->start + place->size);
 
     function = g_new0(struct function, 1);
     function->arch = arch;
@@ -117,18 +119,19 @@ static struct function *function_at(struct functions *functions, const struct ar
     return function;
 }
 
-void functions_note_sampled(struct functions *functions, const struct arch *arch, const struct place *place)
+void functions_note_sampled(struct functions *functions, const struct walk_setting *setting,
+                            const struct place *place)
 {
-    struct function *function = function_at(functions, arch, place);
+    struct function *function = function_at(functions, setting, place);
 
     if (function)
         g_hash_table_add(function->sampled, GSIZE_TO_POINTER(place->offset));
 }
 
-bool functions_overwrite(struct functions *functions, const struct arch *arch, const struct place *place,
-                         uint64_t registers)
+bool functions_overwrite(struct functions *functions, const struct walk_setting *setting,
+                         const struct place *place, uint64_t registers)
 {
-    struct function *function = function_at(functions, arch, place);
+    struct function *function = function_at(functions, setting, place);
     uint64_t found = 0;
 
     for (uint64_t left = function ? registers : 0; left; left &= left - 1) {

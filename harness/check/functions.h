@@ -11,13 +11,14 @@ struct functions;
 struct functions *functions_create(struct rows *rows);
 void functions_destroy(struct functions *functions);
 
-void functions_note_sampled(struct functions *functions, const struct arch *arch, const struct place *place);
+void functions_note_sampled(struct functions *functions, const struct walk_setting *setting,
+                            const struct place *place);
 /*
  * Whether an earlier instruction of the function overwrites one of these registers, although the rows on both
  * sides of it say that the register has the caller's value. A sample that agrees with them does so by chance.
  */
-bool functions_overwrite(struct functions *functions, const struct arch *arch, const struct place *place,
-                         uint64_t registers);
+bool functions_overwrite(struct functions *functions, const struct walk_setting *setting,
+                         const struct place *place, uint64_t registers);
 /* Why some function could not be disassembled, or NULL. Nothing is known of what such a one overwrites. */
 const GError *functions_error(const struct functions *functions);
 

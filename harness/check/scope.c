@@ -75,7 +75,7 @@ static void check_frame(struct scope *scope, const struct walk_setting *setting,
                         uint32_t frame, const struct place *place, struct sample_check *found)
 {
     if (frame == 0)
-        functions_note_sampled(scope->functions, scope->arch, place);
+        functions_note_sampled(scope->functions, setting, place);
     if (setting->reference->count == 0) {
         found->unchecked = "unknown-stack";
         return;
@@ -86,7 +86,7 @@ static void check_frame(struct scope *scope, const struct walk_setting *setting,
     if (check.fault.cause) {
         findings_add(scope->findings, setting, &check.fault);
         found->is_wrong = true;
-    } else if (functions_overwrite(scope->functions, scope->arch, place, check.kept)) {
+    } else if (functions_overwrite(scope->functions, setting, place, check.kept)) {
         check.unchecked = "equal-values";
     } else if (functions_error(scope->functions)) {
         check.unchecked = "no-disassembly";

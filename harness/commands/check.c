@@ -26,7 +26,7 @@ GOptionEntry *checker_option_entries(struct check_arguments *arguments)
 {
     const GOptionEntry entries[] = {
         {"unwinder", 'u', 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->unwinders,
-         "builtin, libunwind, libdw, gdb, perf, a stored unwinder or an adapter; may be repeated",
+         "builtin, sframe, fp, libunwind, libdw, gdb, perf, a stored unwinder or an adapter; may be repeated",
          "NAME|[NAME=]PATH"},
         {"symfs", 0, 0, G_OPTION_ARG_FILENAME, &arguments->symfs, "Look for the recorded files under DIR",
          "DIR"},

@@ -184,7 +184,7 @@ static void print_row(const json_t *row)
 {
     g_autofree char *note = printable(json_member_text(row, "note"));
 
-    printf("%-28s ", json_member_text(row, "name"));
+    printf("%-30s ", json_member_text(row, "name"));
     if (json_is_true(json_object_get(row, "found")))
         printf("%-*s%s\n", *note ? 10 : 0, json_member_text(row, "version"), note);
     else

@@ -2,11 +2,17 @@
 
 #include <stdlib.h>
 
+#include "arch/debugger.h"
 #include "harness/system/message.h"
+
+static uint64_t asked_registers(const struct arch *arch)
+{
+    return arch_callee_saved(arch) & ~arch_debugger(arch)->unasked;
+}
 
 void answer_list_registers(const struct arch *arch, GString *request)
 {
-    uint64_t callee_saved = arch_callee_saved(arch);
+    uint64_t callee_saved = asked_registers(arch);
 
     g_string_append_printf(request, " %s", arch_register_by_role(arch, ROLE_STACK_POINTER)->name);
     for (unsigned number = 0; number < MAX_REGISTERS; number++)
@@ -44,7 +50,7 @@ static void take_registers(const struct arch *arch, uint64_t wanted, const char 
 
 bool answer_parse(const struct arch *arch, const char *reply, struct stack *stack, GError **error)
 {
-    uint64_t callee_saved = arch_callee_saved(arch);
+    uint64_t callee_saved = asked_registers(arch);
     bool is_interrupted = true;
     const char *next = reply;
 
@@ -56,6 +62,10 @@ bool answer_parse(const struct arch *arch, const char *reply, struct stack *stac
 
         if (!take_value(arch, &next, &pc))
             break;
+        if (!pc && !is_interrupted && arch_debugger(arch)->lists_root_marker) {
+            stack_stop(stack, STOP_ROOT, NULL);
+            return true;
+        }
 
         struct frame *frame = stack_push(stack, pc, is_interrupted ? FRAME_INTERRUPTED : kind,
                                          stack->count ? METHOD_GDB : METHOD_SAMPLE);

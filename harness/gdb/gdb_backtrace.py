@@ -1,12 +1,12 @@
 """Runs inside GDB, and answers the harness's requests: a line in, a line out.
 
     version                                 ok VERSION
-    connect ARCH FRAMES LINE SP REGISTER... ok
+    connect ARCH ORDER FRAMES LINE SP REG... ok
     load CODE_ADDRESS BIAS PATH [DEBUG]     ok
     unload CODE_ADDRESS                     ok
     backtrace                               FRAME,FRAME,.STOP DETAIL
 
-FRAMES bounds a backtrace, and LINE is the size of the blocks in which GDB reads the stack.
+ORDER is big or little. FRAMES bounds a backtrace, and LINE is the size of the blocks of stack that GDB reads.
 Addresses and values are hexadecimal, and so are the bytes of paths. A frame is F, or S for a signal
 trampoline, then its pc and the registers named in `connect`, with ? for one that GDB does not know.
 A reply that starts with ! names an error of this script. Any other says why GDB cannot do what was asked.
@@ -17,6 +17,7 @@ from __future__ import annotations
 import os
 import re
 import traceback
+from typing import Callable
 
 import gdb  # type: ignore[import]
 
@@ -56,6 +57,8 @@ PHYSICAL_FRAMES = {gdb.NORMAL_FRAME: "F", gdb.SIGTRAMP_FRAME: "S"}
 
 # GDB finds a register that no callee saved by walking all the frames below, which takes quadratic time.
 FRAMES_WITH_REGISTERS = 32
+LOOP_CHECK_INTERVAL = 32
+SAVE_AREA = 160
 
 
 def one_line(error: Exception) -> str:
@@ -73,6 +76,27 @@ def output_of(command: str) -> str:
         return str(gdb.execute(command, to_string=True))
     except UnicodeDecodeError as error:
         return error.object.decode(errors="replace")
+
+
+def bits_of(value: gdb.Value) -> int:
+    if value.type.code == gdb.TYPE_CODE_FLT:
+        # As text, because a conversion to Python's float may change a NaN.
+        text = value.format_string(format="z")
+        if not text.startswith("0x"):
+            raise gdb.error(text)
+        return int(text, 16)
+    return int(value)
+
+
+def find_frame(find: Callable[[], gdb.Frame | None]) -> gdb.Frame | None:
+    """
+    To hand a frame to Python, GDB first looks for its caller. That may fail although `backtrace` would list
+    the frame, and is not tried a second time.
+    """
+    try:
+        return find()
+    except gdb.error:
+        return find()
 
 
 def has_innermost_frame() -> bool:
@@ -97,18 +121,38 @@ class Backtrace(gdb.Command):  # type: ignore[misc]
         words = [letter, "%x" % frame.pc()]
         for register in self.registers if depth < FRAMES_WITH_REGISTERS else self.registers[:1]:
             try:
-                words.append("%x" % int(frame.read_register(register)))
+                words.append("%x" % bits_of(frame.read_register(register)))
             except gdb.error:
                 words.append("?")
         return " ".join(words) + ","
 
+    def repeats_without_cause(self, frame: gdb.Frame, older: gdb.Frame) -> bool:
+        """
+        By a stale link register GDB lists one frame again and again, and ever more slowly. A true recursion
+        has the return address in each frame, or just above it. Its middle bytes have no mode or signature.
+        """
+        if older.pc() != frame.pc():
+            return False
+        low, high = (int(each.read_register(self.registers[0])) for each in (frame, older))
+        middle = (frame.pc() >> 8 & 0xFFFF).to_bytes(2, "big")
+        try:
+            saved = (
+                bytes(gdb.selected_inferior().read_memory(low, high - low))
+                if 0 < high - low < 4096
+                else middle
+            )
+            saved += bytes(gdb.selected_inferior().read_memory(high, SAVE_AREA))
+        except gdb.MemoryError:
+            return False
+        return middle not in saved and middle[::-1] not in saved
+
     def walk(self, frames: list[str]) -> str:
-        frame = gdb.newest_frame()
+        frame: gdb.Frame = find_frame(gdb.newest_frame)
         while len(frames) < self.frame_limit:
             letter = PHYSICAL_FRAMES.get(frame.type())
             if letter:
                 frames.append(self.describe(frame, letter, len(frames)))
-            older = frame.older()
+            older = find_frame(frame.older)
             if older is None:
                 reason = frame.unwind_stop_reason()
                 if reason == gdb.FRAME_UNWIND_OUTERMOST:
@@ -116,6 +160,8 @@ class Backtrace(gdb.Command):  # type: ignore[misc]
                 if reason == gdb.FRAME_UNWIND_NO_REASON:
                     return "zero-pc" if frame.pc() == 0 else "no-caller"
                 return f"{STOPS.get(reason, 'error')} {gdb.frame_stop_reason_string(reason)}"
+            if len(frames) % LOOP_CHECK_INTERVAL == 0 and self.repeats_without_cause(frame, older):
+                return "frame-limit it repeats a frame that the stack does not hold"
             frame = older
         return "frame-limit"
 
@@ -149,17 +195,19 @@ class Session:
     def version(self) -> str:
         return f"ok {gdb.VERSION}"
 
-    def connect(self, architecture: str, frame_limit: str, line_size: str, *registers: str) -> str:
+    def connect(
+        self, architecture: str, byte_order: str, frame_limit: str, line_size: str, *registers: str
+    ) -> str:
         if architecture not in gdb.architecture_names():
             return "it was built without that architecture; gdb-multiarch has them all"
         if "--without-expat" in output_of("show configuration"):
             return "it was built without XML support, so it cannot read a target description"
+        output_of(f"set endian {byte_order}")
         gdb.execute(f"set dcache line-size {line_size}")
         # The socket is in the working directory.
         output_of("target remote remote")
         self.command = Backtrace(int(frame_limit), registers)
-        for register in registers:
-            gdb.newest_frame().read_register(register)
+        output_of(f"info registers {' '.join(registers)}")
         return "ok"
 
     def load(self, code_address: str, bias: str, path: str, debug_path: str = "") -> str:

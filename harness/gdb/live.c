@@ -96,7 +96,8 @@ static bool connect_process(struct gdb_live *gdb, const struct gdb_live_stop *st
 
     if (!gdb->process && !(gdb->process = gdb_process_start(gdb->path, &gdb->program, error)))
         return false;
-    g_string_printf(request, "connect %s %d %d", arch_debugger(arch)->architecture, MAX_FRAMES + 1,
+    g_string_printf(request, "connect %s %s %d %d", arch_debugger(arch)->architecture,
+                    arch->is_big_endian ? "big" : "little", MAX_FRAMES + 1,
                     gdb->program.has_holes ? SMALL_READ_SIZE : READ_SIZE);
     answer_list_registers(arch, request);
     g_string_append_c(request, '\n');

@@ -43,6 +43,7 @@ struct gdb_live_stop {
     const struct registers *registers; /* served to GDB only where there is no stub */
     uint64_t pauth_mask;               /* 0 where return addresses are not signed */
     uint64_t vector_length;            /* the extra value that arch/debugger.h names, or 0; as `registers` */
+    unsigned mode;                     /* of the instruction at the pc; as `registers` */
 };
 
 /* Fails if GDB is not installed. GDB itself may start as late as the first backtrace. */

@@ -34,26 +34,40 @@ static void append_unavailable(const struct server *server, GString *reply)
     g_string_append_len(reply, "xxxxxxxxxxxxxxxx", 2 * server->program->arch->word_size);
 }
 
-/* Registers beyond the table's last are left out, and GDB asks for them one by one. */
+static const struct arch_register *register_by_stub_number(const struct arch *arch, uint64_t number)
+{
+    for (size_t i = 0; i < arch->register_count; i++)
+        if (arch->registers[i].stub == number)
+            return &arch->registers[i];
+    return NULL;
+}
+
+static bool is_status(const struct arch *arch, uint64_t number)
+{
+    return arch_debugger(arch)->status[0] && arch_debugger(arch)->status_number == number;
+}
+
+static void append_register(const struct server *server, GString *reply, uint64_t number)
+{
+    const struct arch *arch = server->program->arch;
+    const struct arch_register *entry = register_by_stub_number(arch, number);
+
+    if (entry && registers_has(server->stop->registers, entry->number))
+        append_word(server, reply, server->stop->registers->value[entry->number]);
+    else if (is_status(arch, number))
+        append_word(server, reply, arch_debugger(arch)->status[server->stop->mode]);
+    else
+        append_unavailable(server, reply);
+}
+
+/* The reply ends at the first number that is none of ours, and GDB asks for the others one by one. */
 static void append_registers(const struct server *server, GString *reply)
 {
     const struct arch *arch = server->program->arch;
-    const struct registers *registers = server->stop->registers;
-    size_t left = arch->register_count;
 
-    for (unsigned number = 0; left; number++) {
-        const struct arch_register *entry = NULL;
-
-        for (size_t i = 0; i < arch->register_count; i++)
-            if (arch->registers[i].stub == number) {
-                entry = &arch->registers[i];
-                left--;
-            }
-        if (entry && registers_has(registers, entry->number))
-            append_word(server, reply, registers->value[entry->number]);
-        else
-            append_unavailable(server, reply);
-    }
+    append_register(server, reply, 0);
+    for (unsigned number = 1; register_by_stub_number(arch, number); number++)
+        append_register(server, reply, number);
 }
 
 static bool read_registers(const struct server *server, const char *request, GString *reply, GError **error)
@@ -70,7 +84,7 @@ static bool read_registers(const struct server *server, const char *request, GSt
     else if (request[0] == 'g')
         append_registers(server, reply);
     else
-        append_unavailable(server, reply);
+        append_register(server, reply, number);
     return true;
 }
 

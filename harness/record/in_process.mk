@@ -49,7 +49,7 @@ in_process_with_prefix = $(eval $(call in_process_rules,$(IN_PROCESS)/$(1),$(2),
 	$(sort $(wildcard $(3)/lib/llvm-*/lib/libunwind.so.1)))))
 
 $(foreach arch,$(ARCHITECTURES),$(foreach triplet,$(call arch_setting,$(arch),TRIPLET), \
-	$(if $(shell command -v $(triplet)-gcc), \
+	$(if $(if $(call arch_setting,$(arch),IN_PROCESS),,$(shell command -v $(triplet)-gcc)), \
 		$(call in_process_with_prefix,$(arch),$(triplet),$(call libunwind_prefix,$(call arch_setting,$(arch),DEBIAN))))))
 
 $(call tidy_stamps,unwinders/in-process/supplied/llvm-libunwind.c): TIDY_FLAGS = -DLLVM_VERSION='""'

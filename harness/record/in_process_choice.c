@@ -72,6 +72,8 @@ static bool choose_all(char *const *specs, const struct program *program, GArray
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 
+    if (!arch_toolchain(program->arch)->has_in_process_agent)
+        return fail(error, "--in-process is not supported on %s", program->arch->name);
     if (!program->image->interpreter)
         return fail(error, "--in-process needs a dynamically linked program, and %s is static",
                     program->argv[0]);

@@ -85,6 +85,8 @@ static void take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
     if (engine->pauth_mask)
         snapshot->extras[snapshot->extra_count++] =
             (struct extra_value){EXTRA_PAUTH_MASK, engine->pauth_mask};
+    if (engine->arch->mode_bits)
+        snapshot->extras[snapshot->extra_count++] = (struct extra_value){EXTRA_MODE, engine->mode};
     add_range(sampler, snapshot, sp, sp + size);
     if (!sampler->options->all_stacks)
         return;
@@ -106,22 +108,24 @@ static bool can_withhold_more(const struct snapshot *snapshot, size_t given)
 static void add_save_areas(struct sampler *sampler, struct snapshot *snapshot, size_t given)
 {
     const struct stack *truth = &sampler->truth->stack;
+    unsigned in_caller = sampler->tracee->engine->arch->default_row.save_area;
 
     for (size_t i = 0; i + 1 < truth->count && can_withhold_more(snapshot, given);) {
         uint64_t start = truth->frames[i].sp;
         size_t first = i;
 
         while (i + 1 < truth->count && truth->frames[i + 1].sp >= truth->frames[i].sp &&
-               truth->frames[i + 1].sp - start <= MAX_WITHHELD_RANGE_SIZE)
+               truth->frames[i + 1].sp + in_caller - start <= MAX_WITHHELD_RANGE_SIZE)
             i++;
         if (i > first) {
-            add_range(sampler, snapshot, start, truth->frames[i].sp);
+            add_range(sampler, snapshot, start, truth->frames[i].sp + in_caller);
             continue;
         }
         i++;
         add_range(sampler, snapshot, start, start + SAVE_AREA_SIZE);
         if (can_withhold_more(snapshot, given))
-            add_range(sampler, snapshot, truth->frames[i].sp - SAVE_AREA_SIZE, truth->frames[i].sp);
+            add_range(sampler, snapshot, truth->frames[i].sp - SAVE_AREA_SIZE,
+                      truth->frames[i].sp + in_caller);
     }
 }
 

@@ -66,7 +66,8 @@ static bool module_has_name(const struct loaded_module *module, const char *name
             (file[length] == '\0' || (file[length] == '.' && g_ascii_isdigit(file[length + 1]))));
 }
 
-static void look_in_module(struct start *start, const struct loaded_module *module)
+static void look_in_module(struct start *start, const struct engine *engine,
+                           const struct loaded_module *module)
 {
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct image_function));
 
@@ -77,10 +78,13 @@ static void look_in_module(struct start *start, const struct loaded_module *modu
     for (guint i = 0; i < found->len; i++) {
         const struct image_function *function = &g_array_index(found, struct image_function, i);
 
+        start->is_resolver |= function->is_resolver;
         if (function->is_resolver)
-            start->is_resolver = true;
-        else
-            add_address(start, module->bias + function->start);
+            continue;
+        add_address(start, module->bias + function->start);
+        if (engine->execution->local_entry_offset)
+            add_address(start, module->bias + function->start +
+                                   engine->execution->local_entry_offset(function->other));
     }
 }
 
@@ -98,18 +102,18 @@ static void look_up(struct start *start, const struct tracee *tracee)
     if (!start->text)
         add_address(start, tracee->engine->entry);
     else if (executable && executable->image)
-        look_in_module(start, executable);
+        look_in_module(start, tracee->engine, executable);
     if (start->addresses->len > 0 || start->is_default)
         return;
     for (guint i = 0; i < modules->loaded->len; i++) {
         const struct loaded_module *module = modules->loaded->pdata[i];
 
         if (module->image && module != executable && module != linker)
-            look_in_module(start, module);
+            look_in_module(start, tracee->engine, module);
     }
     if (linker && linker->image && start->addresses->len == 0 && !start->is_resolver &&
         (start->module || start->is_past_entry))
-        look_in_module(start, linker);
+        look_in_module(start, tracee->engine, linker);
 }
 
 static bool is_at_start(struct start *start, const struct tracee *tracee)
@@ -236,7 +240,7 @@ static bool step_towards(struct start *start, struct tracee *tracee, GError **er
     uint64_t left = has_main ? STEPS_TO_MAIN : start->used_gdb ? STEPS_ONCE_DISTANT : STEPS_TO_FUNCTION;
 
     for (; left > 0 && tracee_is_alive(tracee) && !is_at_start(start, tracee); left--) {
-        if (engine_pc(engine) == main_function)
+        if (main_function && modules_function_start(tracee->modules, engine_pc(engine)) == main_function)
             left = MIN(left, STEPS_TO_FUNCTION);
         if (may_wait_for_held_thread(tracee))
             break;

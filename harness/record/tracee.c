@@ -254,7 +254,8 @@ static void tell_gdb_of_modules(struct tracee *tracee)
 bool tracee_ask_gdb(struct tracee *tracee, struct stack *stack, GError **error)
 {
     const struct engine *engine = tracee->engine;
-    struct gdb_live_stop stop = {.registers = &engine->registers, .pauth_mask = engine->pauth_mask};
+    struct gdb_live_stop stop = {
+        .registers = &engine->registers, .pauth_mask = engine->pauth_mask, .mode = engine->mode};
 
     if (!tracee_start_gdb(tracee, error))
         return false;

@@ -25,6 +25,8 @@ static const char *const cause_names[CAUSE_COUNT] = {
     [CAUSE_POPPED_SLOT] = "popped-slot",
     [CAUSE_RED_ZONE] = "red-zone",
     [CAUSE_MISSING_MODULE] = "missing-module",
+    [CAUSE_OUTSIDE_BODY] = "outside-body",
+    [CAUSE_NO_FRAME_POINTER] = "no-frame-pointer",
     [CAUSE_GUESS] = "guess",
     [CAUSE_UNKNOWN] = "unknown",
 };
@@ -35,6 +37,7 @@ static const char *const circumstance_names[CIRCUMSTANCE_COUNT] = {
     [CIRCUMSTANCE_UNCOVERED_FRAME] = "uncovered-frame",
     [CIRCUMSTANCE_SIGNING] = "signing",
     [CIRCUMSTANCE_MINUS_ONE] = "minus-one",
+    [CIRCUMSTANCE_DEBUG_FRAME] = "debug-frame",
 };
 
 const char *outcome_name(enum outcome outcome)

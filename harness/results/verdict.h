@@ -28,6 +28,8 @@ enum cause {
     CAUSE_POPPED_SLOT,
     CAUSE_RED_ZONE,
     CAUSE_MISSING_MODULE,
+    CAUSE_OUTSIDE_BODY,
+    CAUSE_NO_FRAME_POINTER,
     CAUSE_GUESS,
     CAUSE_UNKNOWN,
     CAUSE_COUNT,
@@ -39,7 +41,8 @@ enum circumstance {
     CIRCUMSTANCE_UNCOVERED_FRAME,
     CIRCUMSTANCE_SIGNING,
     CIRCUMSTANCE_MINUS_ONE,
-    CIRCUMSTANCE_COUNT,
+    CIRCUMSTANCE_DEBUG_FRAME,
+    CIRCUMSTANCE_COUNT, /* at most 6, so that a word has a bit for each set */
 };
 
 #define CIRCUMSTANCE_BIT(circumstance) (1u << (circumstance))

@@ -66,7 +66,9 @@ static void correct_default(struct row *row, const struct arch *arch, const stru
 
     if (rule->kind != RULE_UNDEFINED && rule->kind != RULE_SAME)
         return;
-    if (entry->role == ROLE_STACK_POINTER)
+    if (entry->role == ROLE_STACK_POINTER && arch->default_row.sp_needs_rule)
+        rule->kind = RULE_SAME;
+    else if (entry->role == ROLE_STACK_POINTER)
         *rule = (struct rule){.kind = RULE_DEFAULT_SP, .offset = arch->default_row.sp_from_cfa};
     else if (entry->role == ROLE_CALLEE_SAVED || entry->role == ROLE_FRAME_POINTER)
         rule->kind = rule->kind == RULE_UNDEFINED ? RULE_SAME_OR_UNDEFINED : RULE_SAME;
@@ -84,6 +86,7 @@ static struct row *read_row(Dwarf_Frame *frame, const struct arch *arch)
     Dwarf_Op *operations;
     size_t count;
 
+    row->kind = TABLES_DWARF;
     row->return_register = arch_number_of_dwarf(arch, column);
     row->return_address = read_rule(frame, arch, column);
     /* libdw has a default only for the usual column. A call that links another register leaves it there. */
@@ -111,7 +114,7 @@ static struct row *cfi_row_at(void *cfi, const struct arch *arch, uint64_t addre
     return dwarf_cfi_addrframe(cfi, address, &frame) == 0 ? read_row(frame, arch) : NULL;
 }
 
-static void *open_eh_frame(Elf *file)
+static void *open_eh_frame(Elf *file, G_GNUC_UNUSED const struct arch *arch)
 {
     return dwarf_getcfi_elf(file);
 }
@@ -140,14 +143,18 @@ static bool has_debug_frame(Elf *file)
 }
 
 /* libdw decompresses all of a debug file at once, so a file without the section is not opened. */
-static void *open_debug_frame(Elf *file)
+static void *open_debug_frame(Elf *file, G_GNUC_UNUSED const struct arch *arch)
 {
     return has_debug_frame(file) ? dwarf_begin_elf(file, DWARF_C_READ, NULL) : NULL;
 }
 
 static struct row *debug_frame_row_at(void *dwarf, const struct arch *arch, uint64_t address)
 {
-    return cfi_row_at(dwarf_getcfi(dwarf), arch, address);
+    struct row *row = cfi_row_at(dwarf_getcfi(dwarf), arch, address);
+
+    if (row)
+        row->is_from_debug_frame = true;
+    return row;
 }
 
 static void close_debug_frame(void *dwarf)

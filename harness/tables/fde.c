@@ -49,6 +49,18 @@ static const char *const operands[DW_CFA_high_user + 1] = {
     [DW_CFA_GNU_negative_offset_extended] = "nn",
 };
 
+/* For a struct that holds only 32-bit numbers, from `first` bytes on. */
+static bool read_numbers(const struct module *module, uint64_t address, void *into, size_t size, size_t first)
+{
+    bool is_big_endian = elf_getident(module_elf(module), NULL)[EI_DATA] == ELFDATA2MSB;
+
+    if (!module_read(module, address, into, size))
+        return false;
+    for (uint8_t *number = (uint8_t *)into + first; number < (uint8_t *)into + size; number += 4)
+        store_unsigned(number, 4, HOST_IS_BIG_ENDIAN, load_unsigned(number, 4, is_big_endian));
+    return true;
+}
+
 bool fde_find(const struct module *module, uint64_t address, struct fde *fde)
 {
     uint64_t base = module->layout.eh_frame_hdr.address;
@@ -56,14 +68,15 @@ bool fde_find(const struct module *module, uint64_t address, struct fde *fde)
     struct search_entry entry, found = {0};
     struct fde_header fields;
 
-    if (!module->layout.eh_frame_hdr.size || !module_read(module, base, &header, sizeof header) ||
+    if (!module->layout.eh_frame_hdr.size ||
+        !read_numbers(module, base, &header, sizeof header, offsetof(struct search_header, eh_frame)) ||
         header.count_encoding != DW_EH_PE_udata4 ||
         header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
         return false;
     for (uint64_t low = 0, high = header.count; low < high;) {
         uint64_t middle = (low + high) / 2;
 
-        if (!module_read(module, base + sizeof header + middle * sizeof entry, &entry, sizeof entry))
+        if (!read_numbers(module, base + sizeof header + middle * sizeof entry, &entry, sizeof entry, 0))
             return false;
         if (base + entry.start <= address) {
             found = entry;
@@ -72,7 +85,7 @@ bool fde_find(const struct module *module, uint64_t address, struct fde *fde)
             high = middle;
         }
     }
-    if (!found.fde || !module_read(module, base + found.fde, &fields, sizeof fields))
+    if (!found.fde || !read_numbers(module, base + found.fde, &fields, sizeof fields, 0))
         return false;
     fde->address = base + found.fde;
     fde->start = base + found.start;

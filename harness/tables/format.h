@@ -5,15 +5,22 @@
 #include <libelf.h>
 
 #include "harness/tables/row.h"
+#include "unwinders/cursor.h"
 
 struct table_format {
     /* NULL if the file has no such table. */
-    void *(*open)(Elf *file);
+    void *(*open)(Elf *file, const struct arch *arch);
     /* A new row, with the architecture's defaults filled in; NULL if the table does not cover the address. */
     struct row *(*row_at)(void *table, const struct arch *arch, uint64_t address);
     void (*close)(void *table);
 };
 
-extern const struct table_format eh_frame_format, debug_frame_format;
+extern const struct table_format eh_frame_format, debug_frame_format, ehabi_format, sframe_format;
+
+/* The bytes from an ELF virtual address to the end of its segment. There are none if no segment holds it. */
+struct cursor table_bytes_at(Elf *file, const struct arch *arch, uint64_t address);
+/* A loaded section, by its header or else by the type of its segment. Offsets count from its start. */
+bool table_find_section(Elf *file, const struct arch *arch, const char *name, uint32_t segment_type,
+                        uint64_t *address, struct cursor *bytes);
 
 #endif

@@ -3,6 +3,34 @@
 #include <dwarf.h>
 #include <glib.h>
 
+struct row *row_create(const struct arch *arch, enum table_kind kind, enum rule_kind callee_saved)
+{
+    struct row *row = g_new0(struct row, 1);
+
+    row->kind = kind;
+    row->return_register = arch_number_of_dwarf(arch, arch->return_address_column);
+    row->return_address.kind = RULE_SAME;
+    for (uint64_t left = arch_callee_saved(arch); left; left &= left - 1)
+        row->registers[__builtin_ctzll(left)].kind = callee_saved;
+    row->registers[arch_sp(arch)] =
+        (struct rule){.kind = RULE_DEFAULT_SP, .offset = arch->default_row.sp_from_cfa};
+    return row;
+}
+
+struct rule rule_of_loaded_sum(const struct arch *arch, enum rule_kind kind, unsigned base, int64_t offset,
+                               int64_t addend)
+{
+    const struct operation operations[] = {
+        {.code = DW_OP_bregx, .first = arch_dwarf_of_number(arch, base), .second = offset},
+        {.code = DW_OP_deref, .place = 1},
+        {.code = DW_OP_plus_uconst, .first = addend, .place = 2},
+    };
+
+    return (struct rule){.kind = kind,
+                         .operation_count = addend ? 3 : 2,
+                         .operations = g_memdup2(operations, sizeof operations)};
+}
+
 void row_destroy(struct row *row)
 {
     if (!row)

@@ -2,7 +2,7 @@
 #ifndef UNWINDIFF_HARNESS_TABLES_ROW_H
 #define UNWINDIFF_HARNESS_TABLES_ROW_H
 
-#include "arch/arch.h"
+#include "unwinders/unwinder.h"
 
 enum rule_kind {
     RULE_UNDEFINED,
@@ -11,6 +11,7 @@ enum rule_kind {
      * The table's reader cannot tell whether the table calls the register undefined, or says nothing of it.
      */
     RULE_SAME_OR_UNDEFINED,
+    RULE_UNTRACKED,  /* the format has no way to describe it */
     RULE_DEFAULT_SP, /* the CFA plus `offset`, as the architecture's default row has it */
     RULE_REGISTER,   /* register `base` holds the value */
     RULE_VALUE,      /* the rule computes the value */
@@ -39,12 +40,16 @@ struct rule {
 
 struct row {
     uint64_t start, end; /* the ELF virtual addresses for which it holds */
+    enum table_kind kind;
     bool is_signal_frame;
+    bool is_from_debug_frame;
     uint64_t return_register; /* holds the return address unless `return_address` says otherwise */
     struct rule cfa, return_address;
     struct rule registers[MAX_REGISTERS]; /* the pc's is not used */
 };
 
+/* A new row as at a function's first instruction, but for the CFA. Callee-saved registers get this rule. */
+struct row *row_create(const struct arch *arch, enum table_kind kind, enum rule_kind callee_saved);
 /* Takes NULL too. */
 void row_destroy(struct row *row);
 
@@ -52,9 +57,13 @@ void row_destroy(struct row *row);
 bool rows_are_equal(const struct row *one, const struct row *other);
 /* The first register that the CFA reads. NULL if there is none, or no row. */
 const struct arch_register *row_cfa_base(const struct row *row, const struct arch *arch);
+const char *table_kind_name(enum table_kind kind);
 /* Such as "CFA=rsp+16 rbx=[CFA-16] ra=[CFA-8]". The caller frees it. */
 char *row_describe(const struct row *row, const struct arch *arch);
 
+/* The word at `base` plus `offset`, and then plus `addend`. */
+struct rule rule_of_loaded_sum(const struct arch *arch, enum rule_kind kind, unsigned base, int64_t offset,
+                               int64_t addend);
 /* Whether an operation reads a register. If so, this gives its number of ours, and what is added to it. */
 bool operation_reads_register(const struct operation *operation, const struct arch *arch, uint64_t *number,
                               uint64_t *addend);

@@ -95,11 +95,21 @@ static void append_rule(GString *text, const struct arch *arch, const char *name
     }
 }
 
+const char *table_kind_name(enum table_kind kind)
+{
+    static const char *const names[] = {"dwarf", "ehabi", "sframe", "frame-pointer"};
+
+    return names[__builtin_ctz(kind)];
+}
+
 char *row_describe(const struct row *row, const struct arch *arch)
 {
     GString *text = g_string_new(NULL);
 
-    append_rule(text, arch, "CFA", &row->cfa);
+    if (row->kind != TABLES_DWARF)
+        g_string_append_printf(text, "(%s)", table_kind_name(row->kind));
+    if (row->cfa.kind != RULE_UNTRACKED)
+        append_rule(text, arch, "CFA", &row->cfa);
     for (size_t i = 0; i < arch->register_count; i++) {
         const struct arch_register *entry = &arch->registers[i];
         const struct rule *rule = &row->registers[entry->number];

@@ -6,7 +6,8 @@ struct file_tables {
 };
 
 struct rows {
-    GHashTable *files; /* struct module_file to struct file_tables */
+    GHashTable *files;  /* struct module_file to struct file_tables */
+    GHashTable *chains; /* struct arch to the row of its frame_chain */
 };
 
 static void file_tables_destroy(gpointer data)
@@ -22,12 +23,14 @@ struct rows *rows_create(void)
     struct rows *rows = g_new(struct rows, 1);
 
     rows->files = g_hash_table_new_full(NULL, NULL, NULL, file_tables_destroy);
+    rows->chains = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)row_destroy);
     return rows;
 }
 
 void rows_destroy(struct rows *rows)
 {
     g_hash_table_unref(rows->files);
+    g_hash_table_unref(rows->chains);
     g_free(rows);
 }
 
@@ -51,10 +54,37 @@ struct tables *rows_tables_of(struct rows *rows, const struct arch *arch, const 
     return file->tables;
 }
 
-const struct row *rows_find(struct rows *rows, const struct arch *arch, const struct module *module,
-                            uint64_t address)
+static struct row *row_of_chain(const struct arch *arch)
 {
-    if (!module || module->layout.kind != MODULE_ELF)
-        return NULL;
-    return tables_row_at(rows_tables_of(rows, arch, module), arch_word(arch, address - module->layout.bias));
+    const struct frame_chain *chain = &arch->frame_chain;
+    unsigned holder = arch_register_by_name(arch, chain->holder)->number;
+    struct row *row = row_create(arch, TABLES_FRAME_POINTER, RULE_UNTRACKED);
+
+    row->cfa.kind = RULE_UNTRACKED;
+    row->registers[arch_sp(arch)] = (struct rule){
+        .kind = chain->gives_sp ? RULE_VALUE : RULE_UNTRACKED, .base = holder, .offset = chain->sp_offset};
+    row->registers[holder] =
+        (struct rule){.kind = RULE_ADDRESS, .base = holder, .offset = chain->next_offset};
+    if (chain->is_back_chain)
+        row->return_address =
+            rule_of_loaded_sum(arch, RULE_ADDRESS, holder, chain->next_offset, chain->return_offset);
+    else
+        row->return_address =
+            (struct rule){.kind = RULE_ADDRESS, .base = holder, .offset = chain->return_offset};
+    return row;
+}
+
+const struct row *rows_find(struct rows *rows, unsigned kinds, const struct arch *arch,
+                            const struct module *module, uint64_t address)
+{
+    const struct row *row = NULL;
+
+    if (module && module->layout.kind == MODULE_ELF)
+        row = tables_row_at(rows_tables_of(rows, arch, module), kinds,
+                            arch_word(arch, address - module->layout.bias));
+    if (row || !(kinds & TABLES_FRAME_POINTER) || !arch->frame_chain.holder)
+        return row;
+    if (!g_hash_table_contains(rows->chains, arch))
+        g_hash_table_insert(rows->chains, (gpointer)arch, row_of_chain(arch));
+    return g_hash_table_lookup(rows->chains, arch);
 }

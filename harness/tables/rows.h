@@ -13,8 +13,8 @@ void rows_destroy(struct rows *rows);
 
 /* The module must be an ELF file. */
 struct tables *rows_tables_of(struct rows *rows, const struct arch *arch, const struct module *module);
-/* NULL where no table covers the address, or the module is NULL. */
-const struct row *rows_find(struct rows *rows, const struct arch *arch, const struct module *module,
-                            uint64_t address);
+/* NULL where no table of these kinds covers the address. The module may be NULL. */
+const struct row *rows_find(struct rows *rows, unsigned kinds, const struct arch *arch,
+                            const struct module *module, uint64_t address);
 
 #endif

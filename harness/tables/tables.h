@@ -25,12 +25,15 @@ void tables_close(struct tables *tables);
 typedef struct tables tables_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tables_t, tables_close)
 
-/* From the first table that covers the address, or NULL. The row lives as long as the tables. */
-const struct row *tables_row_at(struct tables *tables, uint64_t address);
+/*
+ * From the first table that covers the address, or NULL. `kinds` is a set of enum table_kind. The row lives
+ * as long as the tables.
+ */
+const struct row *tables_row_at(struct tables *tables, unsigned kinds, uint64_t address);
 /*
  * The rows of the code from `start` to before `end`, such as a function's, in order and cut to that range.
  * Addresses that no table covers have none. The array owns its rows.
  */
-GPtrArray *tables_list_rows(struct tables *tables, uint64_t start, uint64_t end);
+GPtrArray *tables_list_rows(struct tables *tables, unsigned kinds, uint64_t start, uint64_t end);
 
 #endif

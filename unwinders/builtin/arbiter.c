@@ -105,7 +105,23 @@ static bool may_be_entry_stub(const struct draft *draft)
 {
     return draft->coverage == TABLES_LACK_FUNCTION ||
            (draft->coverage == TABLES_HAVE_FUNCTION &&
-            draft->function_start == draft->mapping->file->image.entry);
+            draft->function_start ==
+                arch_plain_address(draft->space->arch, draft->mapping->file->image.entry, 0));
+}
+
+/* On s390x, clang lowers SP in a leaf without a rule for it, and leaves the CFA as it is in the epilogue. */
+static bool moves_sp_without_rule(const struct draft *draft)
+{
+    const struct default_row *defaults = &draft->space->arch->default_row;
+
+    return defaults->sp_needs_rule && !(draft->row.columns & column_bit(draft->space->roles.sp)) &&
+           draft->row.cfa.offset != defaults->cfa_from_sp;
+}
+
+static bool may_be_outside_body(const struct draft *draft)
+{
+    return has_ordinary_row_at_exact_pc(draft) &&
+           (draft->plan->method == UNWINDIFF_METHOD_EHABI || moves_sp_without_rule(draft));
 }
 
 static bool may_have_popped_slots(const struct draft *draft)
@@ -121,6 +137,7 @@ static const struct {
 } overrides[] = {
     {FROM_SIGNAL_FRAME, is_out_of_the_ordinary, draft_from_signal_frame},
     {FROM_OUTERMOST_CODE, may_be_entry_stub, draft_from_entry_stub},
+    {FROM_CODE, may_be_outside_body, draft_outside_body},
     {FROM_CODE, is_impossible, draft_from_code},
     {FROM_CODE, may_have_popped_slots, drop_popped_rules},
 };
@@ -131,8 +148,8 @@ void arbiter_choose_row(struct draft *draft)
     struct plan *plan = draft->plan;
 
     draft_from_tables(draft);
-    draft->is_for_whole_row =
-        has_ordinary_row_at_exact_pc(draft) && !is_impossible(draft) && !slots_below_sp(draft);
+    draft->is_for_whole_row = has_ordinary_row_at_exact_pc(draft) && !may_be_outside_body(draft) &&
+                              !is_impossible(draft) && !slots_below_sp(draft);
 #pragma GCC unroll 8
     for (size_t i = 0; i < COUNT(overrides); i++) {
         if (may_ask(space, overrides[i].source) && overrides[i].is_called_for(draft) &&
@@ -163,6 +180,7 @@ static const struct {
     {FROM_CONVENTION, STOP_BIT(JIT), step_through_generated_code},
     {FROM_OUTERMOST_CODE, STOP_BIT(NO_CFI), step_from_thread_start},
     {FROM_CONVENTION, STOP_BIT(NO_CFI), step_if_frame_pointer_is_kept},
+    {FROM_CONVENTION, STOP_BIT(NO_CFI) | STOP_BIT(JIT), step_by_back_chain},
 };
 
 static bool lacks_memory(const struct walk *walk)
@@ -227,6 +245,10 @@ bool arbiter_find_caller(struct walk *walk, const struct frame_state *callee, st
 
     bool is_found = step_by_cfi(walk, callee, caller);
 
+    /* A leaf may keep in its red zone the register that its caller's CFA rests on. */
+    if (!is_found && walk->stop == UNWINDIFF_STOP_UNKNOWN_REGISTER && may_ask(walk->space, FROM_CONVENTION) &&
+        step_by_back_chain(walk, callee, caller))
+        return true;
     if (!may_ask(walk->space, FROM_CODE) || (is_found && frame_is_believable(caller)))
         return is_found;
     if (is_found ? !code_is_certain(walk, callee) : !shows_impossible_row(walk, callee))

@@ -7,6 +7,7 @@ LIBUNWINDIFF_SONAME := libunwindiff.so.0
 LIBUNWINDIFF_FILES := $(addprefix $(BUILD)/,include/unwindiff.h lib/libunwindiff.a lib/libunwindiff.so \
 	lib/$(LIBUNWINDIFF_SONAME) lib/pkgconfig/unwindiff.pc)
 BUILTIN_LIBRARY := $(BUILD)/objects/libbuiltin.a
+BUILTIN_ADAPTERS := $(addprefix $(LIBEXEC)/adapter-,builtin builtin-strict sframe)
 BUILTIN_LIBS := -lz -lzstd -llzma
 
 $(call objects,$(LIBUNWINDIFF_SOURCES)): OBJECT_FLAGS = -fPIC -fvisibility=hidden
@@ -34,7 +35,8 @@ $(BUILD)/lib/pkgconfig/unwindiff.pc: unwinders/builtin/unwindiff.pc.in Makefile
 
 $(LIBEXEC)/adapter-builtin: $(call objects,unwinders/builtin/programs/adapter.c)
 $(LIBEXEC)/adapter-builtin-strict: $(call objects,unwinders/builtin/programs/adapter_strict.c)
-$(LIBEXEC)/adapter-builtin $(LIBEXEC)/adapter-builtin-strict: $(BUILTIN_LIBRARY) $(ADAPTER_LIBRARY) $(ARCH_LIBRARY)
+$(LIBEXEC)/adapter-sframe: $(call objects,unwinders/builtin/programs/adapter_sframe.c)
+$(BUILTIN_ADAPTERS): $(BUILTIN_LIBRARY) $(ADAPTER_LIBRARY) $(ARCH_LIBRARY)
 	$(call link,$(BUILTIN_LIBS))
 
-all: $(LIBUNWINDIFF_FILES) $(LIBEXEC)/adapter-builtin $(LIBEXEC)/adapter-builtin-strict
+all: $(LIBUNWINDIFF_FILES) $(BUILTIN_ADAPTERS)

@@ -2,7 +2,7 @@
 
 struct code_view code_view_of(const struct unwindiff_space *space, const struct mapping *mapping)
 {
-    struct code_view code = {.frames = space->frames};
+    struct code_view code = {.arch = space->arch, .frames = space->frames};
 
     if (!mapping || !mapping->file || mapping->file->state != FILE_OPEN ||
         mapping->file_offset >= mapping->file->mapped.size)
@@ -22,17 +22,35 @@ static size_t bytes_from(const struct code_view *code, uint64_t address)
     return address - code->start < code->size ? code->size - (address - code->start) : 0;
 }
 
+unsigned code_mode_at(const struct code_view *code, uint64_t pc)
+{
+    uint8_t window[2 * INSTRUCTION_WINDOW] = {0};
+    uint64_t start;
+
+    if (!code->frames->guess_mode || !code->size)
+        return 0;
+    if (code->mapping->file->is_elf &&
+        elf_find_function(&code->mapping->file->image, code->arch->mode_bits,
+                          arch_word(code->arch, pc - code->mapping->bias), &start))
+        return arch_mode_of(code->arch, start);
+    for (uint64_t i = 0, address = pc - INSTRUCTION_WINDOW; i < sizeof window; i++, address++)
+        if (bytes_from(code, address))
+            window[i] = code->bytes[address - code->start];
+    return code->frames->guess_mode(window + INSTRUCTION_WINDOW, pc);
+}
+
 bool code_read_effect(const struct code_view *code, uint64_t address, struct instruction_effect *effect)
 {
-    size_t available = bytes_from(code, address);
+    uint64_t plain = arch_plain_address(code->arch, address, 0);
+    size_t available = bytes_from(code, plain);
     uint8_t window[INSTRUCTION_WINDOW] = {0};
 
     if (!code->frames->read_instruction || !available)
         return false;
-    memcpy(window, code->bytes + (address - code->start),
+    memcpy(window, code->bytes + (plain - code->start),
            available < sizeof window ? available : sizeof window);
-    *effect = (struct instruction_effect){0};
-    return code->frames->read_instruction(window, effect) && effect->size <= available;
+    effect_make_blank(effect);
+    return code->frames->read_instruction(window, address, effect) && effect->size <= available;
 }
 
 bool code_function_ends_at(const struct code_view *code, uint64_t address)
@@ -43,14 +61,12 @@ bool code_function_ends_at(const struct code_view *code, uint64_t address)
 
     if (!file || !file->is_elf)
         return false;
-    address -= code->mapping->bias;
-    if (file->image.word_size == 4)
-        address = (uint32_t)address;
+    address = arch_word(code->arch, arch_plain_address(code->arch, address, 0) - code->mapping->bias);
     /* Hand-written code may change FDEs within a function, but hardly right after a call. */
     if (object_file_find_fde(file, address - 1, &fde, &damage) == CFI_FOUND)
         return !fde_covers(&fde, address);
     return object_file_find_fde(file, address, &fde, &damage) == CFI_FOUND ||
-           elf_has_function_boundary(&file->image, address);
+           elf_has_function_boundary(&file->image, code->arch->mode_bits, address);
 }
 
 static bool pattern_at(const struct code_view *code, const struct code_pattern *pattern, uint64_t address)
@@ -125,6 +141,7 @@ static bool shape_at(const struct code_view *code, const struct code_shape *shap
 bool code_match_shape(const struct code_view *code, uint64_t address, bool is_signal,
                       struct shape_match *match)
 {
+    address = arch_plain_address(code->arch, address, 0);
     for (const struct code_shape *shape = code->frames->shapes; shape && shape->kind != SHAPE_END; shape++) {
         uint64_t start = address;
 

@@ -4,8 +4,9 @@
 
 #include "unwinders/builtin/space.h"
 
-/* All addresses here are run-time addresses. */
+/* All addresses here are run-time addresses. That of an instruction to be read has its mode in it. */
 struct code_view {
+    const struct arch *arch;
     const struct arch_frames *frames;
     uint64_t start;
     uint64_t size; /* 0 where the bytes are not known */
@@ -22,6 +23,8 @@ struct shape_match {
 /* `mapping` may be NULL. */
 struct code_view code_view_of(const struct unwindiff_space *space, const struct mapping *mapping);
 
+/* The mode of the instruction at an exact pc, by its symbol, or else by the look of the code. */
+unsigned code_mode_at(const struct code_view *code, uint64_t pc);
 /* Returns false if the architecture or the bytes do not tell what the instruction does. */
 bool code_read_effect(const struct code_view *code, uint64_t address, struct instruction_effect *effect);
 /* Whether an FDE or a symbol shows that the instruction before the address is its function's last. */

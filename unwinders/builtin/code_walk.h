@@ -19,13 +19,21 @@ struct code_path {
     bool crosses_call; /* which might not return, so that the rest is not this function's way out */
     /* Bit N is set if the path stores to the Nth word above the caller's SP, as an outlined prologue does. */
     uint64_t stored_words;
+    uint64_t untouched; /* the registers that the path leaves alone */
 };
 
 /* Fills in the row's CFA, rules and return column, unless the ending is ENDING_NONE. */
 struct code_path code_walk(const struct unwindiff_space *space, const struct code_view *code, uint64_t pc,
                            bool is_return_address, struct row *row);
 
-/* The row of a function that has only pushed so many bytes since it was called. */
-void row_at_entry(const struct unwindiff_space *space, int pushed, struct row *row);
+/*
+ * The other way, for code that leads to no return: follows what a function has done from its entry to a pc.
+ * Only for an architecture with a link register.
+ */
+bool code_walk_from_entry(const struct unwindiff_space *space, const struct code_view *code, uint64_t entry,
+                          uint64_t pc, struct row *row);
+
+/* The row in a PLT stub. */
+void row_in_stub(const struct unwindiff_space *space, const struct shape_match *stub, struct row *row);
 
 #endif

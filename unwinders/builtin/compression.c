@@ -41,7 +41,10 @@ static uint8_t *expand(struct cursor *section, uint32_t type, uint64_t expected_
 
 uint8_t *expand_elf_section(struct cursor *section, unsigned word_size, size_t *size)
 {
-    uint32_t type = cursor_unsigned(section, word_size); /* in ELF64, with ch_reserved above it */
+    uint32_t type = cursor_u32(section);
+
+    cursor_bytes(section, word_size - 4); /* ch_reserved */
+
     uint64_t expected_size = cursor_unsigned(section, word_size);
 
     cursor_bytes(section, word_size); /* ch_addralign */
@@ -54,7 +57,10 @@ uint8_t *expand_zdebug_section(struct cursor *section, size_t *size)
 
     if (!magic || memcmp(magic, "ZLIB", 4) != 0)
         return refuse(section, NULL, "the section does not start with ZLIB");
-    return expand(section, ELFCOMPRESS_ZLIB, __builtin_bswap64(cursor_u64(section)), size);
+
+    const uint8_t *stated = cursor_bytes(section, 8);
+
+    return expand(section, ELFCOMPRESS_ZLIB, stated ? load_unsigned(stated, 8, true) : 0, size);
 }
 
 uint8_t *expand_xz_section(struct cursor *section, size_t *size)

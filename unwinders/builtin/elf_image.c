@@ -179,7 +179,8 @@ static uint64_t elf_load_word(const struct elf_image *image, const uint8_t *byte
                                  : load_unsigned(bytes, 4, image->is_big_endian);
 }
 
-bool elf_has_function_boundary(const struct elf_image *image, uint64_t address)
+static inline bool find_symbol(const struct elf_image *image, uint64_t mode_bits, uint64_t address,
+                               bool at_boundary, uint64_t *value)
 {
     struct elf_section table;
 
@@ -197,12 +198,28 @@ bool elf_has_function_boundary(const struct elf_image *image, uint64_t address)
 
         /* The size follows the value in both classes. */
         const uint8_t *fields = table.bytes + offset + value_offset;
-        uint64_t value = elf_load_word(image, fields), size = elf_load_word(image, fields + image->word_size);
+        uint64_t size = elf_load_word(image, fields + image->word_size);
 
-        if (value == address || value + size == address)
+        *value = elf_load_word(image, fields);
+
+        uint64_t inside = address - (*value & ~mode_bits);
+
+        if (at_boundary ? inside == 0 || inside == size : inside < size)
             return true;
     }
     return false;
+}
+
+bool elf_has_function_boundary(const struct elf_image *image, uint64_t mode_bits, uint64_t address)
+{
+    uint64_t value;
+
+    return find_symbol(image, mode_bits, address, true, &value);
+}
+
+bool elf_find_function(const struct elf_image *image, uint64_t mode_bits, uint64_t address, uint64_t *value)
+{
+    return find_symbol(image, mode_bits, address, false, value);
 }
 
 bool elf_find_dynamic(const struct elf_image *image, uint64_t tag, uint64_t *value)

@@ -57,7 +57,9 @@ struct cursor elf_cursor_at(const struct elf_image *image, uint64_t address, con
 /* Finds only a section that has its bytes in the file. `name` must outlive `section`. */
 bool elf_find_section(const struct elf_image *image, const char *name, struct elf_section *section);
 /* Whether the symbols say that a function starts at a virtual address, or ends just before it. */
-bool elf_has_function_boundary(const struct elf_image *image, uint64_t address);
+bool elf_has_function_boundary(const struct elf_image *image, uint64_t mode_bits, uint64_t address);
+/* The value, with its mode, of a function's symbol that covers a virtual address. */
+bool elf_find_function(const struct elf_image *image, uint64_t mode_bits, uint64_t address, uint64_t *value);
 bool elf_find_dynamic(const struct elf_image *image, uint64_t tag, uint64_t *value);
 
 #endif

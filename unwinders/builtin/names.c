@@ -16,9 +16,17 @@ int unwindiff_register_named(const struct unwindiff_space *space, const char *na
 int unwindiff_register_from_perf(const struct unwindiff_space *space, unsigned bit)
 {
     for (size_t i = 0; i < space->arch->register_count; i++)
-        if (space->arch->registers[i].perf == bit)
+        if (space->arch->registers[i].perf == bit && bit != NOT_IN_PERF)
             return space->arch->registers[i].number;
     return -1;
+}
+
+int unwindiff_register_from_dwarf(const struct unwindiff_space *space, unsigned column)
+{
+    const struct arch_register *found =
+        arch_register_by_number(space->arch, arch_number_of_dwarf(space->arch, column));
+
+    return found ? (int)found->number : -1;
 }
 
 const char *unwindiff_stop_name(enum unwindiff_stop stop)
@@ -55,6 +63,8 @@ const char *unwindiff_method_name(enum unwindiff_method method)
         [UNWINDIFF_METHOD_CODE] = "code",
         [UNWINDIFF_METHOD_BAD_CALL] = "bad-call",
         [UNWINDIFF_METHOD_FRAME_POINTER] = "frame-pointer",
+        [UNWINDIFF_METHOD_EHABI] = "ehabi",
+        [UNWINDIFF_METHOD_SFRAME] = "sframe",
     };
 
     return (size_t)method < sizeof names / sizeof names[0] ? names[method] : "unknown";

@@ -5,6 +5,7 @@
 #include "arch/arch.h"
 #include "unwinders/builtin/cfi_table.h"
 #include "unwinders/builtin/mapped_file.h"
+#include "unwinders/builtin/sframe_row.h"
 #include "unwinders/builtin/unwindiff.h"
 
 #define DETAIL_SIZE 256
@@ -39,6 +40,7 @@ struct object_file {
     size_t opened_sources;
     struct cfi_table tables[SOURCE_COUNT];
     uint8_t *expanded[SOURCE_COUNT];
+    struct sframe_table sframe;
 };
 
 /* Returns NULL when memory runs out. */

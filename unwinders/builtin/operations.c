@@ -17,8 +17,11 @@ struct process {
 static void describe(const struct arch *arch, struct unwinder_description *description)
 {
     (void)arch;
-    *description = (struct unwinder_description){
-        .name = "builtin", .version = unwindiff_version(), .api = "unwindiff_unwind", .has_fast_path = true};
+    *description = (struct unwinder_description){.name = "builtin",
+                                                 .version = unwindiff_version(),
+                                                 .api = "unwindiff_unwind",
+                                                 .has_fast_path = true,
+                                                 .tables = TABLES_DWARF | TABLES_EHABI | TABLES_SFRAME};
 }
 
 static void describe_strict(const struct arch *arch, struct unwinder_description *description)
@@ -27,12 +30,21 @@ static void describe_strict(const struct arch *arch, struct unwinder_description
     description->name = "builtin-strict";
 }
 
-static void *prepare_process(const struct arch *arch, bool strict)
+static void describe_sframe(const struct arch *arch, struct unwinder_description *description)
+{
+    describe(arch, description);
+    description->name = "sframe";
+    description->tables = TABLES_SFRAME;
+    description->unsupported = arch->sframe.number ? NULL : "SFrame is not defined for this architecture";
+}
+
+static void *prepare_process(const struct arch *arch, bool strict, unsigned tables)
 {
     struct unwindiff_options options = {.size = sizeof options,
                                         .elf_machine = arch->elf_machine,
                                         .word_size = arch->word_size,
-                                        .strict = strict};
+                                        .strict = strict,
+                                        .tables = tables};
     struct process *process = malloc(sizeof *process);
 
     if (!process)
@@ -48,12 +60,17 @@ static void *prepare_process(const struct arch *arch, bool strict)
 
 static void *prepare(const struct arch *arch)
 {
-    return prepare_process(arch, false);
+    return prepare_process(arch, false, 0);
 }
 
 static void *prepare_strict(const struct arch *arch)
 {
-    return prepare_process(arch, true);
+    return prepare_process(arch, true, 0);
+}
+
+static void *prepare_sframe(const struct arch *arch)
+{
+    return prepare_process(arch, true, UNWINDIFF_TABLES_SFRAME);
 }
 
 static void add_module(void *handle, const struct module_layout *module)
@@ -109,6 +126,8 @@ static void copy_frames(const struct unwindiff_stack *from, struct stack *to)
         [UNWINDIFF_METHOD_CODE] = METHOD_CODE,
         [UNWINDIFF_METHOD_BAD_CALL] = METHOD_BAD_CALL,
         [UNWINDIFF_METHOD_FRAME_POINTER] = METHOD_FRAME_POINTER,
+        [UNWINDIFF_METHOD_EHABI] = METHOD_EHABI,
+        [UNWINDIFF_METHOD_SFRAME] = METHOD_SFRAME,
     };
     size_t count = from->count;
 
@@ -182,3 +201,5 @@ static void finish(void *handle)
 const struct unwinder_operations builtin_unwinder = {describe, prepare, add_module, flush, unwind, finish};
 const struct unwinder_operations builtin_strict_unwinder = {describe_strict, prepare_strict, add_module,
                                                             flush,           unwind,         finish};
+const struct unwinder_operations sframe_unwinder = {describe_sframe, prepare_sframe, add_module,
+                                                    flush,           unwind,         finish};

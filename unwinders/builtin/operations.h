@@ -5,7 +5,9 @@
 #include "unwinders/unwinder.h"
 
 extern const struct unwinder_operations builtin_unwinder;
-/* Uses the CFI alone, so every frame but the first has METHOD_CFI. */
+/* Uses the tables alone. */
 extern const struct unwinder_operations builtin_strict_unwinder;
+/* Uses .sframe alone. */
+extern const struct unwinder_operations sframe_unwinder;
 
 #endif

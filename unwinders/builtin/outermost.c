@@ -48,6 +48,7 @@ bool is_in_entry_stub(const struct code_view *code, const struct mapping *mappin
     uint64_t callee = 0;
     struct instruction_effect effect;
 
+    address += arch_mode_of(code->arch, pc);
     if (address - pc >= MAX_ENTRY_STUB_SIZE || !entry_starts_process(code, mapping))
         return false;
     /* A stub may end with a call that does not return. Then padding or its callee tends to come next. */

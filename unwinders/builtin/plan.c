@@ -16,16 +16,17 @@ void draft_set_stop(struct draft *draft, enum unwindiff_stop stop, const char *d
 /* Notes what the code before a return address says of it. */
 static void describe_return_address(struct draft *draft)
 {
-    const struct code_pattern *calls = draft->space->frames->calls;
+    const struct code_pattern *calls = draft->space->frames->calls[draft->mode];
     const struct code_pattern *call = code_pattern_before(&draft->code, calls, draft->pc);
     struct plan *plan = draft->plan;
     struct instruction_effect effect;
 
     plan->is_trampoline = draft->trampoline || (plan->has_rules && draft->row.is_signal_frame && !call);
     plan->is_plausible = call || plan->is_trampoline || !calls || !draft->code.size;
-    if (call && code_read_effect(&draft->code, draft->pc - call->size, &effect) && effect.displacement &&
-        effect.flow == FLOW_CALL)
-        plan->call_target = arch_word(draft->space->arch, draft->pc - call->size + effect.displacement);
+    if (call && code_read_effect(&draft->code, draft->pc + draft->mode - call->size, &effect) &&
+        effect.displacement && effect.flow == FLOW_CALL)
+        plan->call_target =
+            arch_word(draft->space->arch, draft->pc + draft->mode - call->size + effect.displacement);
 }
 
 static const struct plan *finish(struct draft *draft)
@@ -55,7 +56,7 @@ static const struct plan *finish(struct draft *draft)
     } else if (plan->stop == UNWINDIFF_STOP_ROOT) {
         plan->shortcut.kind = SHORTCUT_ROOT;
     }
-    plan_cache_add(&space->cache, draft->pc, plan);
+    plan_cache_add(&space->cache, draft->pc + draft->mode, plan);
     return plan;
 }
 
@@ -83,7 +84,8 @@ const struct plan *plan_compile(struct unwindiff_space *space, uint64_t pc, unsi
     struct shape_match match;
 
     draft.space = space;
-    draft.pc = pc;
+    draft.mode = arch_mode_of(space->arch, pc);
+    draft.pc = pc -= draft.mode;
     draft.plan = &header;
     draft.coverage = TABLES_UNREAD;
     draft.is_for_whole_row = false;

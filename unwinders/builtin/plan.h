@@ -62,6 +62,7 @@ struct plan {
     bool is_doubtful;         /* by the code: it rests on an indirect jump being a tail call */
     bool crosses_call;        /* by the code: as in struct code_path */
     uint64_t stored_words;    /* likewise */
+    uint64_t untouched;       /* likewise */
     bool keeps_frame_pointer; /* without CFI: the function seems to */
     bool starts_thread;       /* by the code: it is the outermost frame if the frame pointer is zero */
 
@@ -79,7 +80,8 @@ struct plan {
     struct rule rules[];
 };
 
-/* Compiles a plan that the cache lacks, and caches it. Never returns NULL. */
+/* Compiles a plan that the cache lacks, and caches it. A return address has its mode in it. Never returns
+ * NULL. */
 const struct plan *plan_compile(struct unwindiff_space *space, uint64_t pc, unsigned key);
 
 /* NULL if the column has none. */

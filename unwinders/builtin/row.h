@@ -43,6 +43,16 @@ static inline uint64_t column_bit(unsigned column)
     return UINT64_C(1) << column;
 }
 
+/* A row without rules for any register. Its range is left as it is. */
+static inline void row_start(struct row *row, struct rule cfa, unsigned return_column)
+{
+    row->cfa = cfa;
+    row->return_column = return_column;
+    row->is_signal_frame = row->is_return_signed = false;
+    row->deepest_offset = 0;
+    row->columns = 0;
+}
+
 static inline void row_set_rule(struct row *row, unsigned column, struct rule rule)
 {
     rule.column = column;

@@ -25,7 +25,10 @@ bool draft_from_signal_frame(struct draft *draft)
 
 static struct code_path walk_code(const struct draft *draft, struct row *row)
 {
-    return code_walk(draft->space, &draft->code, draft->pc, draft->plan->key & KEY_RETURN, row);
+    bool is_return_address = draft->plan->key & KEY_RETURN;
+    unsigned mode = is_return_address ? draft->mode : code_mode_at(&draft->code, draft->pc);
+
+    return code_walk(draft->space, &draft->code, draft->pc + mode, is_return_address, row);
 }
 
 bool draft_from_code(struct draft *draft)
@@ -33,6 +36,56 @@ bool draft_from_code(struct draft *draft)
     struct row row;
 
     if (walk_code(draft, &row).ending == ENDING_NONE)
+        return false;
+    draft->row = row;
+    draft_set_method(draft, UNWINDIFF_METHOD_CODE);
+    return true;
+}
+
+static bool rules_agree(const struct rule *one, const struct rule *other)
+{
+    return one->kind == other->kind && one->base == other->base && one->offset == other->offset;
+}
+
+static bool rows_agree(const struct row *one, const struct row *other)
+{
+    if (one->columns != other->columns || !rules_agree(&one->cfa, &other->cfa))
+        return false;
+    for (uint64_t left = one->columns; left; left &= left - 1)
+        if (!rules_agree(&one->rules[__builtin_ctzll(left)], &other->rules[__builtin_ctzll(left)]))
+            return false;
+    return true;
+}
+
+/* This is tried only where EHABI is the usual table, which leaves prologues and most C functions undescribed.
+ */
+static bool walk_from_entry(const struct draft *draft, struct row *row)
+{
+    const struct mapping *mapping = draft->code.mapping;
+    const struct arch *arch = draft->space->arch;
+    uint64_t entry;
+
+    if (!arch->has_ehabi || !mapping || !mapping->file->is_elf ||
+        !elf_find_function(&mapping->file->image, arch->mode_bits,
+                           arch_word(arch, draft->address - mapping->bias), &entry))
+        return false;
+    return code_walk_from_entry(draft->space, &draft->code, arch_word(arch, entry + mapping->bias),
+                                draft->pc + arch_mode_of(arch, entry), row);
+}
+
+bool draft_outside_body(struct draft *draft)
+{
+    struct row row;
+    struct code_path path = walk_code(draft, &row);
+    /* An indirect jump before which nothing is popped may as well be a switch or a computed goto. */
+    bool is_sure = path.ending > ENDING_JUMP ||
+                   (path.ending == ENDING_JUMP && row.columns & column_bit(row.return_column));
+    struct row by_prologue;
+
+    if ((!is_sure && !walk_from_entry(draft, &row)) || rows_agree(&row, &draft->row))
+        return false;
+    /* A path to a call has trusted the table there, which may be wrong for the body and yet right here. */
+    if (path.crosses_call && walk_from_entry(draft, &by_prologue) && rows_agree(&by_prologue, &draft->row))
         return false;
     draft->row = row;
     draft_set_method(draft, UNWINDIFF_METHOD_CODE);
@@ -76,12 +129,20 @@ void draft_by_code(struct draft *draft)
     bool has_shape = is_exact && code_match_shape(code, draft->pc, false, &match);
 
     if (has_shape && match.shape->kind == SHAPE_PLT) {
-        row_at_entry(draft->space, match.pushed, &draft->row);
+        row_in_stub(draft->space, &match, &draft->row);
         draft_set_method(draft, UNWINDIFF_METHOD_PLT);
         return;
     }
 
     struct code_path path = walk_code(draft, &draft->row);
+    struct row by_prologue;
+
+    if ((path.ending <= ENDING_JUMP || path.crosses_call || !is_exact) &&
+        walk_from_entry(draft, &by_prologue)) {
+        draft->row = by_prologue;
+        path = (struct code_path){.ending = ENDING_RETURN};
+    }
+
     enum walk_ending ending = path.ending;
 
     if (ending == ENDING_NONE)
@@ -94,8 +155,9 @@ void draft_by_code(struct draft *draft)
     draft->plan->is_doubtful = ending == ENDING_JUMP;
     draft->plan->crosses_call = path.crosses_call;
     draft->plan->stored_words = path.stored_words;
+    draft->plan->untouched = path.untouched;
     draft->plan->starts_thread =
-        !is_exact && ending == ENDING_NONE && looks_like_thread_start(code, draft->pc);
+        !is_exact && ending == ENDING_NONE && looks_like_thread_start(code, draft->pc + draft->mode);
 }
 
 /*

@@ -53,7 +53,8 @@ static void infer_sp(const struct unwindiff_space *space, uint64_t least_sp, str
 {
     const struct plan *plan = caller->plan;
     const struct rule *saved = plan->has_rules ? plan_rule(plan, space->roles.frame_pointer) : NULL;
-    uint64_t record = caller->registers.value[space->roles.frame_pointer] + space->frames->record.offset;
+    uint64_t record =
+        caller->registers.value[space->roles.frame_pointer] + space->arch->frame_chain.next_offset;
 
     if (!saved || saved->kind != RULE_OFFSET || plan->cfa.kind != RULE_REGISTER ||
         plan->cfa.base != space->roles.sp || plan->is_signal_frame)
@@ -69,11 +70,12 @@ bool step_by_frame_pointer(struct walk *walk, const struct frame_state *callee, 
 {
     const struct unwindiff_space *space = walk->space;
     unsigned word_size = space->arch->word_size;
+    const struct frame_chain *chain = &space->arch->frame_chain;
     uint64_t record, sp, saved, return_address;
 
     if (!space->frames->record.exists || !get_register(callee, space->roles.frame_pointer, &record))
         return false;
-    record += space->frames->record.offset;
+    record += chain->next_offset;
     if (!record || record % word_size ||
         (get_register(callee, space->roles.sp, &sp) && record - sp > MAX_FRAME_SIZE))
         return false;
@@ -83,14 +85,31 @@ bool step_by_frame_pointer(struct walk *walk, const struct frame_state *callee, 
     registers_set(&caller->registers, space->roles.frame_pointer, saved);
     if (!arrive_by_return(walk, return_address, UNWINDIFF_METHOD_FRAME_POINTER, caller))
         return false;
-    if (space->frames->record.tops_frame)
-        registers_set(&caller->registers, space->roles.sp, record + 2 * word_size);
+    if (chain->gives_sp)
+        registers_set(&caller->registers, space->roles.sp, record - chain->next_offset + chain->sp_offset);
     else
         infer_sp(space, record + 2 * word_size, caller);
     /* Without SP, only the order of the records shows that the chain does not run in a circle. */
-    if (!registers_has(&caller->registers, space->roles.sp) && saved + space->frames->record.offset <= record)
+    if (!registers_has(&caller->registers, space->roles.sp) && saved + chain->next_offset <= record)
         caller->registers.known = register_bit(space->roles.pc);
     return true;
+}
+
+/* A function that has made a call has saved its return address, and has SP point at its caller's frame. */
+bool step_by_back_chain(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
+{
+    const struct unwindiff_space *space = walk->space;
+    uint64_t sp, caller_sp, return_address;
+
+    if (!space->frames->record.is_mandatory || callee->kind != UNWINDIFF_KIND_RETURN ||
+        !get_register(callee, space->roles.sp, &sp) ||
+        !walk_read_word(walk, sp + space->arch->frame_chain.next_offset, &caller_sp) ||
+        caller_sp - sp - 1 > MAX_FRAME_SIZE ||
+        !walk_read_word(walk, caller_sp + space->arch->frame_chain.return_offset, &return_address))
+        return false;
+    caller->registers.known = 0;
+    registers_set(&caller->registers, space->roles.sp, caller_sp);
+    return arrive_by_return(walk, return_address, UNWINDIFF_METHOD_FRAME_POINTER, caller);
 }
 
 /*
@@ -134,7 +153,8 @@ static bool step_from_frameless(struct walk *walk, const struct frame_state *cal
         !caller->plan->has_rules || !could_call_generated_code(walk, caller))
         return false;
 
-    uint64_t in_record = frame_pointer + walk->space->frames->record.offset + walk->space->arch->word_size;
+    uint64_t in_record =
+        frame_pointer + walk->space->arch->frame_chain.next_offset + walk->space->arch->word_size;
 
     if (walk_read_word(walk, in_record, &top) && (top & walk_address_mask(walk)) == caller->pc)
         return false;

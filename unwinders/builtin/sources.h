@@ -12,7 +12,8 @@
 /* A plan while it is compiled. */
 struct draft {
     struct unwindiff_space *space;
-    uint64_t pc;
+    uint64_t pc;      /* without its mode */
+    unsigned mode;    /* of a return address; an exact pc does not show its own */
     uint64_t address; /* within the instruction whose row applies */
     const struct mapping *mapping;
     struct code_view code;
@@ -22,7 +23,7 @@ struct draft {
         TABLES_LACK_FUNCTION,
         TABLES_HAVE_FUNCTION,
     } coverage;
-    uint64_t function_start; /* an ELF virtual address, if the tables have the function */
+    uint64_t function_start; /* an ELF virtual address, if DWARF has the function */
     struct row row;          /* only if the plan has rules */
     bool is_for_whole_row;
     struct plan *plan; /* without room for its rules */
@@ -49,11 +50,14 @@ void draft_by_code(struct draft *draft);
 bool draft_from_signal_frame(struct draft *draft);
 bool draft_from_entry_stub(struct draft *draft);
 bool draft_from_code(struct draft *draft);
+/* For a row that holds only in the function's body. */
+bool draft_outside_body(struct draft *draft);
 
 /* These return false if they find no caller, and may then leave a reason in the walk. */
 bool step_by_code(struct walk *walk, const struct frame_state *callee, struct frame_state *caller);
 bool step_from_bad_call(struct walk *walk, const struct frame_state *callee, struct frame_state *caller);
 bool step_by_frame_pointer(struct walk *walk, const struct frame_state *callee, struct frame_state *caller);
+bool step_by_back_chain(struct walk *walk, const struct frame_state *callee, struct frame_state *caller);
 bool step_through_generated_code(struct walk *walk, const struct frame_state *callee,
                                  struct frame_state *caller);
 /* Finds no caller, but leaves UNWINDIFF_STOP_ROOT in the walk if the frame is a thread's first. */

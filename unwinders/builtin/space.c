@@ -17,7 +17,7 @@ static unsigned register_with_role(const struct arch *arch, enum register_role r
 
 struct unwindiff_space *unwindiff_create(const struct unwindiff_options *options)
 {
-    if (!options || options->size < sizeof *options) {
+    if (!options || options->size < offsetof(struct unwindiff_options, tables)) {
         errno = EINVAL;
         return NULL;
     }
@@ -47,6 +47,10 @@ struct unwindiff_space *unwindiff_create(const struct unwindiff_options *options
         .callee_saved = arch_callee_saved(arch),
     };
     space->sources = options->strict ? 0 : FROM_ALL_SOURCES;
+    space->tables = UNWINDIFF_TABLES_DWARF | (arch->has_ehabi ? UNWINDIFF_TABLES_EHABI : 0) |
+                    (arch->sframe.number ? UNWINDIFF_TABLES_SFRAME : 0);
+    if (options->size >= sizeof *options && options->tables)
+        space->tables &= options->tables;
     space->cache_limit = options->cache_limit ? options->cache_limit : DEFAULT_CACHE_LIMIT;
     space->address_mask = LEAST_ADDRESS_MASK;
     return space;

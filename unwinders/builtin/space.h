@@ -35,6 +35,7 @@ struct unwindiff_space {
     const struct arch_frames *frames;
     struct register_roles roles;
     unsigned sources; /* a set of enum row_source */
+    unsigned tables;  /* a set of enum unwindiff_tables, of those that the architecture has */
     size_t cache_limit;
     struct plan_cache cache;
 

@@ -6,7 +6,7 @@
 #include "unwinders/builtin/expression.h"
 
 /* A slot that an expression names counts as part of this stack only so far below SP. */
-#define POPPED_REACH 256
+#define POPPED_REACH 320
 /* Linux maps nothing below this. */
 #define LOWEST_ADDRESS 4096
 
@@ -238,7 +238,7 @@ static bool restore_registers(struct step *step, struct registers *registers)
 
     *registers = step->callee->registers;
     if (plan->is_signal_frame || plan->method == UNWINDIFF_METHOD_CODE)
-        registers->known &= roles->callee_saved;
+        registers->known &= roles->callee_saved | plan->untouched;
     registers->known &= ~register_bit(plan->return_column);
     registers_set(registers, roles->sp, step->cfa + plan->sp_from_cfa);
     for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++) {
@@ -260,6 +260,8 @@ static bool restore_registers(struct step *step, struct registers *registers)
 
 uint64_t walk_plain_pc(struct walk *walk, uint64_t pc)
 {
+    pc = arch_plain_address(walk->space->arch, pc, 0);
+
     uint64_t plain = walk->space->arch->signs_return_addresses ? pc & walk_address_mask(walk) : pc;
 
     return plain != pc && space_mapping_at(walk->space, plain) ? plain : pc;
@@ -275,7 +277,7 @@ void frame_arrive(struct walk *walk, struct frame_state *frame, uint64_t pc, boo
         frame->kind = UNWINDIFF_KIND_INTERRUPTED;
     else
         frame->kind = frame->plan->is_trampoline ? UNWINDIFF_KIND_TRAMPOLINE : UNWINDIFF_KIND_RETURN;
-    registers_set(&frame->registers, walk->space->roles.pc, pc);
+    registers_set(&frame->registers, walk->space->roles.pc, arch_plain_address(walk->space->arch, pc, 0));
 }
 
 /* A CFA far below SP may be on another stack, but not one that is SP less a constant. */

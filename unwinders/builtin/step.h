@@ -15,7 +15,7 @@ struct walk {
 };
 
 struct frame_state {
-    uint64_t pc;
+    uint64_t pc; /* a return address keeps its mode */
     enum unwindiff_kind kind;
     enum unwindiff_method method;
     const struct plan *plan; /* for `pc`, by the CFI */

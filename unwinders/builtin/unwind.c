@@ -151,15 +151,10 @@ __attribute__((always_inline)) static inline void prefetch_stack(const struct un
         __builtin_prefetch((const char *)sample->memory->bytes + offset);
 }
 
-enum unwindiff_stop unwindiff_unwind(struct unwindiff_space *space, const struct unwindiff_sample *sample,
-                                     struct unwindiff_stack *stack)
+__attribute__((always_inline)) static inline enum unwindiff_stop
+find_frames(struct unwindiff_space *space, const struct unwindiff_sample *sample,
+            struct unwindiff_stack *stack)
 {
-    if (!stack || stack->size < sizeof *stack)
-        return UNWINDIFF_STOP_INVALID_ARGUMENT;
-    stack->count = 0;
-    stack->detail = "";
-    if (!space || !sample || sample->size < sizeof *sample || !stack->frames || !stack->capacity)
-        return UNWINDIFF_STOP_INVALID_ARGUMENT;
     if (!(sample->known & register_bit(space->roles.pc)))
         return UNWINDIFF_STOP_UNKNOWN_REGISTER;
     prefetch_stack(sample);
@@ -190,4 +185,22 @@ enum unwindiff_stop unwindiff_unwind(struct unwindiff_space *space, const struct
     if (!plan)
         return walk.stop;
     return plan->shortcut.kind == SHORTCUT_ROOT ? UNWINDIFF_STOP_ROOT : run_both_paths(&walk, stack, plan);
+}
+
+enum unwindiff_stop unwindiff_unwind(struct unwindiff_space *space, const struct unwindiff_sample *sample,
+                                     struct unwindiff_stack *stack)
+{
+    if (!stack || stack->size < sizeof *stack)
+        return UNWINDIFF_STOP_INVALID_ARGUMENT;
+    stack->count = 0;
+    stack->detail = "";
+    if (!space || !sample || sample->size < sizeof *sample || !stack->frames || !stack->capacity)
+        return UNWINDIFF_STOP_INVALID_ARGUMENT;
+
+    enum unwindiff_stop stop = find_frames(space, sample, stack);
+
+    /* Until now the frames have needed their modes, to find their plans by. */
+    for (size_t i = 0; space->arch->mode_bits && i < stack->count; i++)
+        stack->frames[i].pc = arch_plain_address(space->arch, stack->frames[i].pc, 0);
+    return stop;
 }

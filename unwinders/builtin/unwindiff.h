@@ -23,12 +23,20 @@ extern "C" {
 
 struct unwindiff_space;
 
+/* For each address, the first of these that covers it is used. */
+enum unwindiff_tables {
+    UNWINDIFF_TABLES_DWARF = 1, /* .eh_frame and .debug_frame */
+    UNWINDIFF_TABLES_EHABI = 2, /* .ARM.exidx and .ARM.extab */
+    UNWINDIFF_TABLES_SFRAME = 4,
+};
+
 struct unwindiff_options {
     size_t size;
     unsigned elf_machine; /* the process's e_machine, such as EM_X86_64; 0 means the caller's own */
     unsigned word_size;   /* 4 or 8; ignored if `elf_machine` is 0 */
-    bool strict;          /* use the CFI alone */
+    bool strict;          /* use the tables alone */
     size_t cache_limit;   /* bytes of compiled rules at which the cache starts afresh; 0 means 8 MiB */
+    unsigned tables;      /* the set of enum unwindiff_tables to read; 0 means all */
 };
 
 /* Returns NULL with errno set: ENOTSUP for an unknown architecture, EINVAL or ENOMEM. */
@@ -37,11 +45,13 @@ struct unwindiff_space *unwindiff_create(const struct unwindiff_options *options
 void unwindiff_destroy(struct unwindiff_space *space);
 
 /*
- * The DWARF number of a register, or -1. By its name, such as "rbx", with "pc", "sp" and "fp" understood on
- * every architecture; or by its bit in perf's sample_regs_user.
+ * The number of a register in this interface, or -1. By its name, such as "rbx", with "pc", "sp" and "fp"
+ * understood on every architecture; by its bit in perf's sample_regs_user; or by its DWARF column. On i386,
+ * x86_64, aarch64 and riscv64 the number is the DWARF column itself.
  */
 int unwindiff_register_named(const struct unwindiff_space *space, const char *name);
 int unwindiff_register_from_perf(const struct unwindiff_space *space, unsigned bit);
+int unwindiff_register_from_dwarf(const struct unwindiff_space *space, unsigned column);
 
 enum unwindiff_mapping_kind {
     UNWINDIFF_MAPPING_ELF,
@@ -76,7 +86,10 @@ struct unwindiff_memory {
     const void *bytes;
 };
 
-/* On aarch64: "vg", SVE's vector length in 64-bit units, and "pauth_mask", which is inferred if absent. */
+/*
+ * On aarch64: "vg", SVE's vector length in 64-bit units, and "pauth_mask", which is inferred if absent.
+ * On riscv64: "vlenb", the bytes in a vector register.
+ */
 struct unwindiff_extra {
     const char *name;
     uint64_t value;
@@ -85,7 +98,7 @@ struct unwindiff_extra {
 struct unwindiff_sample {
     size_t size;
     uint64_t known;                        /* bit N says that registers[N] holds a value */
-    const uint64_t *registers;             /* by DWARF number */
+    const uint64_t *registers;             /* by number */
     const struct unwindiff_memory *memory; /* the first range should be the stack from SP up */
     size_t memory_count;
     const struct unwindiff_extra *extras;
@@ -101,7 +114,7 @@ enum unwindiff_kind {
 /* How a frame was found from the one before it. */
 enum unwindiff_method {
     UNWINDIFF_METHOD_SAMPLE,        /* the innermost frame */
-    UNWINDIFF_METHOD_CFI,           /* by the CFI alone */
+    UNWINDIFF_METHOD_CFI,           /* by DWARF CFI alone */
     UNWINDIFF_METHOD_EPILOGUE,      /* by the CFI, taking a register for a slot that was already popped */
     UNWINDIFF_METHOD_SIGNAL_FRAME,  /* from the kernel's context, under a trampoline without CFI */
     UNWINDIFF_METHOD_PLT,           /* from a PLT stub */
@@ -109,10 +122,12 @@ enum unwindiff_method {
     UNWINDIFF_METHOD_CODE,          /* by following the function's instructions to its return */
     UNWINDIFF_METHOD_BAD_CALL,      /* from a call to an address that holds no code */
     UNWINDIFF_METHOD_FRAME_POINTER, /* by the frame pointer, which skips a function that keeps none */
+    UNWINDIFF_METHOD_EHABI,
+    UNWINDIFF_METHOD_SFRAME,
 };
 
 struct unwindiff_frame {
-    uint64_t pc;    /* without an authentication code */
+    uint64_t pc;    /* without an authentication code, and without Thumb's bit */
     uint64_t sp;    /* in a caller, its value before the call instruction */
     bool has_sp;    /* false only in frames that were found by the frame pointer */
     uint8_t kind;   /* enum unwindiff_kind */

@@ -332,6 +332,7 @@ static void describe(const struct arch *arch, struct unwinder_description *descr
     *description = (struct unwinder_description){.name = "libdw",
                                                  .version = dwfl_version(NULL),
                                                  .api = "dwfl_getthread_frames",
+                                                 .tables = TABLES_DWARF,
                                                  .unsupported = why_unsupported(arch)};
 }
 

@@ -10,6 +10,8 @@
 #include "unwinders/adapter.h"
 #include "unwinders/libunwind/tables.h"
 
+#define MAX_BASELESS_REPEATS 16
+
 #define TEXT_OF(...) #__VA_ARGS__
 #define EXPANDED_TEXT_OF(...) TEXT_OF(__VA_ARGS__)
 
@@ -90,8 +92,14 @@ static int access_register(unw_addr_space_t handle, unw_regnum_t number, unw_wor
 static int access_float_register(unw_addr_space_t handle, unw_regnum_t number, unw_fpreg_t *value, int writes,
                                  void *data)
 {
-    (void)handle, (void)number, (void)value, (void)writes, (void)data;
-    return -UNW_EBADREG;
+    uint64_t word;
+
+    (void)handle;
+    if (writes || sizeof *value != sizeof word || !unw_is_fpreg(number) ||
+        !read_register(data, number, &word))
+        return -UNW_EBADREG;
+    memcpy(value, &word, sizeof word);
+    return 0;
 }
 
 static bool symbol_at(struct space *space, unw_word_t address, struct function_symbol *symbol)
@@ -236,7 +244,21 @@ static void take_registers(const struct arch *arch, unw_cursor_t *cursor, struct
     }
 }
 
-/* Returns libunwind's last status, which is above zero if the stack is full. */
+/* A stale link register gives one pc again and again, far past the sample, until the stack is full. */
+static bool has_run_away(const struct space *space, const struct stack *stack)
+{
+    const struct frame *last = &stack->frames[stack->count - 1];
+    uint8_t byte;
+
+    if (stack->count <= MAX_BASELESS_REPEATS)
+        return false;
+    for (const struct frame *frame = last - MAX_BASELESS_REPEATS; frame < last; frame++)
+        if (frame->pc != last->pc || snapshot_read(space->memory.snapshot, frame->sp, &byte, 1))
+            return false;
+    return true;
+}
+
+/* Returns libunwind's last status, which is above zero if the walk was ended here. */
 static int walk(struct space *space, unw_cursor_t *cursor, unsigned flags, struct stack *stack)
 {
     for (;;) {
@@ -256,6 +278,10 @@ static int walk(struct space *space, unw_cursor_t *cursor, unsigned flags, struc
             frame_set_sp(frame, value);
         if (flags & UNWIND_REGISTERS)
             take_registers(space->arch, cursor, frame);
+        if (has_run_away(space, stack)) {
+            stack_stop(stack, "loop", "libunwind gives the same pc again and again");
+            return 1;
+        }
         space->memory.has_refused = false;
         status = unw_step(cursor);
         if (status <= 0)
@@ -266,7 +292,8 @@ static int walk(struct space *space, unw_cursor_t *cursor, unsigned flags, struc
 static void unwind(void *data, const struct snapshot *snapshot, unsigned flags, struct stack *stack)
 {
     struct space *space = data;
-    unw_cursor_t cursor;
+    /* On i386, unw_init_remote leaves a mask unset that decides whether eax and edx are read. */
+    unw_cursor_t cursor = {0};
 
     if (space != latest_space)
         tables_forget_debug_frames();

@@ -23,7 +23,8 @@ static struct cursor section_cursor(const struct mapped_module *module, struct s
         uint64_t offset = place.address - segment->address;
 
         if (offset < segment->file_size)
-            return memory_file_cursor(module, segment->file_offset + offset, place.size);
+            return cursor_in_order(memory_file_cursor(module, segment->file_offset + offset, place.size),
+                                   HOST_IS_BIG_ENDIAN);
     }
     return memory_file_cursor(module, 0, 0);
 }

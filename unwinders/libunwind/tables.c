@@ -12,6 +12,11 @@ extern int UNW_OBJ(dwarf_find_debug_frame)(int found, unw_dyn_info_t *table, unw
                                            unw_word_t bias, const char *path, unw_word_t start,
                                            unw_word_t end) __attribute__((weak));
 
+/* This one is exported where it reads more than DWARF. */
+extern int UNW_OBJ(search_unwind_table)(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table,
+                                        unw_proc_info_t *procedure, int needs_unwind_info, void *argument)
+    __attribute__((weak));
+
 /* A table that we made is readable only while libunwind searches it, so it hides nothing of the process. */
 static const struct search_table *table_in_use;
 
@@ -46,6 +51,22 @@ static bool describe_debug_frame(const struct module_layout *layout, const char 
            UNW_OBJ(dwarf_find_debug_frame)(0, table, address, layout->bias, path, layout->start, layout->end);
 }
 
+static bool describe_exidx(const struct module_layout *layout, unw_dyn_info_t *table)
+{
+    for (const struct module_section *each = layout->sections;
+         each < layout->sections + layout->section_count; each++) {
+        if (strcmp(each->name, ".ARM.exidx") == 0) {
+            *table = (unw_dyn_info_t){.format = UNW_INFO_FORMAT_ARM_EXIDX,
+                                      .start_ip = layout->start,
+                                      .end_ip = layout->end,
+                                      .u.rti.table_data = each->address,
+                                      .u.rti.table_len = each->size};
+            return UNW_OBJ(search_unwind_table);
+        }
+    }
+    return false;
+}
+
 int tables_find_procedure(struct mapped_module *module, unw_addr_space_t space, unw_word_t address,
                           unw_proc_info_t *procedure, int needs_unwind_info, void *argument)
 {
@@ -64,6 +85,8 @@ int tables_find_procedure(struct mapped_module *module, unw_addr_space_t space, 
                                    describe_debug_frame(layout, layout->debug_path, address, &table)))
         status = UNW_OBJ(dwarf_search_unwind_table)(space, address, &table, procedure, needs_unwind_info,
                                                     argument);
+    if (status == -UNW_ENOINFO && describe_exidx(layout, &table))
+        status = UNW_OBJ(search_unwind_table)(space, address, &table, procedure, needs_unwind_info, argument);
     return status;
 }
 
@@ -98,7 +121,7 @@ static bool search_symbols(const struct mapped_module *module, const ElfW(Shdr) 
     ElfW(Sym) entry;
 
     while (read_struct(&cursor, &entry, sizeof entry)) {
-        unw_word_t start = entry.st_value + module->layout.bias;
+        unw_word_t start = arch_plain_address(arch_of_host(), entry.st_value, 0) + module->layout.bias;
 
         if (ELF32_ST_TYPE(entry.st_info) != STT_FUNC || address - start >= entry.st_size)
             continue;

@@ -51,7 +51,8 @@ static const struct row *row_at(const struct walk_setting *setting, uint64_t add
 {
     const struct sample *sample = setting->sample;
 
-    return rows_find(setting->rows, sample->arch, address_space_find(sample->space, address), address);
+    return rows_find(setting->rows, setting->tables, sample->arch, address_space_find(sample->space, address),
+                     address);
 }
 
 static bool is_in_signing_function(const struct sample *sample, uint64_t address)
@@ -73,9 +74,14 @@ static unsigned circumstances_of_frame(const struct walk_setting *setting, const
         if (was_met_both_ways(setting->pc_history, frame->pc))
             found |= CIRCUMSTANCE_BIT(CIRCUMSTANCE_MET_BOTH_WAYS);
     }
-    if (!row_at(setting, address))
+
+    const struct row *row = row_at(setting, address);
+
+    if (!row)
         found |= CIRCUMSTANCE_BIT(CIRCUMSTANCE_UNCOVERED_FRAME);
-    else if (is_in_signing_function(setting->sample, address))
+    else if (row->is_from_debug_frame)
+        found |= CIRCUMSTANCE_BIT(CIRCUMSTANCE_DEBUG_FRAME);
+    else if (row->kind == TABLES_DWARF && is_in_signing_function(setting->sample, address))
         found |= CIRCUMSTANCE_BIT(CIRCUMSTANCE_SIGNING);
     return found;
 }

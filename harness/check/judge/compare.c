@@ -76,7 +76,9 @@ static struct verdict blame_extra(struct walk *walk)
     struct value *pc = &walk->registers[arch_pc(walk->setting->sample->arch)];
 
     /* A return address of zero marks a root. Any other is the CFI's own claim that there is a caller. */
-    if (!pc->lost && pc->bits)
+    if (!pc->lost && pc->bits && walk->row && walk->row->kind == TABLES_FRAME_POINTER)
+        *pc = lost(CAUSE_NO_FRAME_POINTER, walk->frame - 1);
+    else if (!pc->lost && pc->bits)
         *pc = lost(walk->setting->reference_is_true ? CAUSE_BAD_CFI : CAUSE_UNKNOWN, walk->frame - 1);
     return blame(walk, OUTCOME_EXTRA, arch_pc(walk->setting->sample->arch));
 }
@@ -168,7 +170,8 @@ static struct verdict judge_values(struct walk *walk, size_t frame_count)
 
             if (claimed->registers.value[number] != wanted->registers.value[number]) {
                 step_to(walk, index);
-                keep_worse(&worst, blame(walk, OUTCOME_WRONG_REGISTER, number));
+                if (!walk->registers[number].is_discarded)
+                    keep_worse(&worst, blame(walk, OUTCOME_WRONG_REGISTER, number));
             }
         }
     }

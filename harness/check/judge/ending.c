@@ -10,7 +10,8 @@ static const struct module *module_of(const struct sample *sample, const struct 
     return address_space_find(sample->space, frame_lookup_address(frame));
 }
 
-static bool is_in_entry_stub(const struct module *module, const struct frame *frame, bool has_row)
+static bool is_in_entry_stub(const struct arch *arch, const struct module *module, const struct frame *frame,
+                             bool has_row)
 {
     Elf *elf = module ? module_elf(module) : NULL;
     GElf_Ehdr header;
@@ -19,17 +20,19 @@ static bool is_in_entry_stub(const struct module *module, const struct frame *fr
     if (!elf || !gelf_getehdr(elf, &header) || !header.e_entry)
         return false;
 
-    uint64_t entry = header.e_entry + module->layout.bias;
+    uint64_t entry = arch_plain_address(arch, header.e_entry, 0) + module->layout.bias;
 
     if (module_symbol_at(module, frame_lookup_address(frame), &symbol) && symbol.start == entry)
         return true;
     return !has_row && frame_lookup_address(frame) - entry < ENTRY_STUB_SIZE;
 }
 
-struct ending find_ending(struct rows *rows, const struct sample *sample, const struct stack *answer)
+struct ending find_ending(struct rows *rows, unsigned tables, const struct sample *sample,
+                          const struct stack *answer)
 {
     const struct frame *last = &answer->frames[answer->count - 1];
-    struct walk_setting setting = {.rows = rows, .sample = sample, .reference = answer, .answer = answer};
+    struct walk_setting setting = {
+        .rows = rows, .tables = tables, .sample = sample, .reference = answer, .answer = answer};
     struct ending ending = {
         .module = module_of(sample, last),
         .dump_is_full = sample->snapshot.ranges[0].size >= sample->requested_stack_size,
@@ -41,7 +44,8 @@ struct ending find_ending(struct rows *rows, const struct sample *sample, const 
     const struct value *pc = &walk.registers[arch_pc(sample->arch)], *needed = walk_needed(&walk);
 
     if ((walk.row && walk.row->return_address.kind == RULE_UNDEFINED) ||
-        is_in_entry_stub(ending.module, last, walk.row))
+        is_in_entry_stub(sample->arch, ending.module, last,
+                         walk.row && walk.row->kind != TABLES_FRAME_POINTER))
         return ending;
     if (!ending.module && answer->count > 1) {
         /* The last frame is not code, so the step before it went wrong. */

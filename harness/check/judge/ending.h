@@ -10,7 +10,8 @@ struct ending {
     bool dump_is_full;           /* a larger one might have held more */
 };
 
-/* The answer must have a frame. */
-struct ending find_ending(struct rows *rows, const struct sample *sample, const struct stack *answer);
+/* The answer must have a frame. `tables` are those that its unwinder reads. */
+struct ending find_ending(struct rows *rows, unsigned tables, const struct sample *sample,
+                          const struct stack *answer);
 
 #endif

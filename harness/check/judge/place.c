@@ -48,7 +48,7 @@ struct place blamed_place(const struct walk_setting *setting, const struct verdi
     struct frame frame = blamed_frame(setting, verdict);
     uint64_t address = frame_lookup_address(&frame);
 
-    return place_of(
-        sample->space, &frame,
-        rows_find(setting->rows, sample->arch, address_space_find(sample->space, address), address));
+    return place_of(sample->space, &frame,
+                    rows_find(setting->rows, TABLES_DWARF, sample->arch,
+                              address_space_find(sample->space, address), address));
 }

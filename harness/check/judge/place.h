@@ -12,7 +12,7 @@ struct place {
     uint64_t start, size;        /* the function's, likewise; the size is 0 where they are not known */
 };
 
-/* `has_row` says that CFI covers the frame. Only then can an FDE stand in for a missing symbol. */
+/* `has_row` says that DWARF covers the frame. Only then can an FDE stand in for a missing symbol. */
 struct place place_of(const struct address_space *space, const struct frame *frame, bool has_row);
 /* The symbol, or the FDE's start, or "?". The caller frees it. */
 char *place_function(const struct place *place);

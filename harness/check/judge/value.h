@@ -9,11 +9,12 @@
 /* It fits two registers, which makes a walk much quicker. */
 struct value {
     uint64_t bits;
-    uint32_t lost_at;    /* the frame whose step to its caller first lost it */
-    enum cause lost : 8; /* CAUSE_NONE while it is held */
-    bool is_undefined;   /* lost because the CFI says that it cannot be had */
-    bool is_scratch;     /* lost because a row counts on a register that no callee has to preserve */
-    bool is_unseen;      /* from memory that the sample lacks, or that anything may overwrite */
+    uint32_t lost_at;      /* the frame whose step to its caller first lost it */
+    enum cause lost : 8;   /* CAUSE_NONE while it is held */
+    bool is_undefined : 1; /* lost because the CFI says that it cannot be had */
+    bool is_discarded : 1; /* undefined, but its table has no way to say so */
+    bool is_scratch;       /* lost because a row counts on a register that no callee has to preserve */
+    bool is_unseen;        /* from memory that the sample lacks, or that anything may overwrite */
 };
 
 static inline struct value held(uint64_t bits)

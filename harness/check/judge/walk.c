@@ -1,183 +1,13 @@
 #include "harness/check/judge/walk.h"
 
-#include <elf.h>
-
-/* A slot further below SP than this is on another stack. */
-#define NEAR_BELOW_SP 4096
-/* Without a true stack to tell, a CFA further above SP than the usual limit of a whole stack is garbage. */
-#define MAX_FRAME_SIZE (8 << 20)
-
-/* The value that a frame gives a register, its pc and sp included. */
-static bool frame_value(const struct arch *arch, const struct stack *stack, size_t index, unsigned number,
-                        uint64_t *bits)
-{
-    if (!stack || index >= stack->count)
-        return false;
-
-    const struct frame *frame = &stack->frames[index];
-
-    if (number == arch_pc(arch)) {
-        *bits = frame->pc;
-        return true;
-    }
-    if (number == arch_sp(arch)) {
-        *bits = frame->sp;
-        return frame->has_sp;
-    }
-    if (!registers_has(&frame->registers, number) || frame->kind == FRAME_TRAMPOLINE)
-        return false;
-    *bits = frame->registers.value[number];
-    return true;
-}
-
-static struct value read_register(void *data, uint64_t number)
-{
-    struct walk *walk = data;
-    const struct sample *sample = walk->setting->sample;
-    uint64_t bits;
-
-    if (arch_register_by_number(sample->arch, number)) {
-        /* No callee has to preserve such a register, so the fault is in the row that counts on it. */
-        bool is_destroyed =
-            walk->registers[number].is_undefined && !(arch_callee_saved(sample->arch) & register_bit(number));
-
-        if (is_destroyed)
-            return (struct value){.lost = CAUSE_BAD_CFI, .lost_at = walk->frame, .is_scratch = true};
-        if (walk->registers[number].lost)
-            walk->missed |= register_bit(number);
-        return walk->registers[number];
-    }
-    for (size_t i = 0; i < sample->arch->extra_count; i++)
-        if (arch_number_of_dwarf(sample->arch, sample->arch->extras[i].dwarf) == number &&
-            snapshot_extra(&sample->snapshot, sample->arch->extras[i].name, &bits))
-            return held(bits);
-    return lost(CAUSE_DUMP_LIMIT, walk->frame);
-}
-
-static bool read_constant(const struct address_space *space, uint64_t address, void *into, size_t size)
-{
-    const struct module *module = address_space_find(space, address);
-    const struct segment *segment = module ? module_segment_at(module, address) : NULL;
-
-    return segment && !(segment->flags & PF_W) && module_read(module, address, into, size);
-}
-
-static struct value read_memory(void *data, uint64_t address, unsigned size)
-{
-    struct walk *walk = data;
-    const struct sample *sample = walk->setting->sample;
-    uint64_t below_sp = sample->snapshot.registers.value[arch_sp(sample->arch)] - address;
-    struct value value =
-        lost(below_sp && below_sp <= NEAR_BELOW_SP ? CAUSE_RED_ZONE : CAUSE_DUMP_LIMIT, walk->frame);
-    uint8_t bytes[sizeof value.bits];
-
-    if (snapshot_read(&sample->snapshot, address, bytes, size) ||
-        read_constant(sample->space, address, bytes, size)) {
-        value = held(load_unsigned(bytes, size, sample->arch->is_big_endian));
-        value.is_unseen = below_sp > sample->arch->red_zone && below_sp <= BELOW_SP_REACH;
-    }
-    if (walk->slot_count < MAX_SLOTS)
-        walk->slots[walk->slot_count++] = (struct slot){walk->rule_name, address, value};
-    return value;
-}
-
-static struct value apply_rule(struct walk *walk, const struct evaluation *evaluation, const char *name,
-                               uint64_t column, const struct rule *rule)
-{
-    struct value value = lost(CAUSE_BAD_CFI, walk->frame);
-
-    walk->rule_name = name;
-    switch (rule->kind) {
-    case RULE_SAME:
-    case RULE_SAME_OR_UNDEFINED:
-        return read_register(walk, column);
-    case RULE_DEFAULT_SP:
-        value = evaluation->cfa;
-        value.bits = arch_word(evaluation->arch, value.bits + rule->offset);
-        return value;
-    case RULE_REGISTER:
-        return read_register(walk, rule->base);
-    case RULE_VALUE:
-        return evaluate(evaluation, rule);
-    case RULE_ADDRESS:
-        value = evaluate(evaluation, rule);
-        return value.lost ? value : read_memory(walk, value.bits, evaluation->arch->word_size);
-    default:
-        value.is_undefined = rule->kind == RULE_UNDEFINED;
-        return value;
-    }
-}
-
-static uint64_t plain_address(const struct sample *sample, uint64_t address)
-{
-    const struct registers *registers = &sample->snapshot.registers;
-    uint64_t mask;
-
-    if (!sample->arch->signs_return_addresses)
-        return arch_plain_address(sample->arch, address, 0);
-    if (snapshot_extra(&sample->snapshot, EXTRA_PAUTH_MASK, &mask) && mask)
-        return arch_plain_address(sample->arch, address, mask);
-
-    /* The kernel puts the first stack at the top of the address space, and the libraries just under it. */
-    uint64_t used = registers->value[arch_sp(sample->arch)];
-
-    for (guint i = 0; i < sample->space->modules->len; i++)
-        used |= ((const struct module *)sample->space->modules->pdata[i])->layout.end - 1;
-    return arch_plain_address(sample->arch, address, ~(UINT64_MAX >> __builtin_clzll(used | 1)));
-}
-
-static void apply_row(struct walk *walk, uint64_t bias, struct value *next)
-{
-    const struct sample *sample = walk->setting->sample;
-    const struct arch *arch = sample->arch;
-    const struct row *row = walk->row;
-    struct evaluation evaluation = {
-        .arch = arch,
-        .bias = bias,
-        .frame = walk->frame,
-        .cfa = lost(CAUSE_BAD_CFI, walk->frame),
-        .read_register = read_register,
-        .read_memory = read_memory,
-        .data = walk,
-    };
-
-    walk->slot_count = 0;
-    walk->missed = 0;
-    evaluation.cfa = apply_rule(walk, &evaluation, "CFA", 0, &row->cfa);
-
-    uint64_t missed = walk->missed;
-
-    for (size_t i = 0; i < arch->register_count; i++) {
-        const struct arch_register *entry = &arch->registers[i];
-        struct value *value = &next[entry->number];
-
-        if (entry->role == ROLE_PROGRAM_COUNTER) {
-            walk->missed = 0;
-            *value = apply_rule(walk, &evaluation, "ra", row->return_register, &row->return_address);
-            missed |= walk->missed;
-            value->bits = plain_address(sample, value->bits);
-        } else {
-            size_t slot_count = walk->slot_count;
-
-            *value =
-                apply_rule(walk, &evaluation, entry->name, entry->number, &row->registers[entry->number]);
-            if (entry->number == row->return_register)
-                walk->slot_count = slot_count; /* listed as "ra" */
-        }
-    }
-    walk->missed = missed;
-}
+#include "harness/check/judge/format_limits.h"
+#include "harness/check/judge/row_step.h"
 
 static enum cause cause_of_no_row(const struct module *module)
 {
     if (module && module->layout.kind == MODULE_MISSING)
         return CAUSE_MISSING_MODULE;
     return module && module->layout.kind == MODULE_ANONYMOUS ? CAUSE_JIT : CAUSE_NO_CFI;
-}
-
-static bool is_lost_here(const struct walk *walk, const struct value *value, unsigned causes)
-{
-    return value->lost && value->lost_at == walk->frame && cause_is_in(value->lost, causes);
 }
 
 /* A slot below SP is harmless if its register has the caller's value again, and live if it has not. */
@@ -198,22 +28,57 @@ static bool is_popped(const struct walk *walk, unsigned number)
     return (is_pc ? plain_address(sample, bits) : bits) == wanted;
 }
 
+static guint hash_place(gconstpointer place)
+{
+    return g_int64_hash(&((const struct code_place *)place)->address);
+}
+
+static gboolean places_are_equal(gconstpointer one, gconstpointer other)
+{
+    const struct code_place *left = one, *right = other;
+
+    return left->file == right->file && left->address == right->address;
+}
+
+GHashTable *bare_places_new(void)
+{
+    return g_hash_table_new_full(hash_place, places_are_equal, g_free, NULL);
+}
+
+static enum table_kind table_of_method(enum frame_method method)
+{
+    if (method == METHOD_EHABI)
+        return TABLES_EHABI;
+    return method == METHOD_SFRAME ? TABLES_SFRAME : TABLES_DWARF;
+}
+
 /*
  * The strict unwinder's stack from the walk's fresh start on, if it has the reference's pcs up to the next
- * frame.
+ * frame, and from the walk's own kinds of table.
  */
 static const struct stack *ask_strict_unwinder(const struct walk *walk)
 {
     const struct walk_setting *setting = walk->setting;
     size_t start = walk->fresh_start, last = walk->frame + 1;
-    const struct stack *strict = setting->unwind_strictly
-                                     ? setting->unwind_strictly(setting->strict_data, setting->sample, start)
-                                     : NULL;
 
-    if (!strict || start + strict->count <= last)
+    if (!setting->unwind_strictly || !(setting->tables & TABLES_DWARF) ||
+        (!walk->row && g_hash_table_contains(setting->bare_places, &walk->place)))
+        return NULL;
+
+    const struct stack *strict = setting->unwind_strictly(setting->strict_data, setting->sample, start);
+
+    if (!strict)
+        return NULL;
+    if (!walk->row && walk->place.file && start + strict->count == last &&
+        g_str_equal(strict->stop, "no-cfi") &&
+        (strict->count == 1 ||
+         strict->frames[strict->count - 1].pc == setting->reference->frames[walk->frame].pc))
+        g_hash_table_add(setting->bare_places, g_memdup2(&walk->place, sizeof walk->place));
+    if (start + strict->count <= last)
         return NULL;
     for (size_t i = start + 1; i <= last; i++)
-        if (strict->frames[i - start].pc != setting->reference->frames[i].pc)
+        if (strict->frames[i - start].pc != setting->reference->frames[i].pc ||
+            !(setting->tables & table_of_method(strict->frames[i - start].method)))
             return NULL;
     return strict;
 }
@@ -342,6 +207,17 @@ static bool regain_by_next_pc(struct walk *walk, const struct value *pc)
     return has_regained;
 }
 
+/* Where every frame saves SP in a slot, a wrong CFA would pass for a slot that the sample lacks. */
+static struct value sp_by_row(const struct walk *walk, struct value sp)
+{
+    const struct arch *arch = walk->setting->sample->arch;
+
+    if (!arch->default_row.sp_needs_rule || !is_lost_here(walk, &sp, SAMPLE_CAUSES) || !walk->row ||
+        walk->row->is_signal_frame || walk->cfa.lost)
+        return sp;
+    return held(arch_word(arch, walk->cfa.bits + arch->default_row.sp_from_cfa));
+}
+
 /* Whether the row gives a caller's SP that is not the reference's or, where that has none, cannot be one. */
 static bool is_misplaced(const struct walk *walk, const struct frame *caller, const struct value *cfa)
 {
@@ -410,7 +286,9 @@ void walk_step(struct walk *walk)
 
     regain(walk);
     walk->slot_count = 0;
-    walk->row = rows_find(setting->rows, arch, module, address);
+    walk->place =
+        module ? (struct code_place){module->file, address - module->layout.bias} : (struct code_place){0};
+    walk->row = rows_find(setting->rows, setting->tables, arch, module, address);
     for (unsigned number = 0; number < MAX_REGISTERS; number++)
         next[number] = lost(cause_of_no_row(module), walk->frame);
     if (walk->row) {
@@ -419,14 +297,20 @@ void walk_step(struct walk *walk)
         while (regain_by_next_pc(walk, &next[arch_pc(arch)]));
     }
 
-    bool frame_is_misplaced = is_misplaced(walk, caller, &next[arch_sp(arch)]);
+    struct value row_sp = sp_by_row(walk, next[arch_sp(arch)]);
+    bool frame_is_misplaced = is_misplaced(walk, caller, &row_sp);
 
     for (size_t i = 0; i < arch->register_count; i++)
         settle(walk, arch->registers[i].number, frame_is_misplaced, &next[arch->registers[i].number]);
+    if (walk->row)
+        apply_format_limits(walk, row_sp, next);
     if (inherits_fault(walk, next))
         blame_callee(walk, next);
     memcpy(walk->registers, next, sizeof next);
-    walk->pc_is_exact = walk->row ? walk->row->is_signal_frame : caller && caller->kind == FRAME_INTERRUPTED;
+    /* Only DWARF can mark every signal frame. */
+    walk->pc_is_exact = walk->row && (walk->row->is_signal_frame || walk->row->kind == TABLES_DWARF)
+                            ? walk->row->is_signal_frame
+                            : caller && caller->kind == FRAME_INTERRUPTED;
     walk->frame++;
 }
 

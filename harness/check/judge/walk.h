@@ -9,6 +9,8 @@
 #include "harness/samples/maps/sample.h"
 
 #define MAX_SLOTS 40
+/* Without a true stack to tell, a CFA further above SP than the usual limit of a whole stack is garbage. */
+#define MAX_FRAME_SIZE (8 << 20)
 
 /* A read of memory by a rule. */
 struct slot {
@@ -17,8 +19,14 @@ struct slot {
     struct value value;
 };
 
+struct code_place {
+    const struct module_file *file; /* or NULL */
+    uint64_t address;               /* in the file */
+};
+
 struct walk_setting {
     struct rows *rows;
+    unsigned tables;                     /* the set of enum table_kind that the rows are taken from */
     const struct pc_history *pc_history; /* may be NULL */
     const struct sample *sample;
     const struct sample *whole_sample; /* the same with its withheld memory; may be NULL */
@@ -33,6 +41,7 @@ struct walk_setting {
      */
     const struct stack *(*unwind_strictly)(void *data, const struct sample *sample, uint32_t start);
     void *strict_data;
+    GHashTable *bare_places; /* with `unwind_strictly`: see bare_places_new() */
 };
 
 struct walk {
@@ -43,11 +52,16 @@ struct walk {
     struct value registers[MAX_REGISTERS]; /* of `frame`, with its pc and sp */
     /* The last step, from the frame before. */
     const struct row *row;
+    struct code_place place; /* where the row was looked up */
     size_t slot_count;
     struct slot slots[MAX_SLOTS];
     const char *rule_name;
-    uint64_t missed; /* the lost registers that its CFA or its return address needed */
+    uint64_t missed;  /* the lost registers that its CFA or its return address needed */
+    struct value cfa; /* by that row */
 };
+
+/* The places for which the strict unwinder has found no row either, so that it need not be asked again. */
+GHashTable *bare_places_new(void);
 
 void walk_start(struct walk *walk, const struct walk_setting *setting);
 /* Goes to the caller, which may be one past the reference's last frame, but no further. */

@@ -112,7 +112,7 @@ static bool start(struct adapter_subject *self, struct port *port, const struct 
     if (result == EXCHANGE_FAILED)
         return false;
     if (result == EXCHANGE_REPLIED)
-        protocol_get_description(&body, &said, &port->takes_requests_ahead);
+        protocol_get_description(&body, arch, &said, &port->takes_requests_ahead);
     if (result != EXCHANGE_REPLIED || !cursor_ok(&body)) {
         g_autofree char *deed = stop_after_failure(port, result, &body, timeout_ms);
 
@@ -123,7 +123,8 @@ static bool start(struct adapter_subject *self, struct port *port, const struct 
                                                              .version = keep(self, said.version),
                                                              .api = keep(self, said.api),
                                                              .unsupported = keep(self, said.unsupported),
-                                                             .has_fast_path = said.has_fast_path};
+                                                             .has_fast_path = said.has_fast_path,
+                                                             .tables = said.tables};
     if (said.unsupported)
         adapter_process_stop(&port->process, EXIT_GRACE_MS);
     return true;
@@ -271,8 +272,10 @@ static bool receive(struct adapter_subject *self, struct port *port, const struc
                                             self->subject.name, sample->index, self->stack.detail);
     }
     port->crashes_in_a_row = 0;
-    for (size_t i = 0; i < self->stack.count; i++)
-        self->stack.frames[i].registers.known &= ~in_frame_fields;
+    for (struct frame *frame = self->stack.frames; frame < self->stack.frames + self->stack.count; frame++) {
+        frame->pc = arch_plain_address(sample->arch, frame->pc, 0);
+        frame->registers.known &= ~in_frame_fields;
+    }
     return true;
 }
 

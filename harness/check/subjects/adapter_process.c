@@ -34,7 +34,9 @@ static const struct arch *foreign_arch_of(const char *path)
     if (!is_elf)
         return NULL;
 
-    const struct arch *arch = arch_by_elf(header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8);
+    unsigned machine =
+        load_unsigned(&header.e_machine, sizeof header.e_machine, header.e_ident[EI_DATA] == ELFDATA2MSB);
+    const struct arch *arch = arch_by_elf(machine, header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8);
 
     return arch == arch_of_host() ? NULL : arch;
 }

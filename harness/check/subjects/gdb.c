@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "arch/debugger.h"
+#include "arch/frames.h"
 #include "harness/gdb/answer.h"
 #include "harness/gdb/live.h"
 #include "harness/gdb/process.h"
@@ -177,6 +178,19 @@ static void offer_module(struct session *session, const struct module *module)
                          session->modules->len);
 }
 
+/* perf does not sample the mode. */
+static unsigned mode_of(const struct sample *sample)
+{
+    uint64_t pc = sample->snapshot.registers.value[arch_pc(sample->arch)], mode = 0;
+    const struct module *module = address_space_find(sample->space, pc);
+    uint8_t code[2 * INSTRUCTION_WINDOW];
+
+    if (sample->arch->mode_bits && !snapshot_extra(&sample->snapshot, EXTRA_MODE, &mode) && module &&
+        module_read(module, pc - INSTRUCTION_WINDOW, code, sizeof code))
+        return arch_frames(sample->arch)->guess_mode(code + INSTRUCTION_WINDOW, pc);
+    return arch_mode_of(sample->arch, mode);
+}
+
 /* perf does not record the mask. No bit above the highest address in use can be part of a return address. */
 static uint64_t pauth_mask(const struct sample *sample)
 {
@@ -225,7 +239,8 @@ static const struct stack *collect(struct subject *subject, const struct sample 
 {
     struct gdb_subject *self = (struct gdb_subject *)subject;
     const char *vector_length = arch_debugger(sample->arch)->vector_length;
-    struct gdb_live_stop stop = {.registers = &sample->snapshot.registers, .pauth_mask = pauth_mask(sample)};
+    struct gdb_live_stop stop = {
+        .registers = &sample->snapshot.registers, .pauth_mask = pauth_mask(sample), .mode = mode_of(sample)};
     struct session *session = session_for(self, sample, error);
 
     if (!session)

@@ -77,7 +77,7 @@ static bool is_trampoline(struct perf_subject *perf, const struct sample *sample
                           uint64_t *start)
 {
     const struct module *module = address_space_find(sample->space, address);
-    const struct row *row = rows_find(perf->rows, sample->arch, module, address);
+    const struct row *row = rows_find(perf->rows, TABLES_DWARF, sample->arch, module, address);
 
     if (row)
         *start = row->start + module->layout.bias;

@@ -28,7 +28,7 @@ bool probe_register(const struct probe_context *context, uint64_t number, struct
 {
     const struct arch_register *entry = arch_register_by_dwarf(context->program->arch, number);
 
-    if (!entry)
+    if (!entry || context->program->arch->floats >> entry->number & 1)
         return probe_fail(error, context->sample ? PROBE_NOT_SAMPLED : PROBE_NOT_EXPRESSIBLE,
                           "it needs DWARF register %" PRIu64 ", which is not a general register", number);
     if (!context->sample) {

@@ -269,7 +269,7 @@ static bool push_frame_base(struct machine *machine, uint64_t offset)
 static bool push_cfa(struct machine *machine)
 {
     const struct probe_program *program = machine->context->program;
-    const struct row *row = tables_row_at(program->tables, machine->context->address);
+    const struct row *row = tables_row_at(program->tables, TABLES_DWARF, machine->context->address);
 
     if (!row || row->cfa.kind != RULE_VALUE || row->cfa.base == BASE_CFA)
         return probe_fail(

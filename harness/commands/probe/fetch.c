@@ -90,6 +90,9 @@ static bool spell_bit_field(const struct probe_context *context, struct probe_ob
     }
     while (container < place->bit_offset + bits)
         container *= 2;
+    /* The kernel counts from the container's lowest bit. */
+    if (place->kind == PLACE_MEMORY && context->program->arch->is_big_endian)
+        place->bit_offset = container - place->bit_offset - bits;
     if (container > 64)
         return probe_fail(error, PROBE_NOT_EXPRESSIBLE, "the bit field spans more than 8 bytes");
     *type = g_strdup_printf("b%" PRIu64 "@%" PRIu64 "/%" PRIu64, bits, place->bit_offset, container);
@@ -119,6 +122,8 @@ static bool fetch_scalar(const struct probe_context *context, struct probe_objec
         return false;
     if (bits == 0 || bits > 64)
         return probe_fail(error, PROBE_NOT_EXPRESSIBLE, "it is not 1 to 8 bytes long; name a part of it");
+    if (place.kind == PLACE_VALUE)
+        place.bit_offset = probe_value_shift(context, &place, bits);
     if (place.kind == PLACE_VALUE && probe_is_constant(&place.term)) {
         uint64_t value = probe_low_bits(place.term.addend >> place.bit_offset, bits);
 
@@ -132,6 +137,9 @@ static bool fetch_scalar(const struct probe_context *context, struct probe_objec
         fetch->type = spell_type(object, bits, asked);
     else if (!spell_bit_field(context, object, &place, bits, &fetch->type, error))
         return false;
+    /* A narrower type takes the low end of the value. */
+    if (place.kind == PLACE_MEMORY && context->program->arch->is_big_endian && *fetch->type != 'b')
+        place.term.addend += (bits - MIN(bits, g_ascii_strtoull(fetch->type + 1, NULL, 10))) / 8;
     if (place.kind == PLACE_VALUE)
         return spell_value(context, place.term, &fetch->fetch, error);
     fetch->fetch = spell_memory(context, &place.term);

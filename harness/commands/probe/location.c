@@ -13,7 +13,8 @@ static bool fail_as_unreadable(GError **error)
 }
 
 /* Makes a value of the word, or less, that starts at the place's bit. */
-static bool place_in_block(const Dwarf_Block *block, struct probe_place *place, GError **error)
+static bool place_in_block(const struct arch *arch, const Dwarf_Block *block, struct probe_place *place,
+                           GError **error)
 {
     uint64_t start = place->bit_offset / 8;
 
@@ -23,26 +24,43 @@ static bool place_in_block(const Dwarf_Block *block, struct probe_place *place, 
     uint64_t size = MIN(block->length - start, sizeof place->term.addend);
 
     place->kind = PLACE_VALUE;
-    place->term = probe_constant(0);
-    memcpy(&place->term.addend, block->data + start, size);
+    place->term = probe_constant(load_unsigned(block->data + start, size, arch->is_big_endian));
     place->bit_offset %= 8;
     place->bit_count = MIN(place->bit_count, 8 * size - place->bit_offset);
+    if (arch->is_big_endian)
+        place->bit_offset = 8 * size - place->bit_offset - place->bit_count;
     return true;
 }
 
-static bool place_constant(Dwarf_Attribute *value, struct probe_place *place, GError **error)
+/* The variable, or the piece of it, fills the low end of a number of `width` bits. */
+static bool place_in_number(const struct arch *arch, uint64_t width, struct probe_place *place,
+                            GError **error)
+{
+    if (arch->is_big_endian ? place->bit_count > width : place->bit_offset >= width)
+        return fail_as_lost_part(error);
+    place->kind = PLACE_VALUE;
+    if (arch->is_big_endian)
+        place->bit_offset = 0;
+    else
+        place->bit_count = MIN(place->bit_count, width - place->bit_offset);
+    return true;
+}
+
+static bool place_constant(const struct arch *arch, Dwarf_Attribute *value, struct probe_place *place,
+                           GError **error)
 {
     const char *text = dwarf_formstring(value);
     Dwarf_Block block;
     Dwarf_Word number;
 
     if (text)
-        return place_in_block(&(Dwarf_Block){strlen(text) + 1, (unsigned char *)text}, place, error);
+        return place_in_block(arch, &(Dwarf_Block){strlen(text) + 1, (unsigned char *)text}, place, error);
     if (dwarf_formblock(value, &block) == 0)
-        return place_in_block(&block, place, error);
+        return place_in_block(arch, &block, place, error);
     if (dwarf_formudata(value, &number) != 0)
         return fail_as_unreadable(error);
-    return place_in_block(&(Dwarf_Block){sizeof number, (unsigned char *)&number}, place, error);
+    place->term = probe_constant(number);
+    return place_in_number(arch, 8 * sizeof number, place, error);
 }
 
 /* `piece` has no piece operation. The place arrives with its bit offset and count. */
@@ -53,14 +71,14 @@ static bool place_piece(const struct probe_context *context, struct probe_expres
         return fail_as_lost_part(error);
 
     const Dwarf_Op *last = &piece->operations[piece->count - 1];
-    uint64_t word_bits = 8 * context->program->arch->word_size;
+    const struct arch *arch = context->program->arch;
     uint64_t number;
     Dwarf_Block block;
 
     if (last->atom == DW_OP_implicit_value) {
         if (dwarf_getlocation_implicit_value(&piece->attribute, last, &block) != 0)
             return fail_as_unreadable(error);
-        return place_in_block(&block, place, error);
+        return place_in_block(arch, &block, place, error);
     }
     if (last->atom == DW_OP_implicit_pointer || last->atom == DW_OP_GNU_implicit_pointer) {
         place->kind = PLACE_POINTER;
@@ -73,11 +91,21 @@ static bool place_piece(const struct probe_context *context, struct probe_expres
     place->kind = PLACE_MEMORY;
     if (last->atom != DW_OP_stack_value && !probe_expression_is_register(piece, &number))
         return true;
-    if (place->bit_offset >= word_bits)
-        return fail_as_lost_part(error);
-    place->kind = PLACE_VALUE;
-    place->bit_count = MIN(place->bit_count, word_bits - place->bit_offset);
-    return true;
+    return place_in_number(arch, 8 * arch->word_size, place, error);
+}
+
+/* In a big-endian number, a bit's place depends on how many follow it. */
+static uint64_t bits_from(const struct arch *arch, Dwarf_Die *variable, uint64_t bit_offset)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die type;
+    Dwarf_Word size;
+
+    if (!arch->is_big_endian ||
+        !dwarf_formref_die(dwarf_attr_integrate(variable, DW_AT_type, &attribute), &type) ||
+        dwarf_aggregate_size(&type, &size) != 0 || size > sizeof(uint64_t) || bit_offset >= 8 * size)
+        return UINT64_MAX;
+    return 8 * size - bit_offset;
 }
 
 bool probe_locate(const struct probe_context *context, Dwarf_Die *variable, uint64_t bit_offset,
@@ -85,11 +113,13 @@ bool probe_locate(const struct probe_context *context, Dwarf_Die *variable, uint
 {
     Dwarf_Attribute attribute;
     struct probe_expression whole;
+    const struct arch *arch = context->program->arch;
 
-    *place = (struct probe_place){.bit_offset = bit_offset, .bit_count = UINT64_MAX};
+    *place =
+        (struct probe_place){.bit_offset = bit_offset, .bit_count = bits_from(arch, variable, bit_offset)};
     if (!dwarf_attr_integrate(variable, DW_AT_location, &attribute)) {
         if (dwarf_attr_integrate(variable, DW_AT_const_value, &attribute))
-            return place_constant(&attribute, place, error);
+            return place_constant(arch, &attribute, place, error);
         return probe_fail(error, PROBE_OPTIMISED_OUT, "the compiler gave it no location");
     }
     if (!probe_expression_select(context, &attribute, &whole, error))
@@ -106,6 +136,8 @@ bool probe_locate(const struct probe_context *context, Dwarf_Die *variable, uint
         uint64_t bits = operation->atom == DW_OP_piece ? 8 * operation->number : operation->number;
 
         if (place->bit_offset < bits) {
+            if (arch->is_big_endian && operation->atom == DW_OP_bit_piece && operation->number2)
+                return probe_fail(error, PROBE_NOT_EXPRESSIBLE, "it starts within a big-endian location");
             piece.count = operation - piece.operations;
             place->bit_count = bits - place->bit_offset;
             place->bit_offset += operation->atom == DW_OP_bit_piece ? operation->number2 : 0;

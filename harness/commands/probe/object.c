@@ -139,12 +139,17 @@ bool probe_object_read(const struct probe_context *context, struct probe_object 
         if (place.kind == PLACE_POINTER)
             return probe_fail(error, PROBE_OPTIMISED_OUT, "only what it points at still exists");
 
+        bool is_big_endian = context->program->arch->is_big_endian;
         unsigned count = MIN(MIN(bit_count - done, place.bit_count), 64 - place.bit_offset);
+        uint64_t size = (place.bit_offset + count + 7) / 8, shift = probe_value_shift(context, &place, count);
 
-        if (place.kind == PLACE_MEMORY &&
-            !probe_load(context, &place.term, (place.bit_offset + count + 7) / 8, error))
-            return false;
-        *value |= probe_low_bits(place.term.addend >> place.bit_offset, count) << done;
+        if (place.kind == PLACE_MEMORY) {
+            shift = is_big_endian ? 8 * size - place.bit_offset - count : place.bit_offset;
+            if (!probe_load(context, &place.term, size, error))
+                return false;
+        }
+        *value |= probe_low_bits(place.term.addend >> shift, count)
+                  << (is_big_endian ? bit_count - done - count : done);
         done += count;
     }
     return true;
@@ -229,6 +234,11 @@ static bool member_byte_offset(Dwarf_Die *member, uint64_t *offset)
     return operations->atom == DW_OP_plus_uconst;
 }
 
+static bool is_big_endian(Dwarf_Die *die)
+{
+    return elf_getident(dwarf_getelf(dwarf_cu_getdwarf(die->cu)), NULL)[EI_DATA] == ELFDATA2MSB;
+}
+
 bool probe_object_enter_member(struct probe_object *object, Dwarf_Die *member, GError **error)
 {
     uint64_t offset, size;
@@ -246,7 +256,7 @@ bool probe_object_enter_member(struct probe_object *object, Dwarf_Die *member, G
     else if (probe_die_number(member, DW_AT_bit_offset, &offset) &&
              (probe_die_number(member, DW_AT_byte_size, &size) ||
               probe_die_number(&object->type, DW_AT_byte_size, &size)))
-        object->bit_offset += 8 * size - offset - object->bit_field;
+        object->bit_offset += is_big_endian(member) ? offset : 8 * size - offset - object->bit_field;
     return true;
 }
 

@@ -71,14 +71,20 @@ static void print_number(struct printer *printer, struct probe_object *object, u
 static bool print_scalar(struct printer *printer, struct probe_object *object, GError **error)
 {
     uint64_t bits = probe_object_bits(printer->context, object);
-    uint64_t low, high;
+    uint64_t whole = bits, low, high;
 
     if (printer->asked_type && printer->asked_type[1])
         bits = MIN(bits, g_ascii_strtoull(printer->asked_type + 1, NULL, 10));
     if (bits == 0 || bits > 128)
         return probe_fail(error, PROBE_NOT_EXPRESSIBLE, "unwindiff cannot print a value of its type");
-    if (!probe_object_read(printer->context, object, 0, MIN(bits, 64), &low, error) ||
-        !probe_object_read(printer->context, object, 64, bits - MIN(bits, 64), &high, error))
+
+    bool is_big_endian = printer->context->program->arch->is_big_endian;
+    uint64_t low_bits = MIN(bits, 64);
+
+    if (!probe_object_read(printer->context, object, is_big_endian ? whole - low_bits : 0, low_bits, &low,
+                           error) ||
+        !probe_object_read(printer->context, object, is_big_endian ? whole - bits : 64, bits - low_bits,
+                           &high, error))
         return false;
     if (bits > 64)
         g_string_append_printf(printer->text, "0x%" PRIx64 "%016" PRIx64, high, low);

@@ -87,6 +87,11 @@ static const char *excuse(const struct evidence *evidence, const struct run *run
     if (trial->kind == CASE_CFA && trial->name == evidence->libunwind_ip &&
         g_str_equal(run->unwinder, "libunwind"))
         return "libunwind.h makes this register's number UNW_REG_IP, so the library reads the pc for it";
+    for (const struct known_limit *limit = arch_assembly(evidence->arch)->limits; limit && limit->unwinder;
+         limit++)
+        if (g_str_equal(run->unwinder, limit->unwinder) && word_matches(limit->registers, trial->name) &&
+            word_matches(limit->cases, case_kind_name(trial->kind)))
+            return limit->reason;
     return NULL;
 }
 

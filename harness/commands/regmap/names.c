@@ -39,3 +39,10 @@ bool register_is_free(const struct arch *arch, const char *name)
 
     return !g_str_equal(name, assembly->stack_pointer) && !g_str_equal(name, assembly->program_counter);
 }
+
+bool word_matches(const char *pattern, const char *word)
+{
+    g_autofree char *whole = g_strdup_printf("^(?:%s)$", pattern ?: "");
+
+    return g_regex_match_simple(whole, word, 0, 0);
+}

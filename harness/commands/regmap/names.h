@@ -18,4 +18,7 @@ const char *register_name(const struct arch *arch, const char *spelling);
 /* False for the stack pointer and the program counter, which cannot be given any value at will. */
 bool register_is_free(const struct arch *arch, const char *name);
 
+/* Whether one of the regular expressions of arch/assembly.h, which may be NULL, matches the whole word. */
+bool word_matches(const char *pattern, const char *word);
+
 #endif

@@ -2,7 +2,7 @@
 
 #include "harness/commands/regmap/names.h"
 
-/* The CFA lies this far above the stack pointer in an open frame. Slot N is the word at CFA - N words. */
+/* An open frame has this size. Slot N is the word that lies N words below the caller's stack pointer. */
 #define FRAME_SIZE 32
 #define RETURN_ADDRESS_SLOT 1
 #define REGISTER_SLOT 2
@@ -17,7 +17,8 @@ struct writer {
     const char *sp;
     const char *link; /* NULL where a call pushes the return address */
     int word_size;
-    int pushed; /* by a call */
+    int pushed;       /* by a call */
+    int cfa_above_sp; /* the caller's */
 };
 
 unsigned program_pattern(unsigned place)
@@ -71,16 +72,30 @@ static void store(struct writer *writer, const char *name, int slot)
     instruction(writer, writer->assembly->store, name, writer->sp, FRAME_SIZE - slot * writer->word_size);
 }
 
+static const char *cfi_name(const struct writer *writer, const char *name)
+{
+    g_autoptr(GString) text = g_string_new(word_matches(writer->assembly->misnumbered, name) ? "(dwarf_{r})" : writer->assembly->cfi_name ?: "{r}");
+
+    g_string_replace(text, "{r}", name, 0);
+    return g_intern_string(text->str);
+}
+
+static void note_slot(struct writer *writer, const char *name, int slot)
+{
+    line(writer, ".cfi_offset %s, %d", cfi_name(writer, name),
+         -slot * writer->word_size - writer->cfa_above_sp);
+}
+
 static void save(struct writer *writer, const char *name, int slot)
 {
     store(writer, name, slot);
-    line(writer, ".cfi_offset %s, %d", name, -slot * writer->word_size);
+    note_slot(writer, name, slot);
 }
 
 static void restore(struct writer *writer, const char *name, int slot)
 {
     load(writer, name, slot);
-    line(writer, ".cfi_restore %s", name);
+    line(writer, ".cfi_restore %s", cfi_name(writer, name));
 }
 
 static void start_function(struct writer *writer, const char *function)
@@ -88,6 +103,8 @@ static void start_function(struct writer *writer, const char *function)
     g_string_append_printf(writer->text, "\n.globl %s\n.type %s, %%function\n%s:\n", function, function,
                            function);
     line(writer, ".cfi_startproc");
+    if (writer->assembly->sp_rule)
+        line(writer, "%s", writer->assembly->sp_rule);
 }
 
 static void end_function(struct writer *writer, const char *function)
@@ -100,7 +117,7 @@ static void end_function(struct writer *writer, const char *function)
 static void open_frame(struct writer *writer)
 {
     add(writer, writer->sp, writer->sp, writer->pushed - FRAME_SIZE);
-    line(writer, ".cfi_def_cfa_offset %d", FRAME_SIZE);
+    line(writer, ".cfi_def_cfa_offset %d", FRAME_SIZE + writer->cfa_above_sp);
     if (writer->link) {
         save(writer, writer->link, RETURN_ADDRESS_SLOT);
         set(writer, writer->link, JUNK);
@@ -112,7 +129,7 @@ static void close_frame(struct writer *writer)
     if (writer->link)
         restore(writer, writer->link, RETURN_ADDRESS_SLOT);
     add(writer, writer->sp, writer->sp, FRAME_SIZE - writer->pushed);
-    line(writer, ".cfi_def_cfa_offset %d", writer->pushed);
+    line(writer, ".cfi_def_cfa_offset %d", writer->pushed + writer->cfa_above_sp);
     line(writer, "%s", writer->assembly->ret);
 }
 
@@ -135,14 +152,14 @@ static bool is_callee_saved(const struct writer *writer, const char *name)
 static void write_cfa_case(struct writer *writer, const char *name)
 {
     add(writer, name, writer->sp, 0);
-    line(writer, ".cfi_def_cfa_register %s", name);
+    line(writer, ".cfi_def_cfa_register %s", cfi_name(writer, name));
     add(writer, writer->sp, writer->sp, -DETOUR);
     mark(writer, CASE_CFA, name);
     /* No unwinder need restore any other register for a caller. */
     if (is_callee_saved(writer, name))
         line(writer, "%s saved_%s", writer->assembly->call, name);
     add(writer, writer->sp, name, 0);
-    line(writer, ".cfi_def_cfa_register %s", writer->sp);
+    line(writer, ".cfi_def_cfa_register %s", cfi_name(writer, writer->sp));
 }
 
 /*
@@ -158,13 +175,13 @@ static void write_return_address_holder(struct writer *writer, const char *name,
     open_frame(writer);
     load(writer, name, RETURN_ADDRESS_SLOT);
     if (g_str_equal(name, column))
-        line(writer, ".cfi_restore %s", column);
+        line(writer, ".cfi_restore %s", cfi_name(writer, column));
     else
-        line(writer, ".cfi_register %s, %s", column, name);
+        line(writer, ".cfi_register %s, %s", cfi_name(writer, column), cfi_name(writer, name));
     store(writer, bystander, RETURN_ADDRESS_SLOT);
     mark(writer, CASE_RETURN_ADDRESS, name);
     store(writer, name, RETURN_ADDRESS_SLOT);
-    line(writer, ".cfi_offset %s, %d", column, -RETURN_ADDRESS_SLOT * writer->word_size);
+    note_slot(writer, column, RETURN_ADDRESS_SLOT);
     close_frame(writer);
     end_function(writer, function);
 }
@@ -195,7 +212,7 @@ static void write_case(struct writer *writer, enum case_kind kind, const char *n
 static void write_start(struct writer *writer, char **names)
 {
     start_function(writer, "_start");
-    line(writer, ".cfi_undefined %s", writer->assembly->return_address);
+    line(writer, ".cfi_undefined %s", cfi_name(writer, writer->assembly->return_address));
     for (unsigned i = 0; names[i]; i++)
         if (register_is_free(writer->evidence->arch, names[i]))
             set(writer, names[i], program_pattern(i));
@@ -233,6 +250,7 @@ char *program_generate(const struct evidence *evidence)
         .link = call_pushes ? NULL : assembly->return_address,
         .word_size = evidence->arch->word_size,
         .pushed = call_pushes ? evidence->arch->word_size : 0,
+        .cfa_above_sp = -evidence->arch->default_row.sp_from_cfa,
     };
     g_auto(GStrv) names = register_names(evidence->arch);
     g_autoptr(GPtrArray) free_names = g_ptr_array_new();

@@ -6,17 +6,17 @@
 #include "harness/system/child.h"
 #include "harness/system/message.h"
 
-#define SAVE_DIRECTIVE ".cfi_offset "
-
-/* The DWARF number of the first register that a function saves. */
+/* The DWARF number of the first register that a function saves on the stack, or else in another register. */
 static int saved_by(const char *listing, const char *function)
 {
     g_autofree char *label = g_strdup_printf("\n%s:", function);
     const char *start = strstr(listing, label);
     const char *end = start ? strstr(start, ".cfi_endproc") : NULL;
-    const char *rule = end ? g_strstr_len(start, end - start, SAVE_DIRECTIVE) : NULL;
+    const char *rule = end ? g_strstr_len(start, end - start, ".cfi_offset ") : NULL;
 
-    return rule ? strtol(rule + strlen(SAVE_DIRECTIVE), NULL, 10) : NO_ENTRY;
+    if (end && !rule)
+        rule = g_strstr_len(start, end - start, ".cfi_register ");
+    return rule ? strtol(strchr(rule, ' '), NULL, 10) : NO_ENTRY;
 }
 
 /*
@@ -27,7 +27,8 @@ static int saved_by(const char *listing, const char *function)
 static int number_as_frame_pointer(const char *listing, const char *name)
 {
     g_autofree char *pattern = g_strdup_printf(
-        "(?s)\\" SAVE_DIRECTIVE "(\\d+),.*?\\b%s\\b[^\\n]*\\n\\s*\\.cfi_def_cfa(?:_register)? \\1\\b", name);
+        "(?s)\\.cfi_(?:offset|register) (\\d+),.*?\\b%s\\b[^\\n]*\\n\\s*\\.cfi_def_cfa(?:_register)? \\1\\b",
+        name);
     g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
@@ -41,14 +42,16 @@ static int number_as_frame_pointer(const char *listing, const char *name)
 
 static char *compile_clobbers(const struct evidence *evidence, char **names, GError **error)
 {
-    static const char *const flags[] = {
+    const char *const flags[] = {
         "-O2",
         "-fomit-frame-pointer",
         "-fasynchronous-unwind-tables",
+        "-g",
         "-fno-pic",
         "-fno-stack-protector",
         "-S",
         "-o-",
+        arch_assembly(evidence->arch)->compiler_flag,
         NULL,
     };
     /* Only a frame pointer can carry the CFA of a frame whose size is not known. */
@@ -56,7 +59,8 @@ static char *compile_clobbers(const struct evidence *evidence, char **names, GEr
         "void variable_frame(int size) { __asm__ volatile(\"\" :: \"r\"(__builtin_alloca(size))); }\n");
 
     for (char **name = names; *name; name++)
-        if (register_is_free(evidence->arch, *name))
+        if (register_is_free(evidence->arch, *name) &&
+            !word_matches(arch_assembly(evidence->arch)->reserved, *name))
             g_string_append_printf(text, "void change_%s(void) { __asm__ volatile(\"\" ::: \"%s\"); }\n",
                                    *name, *name);
     return evidence_compile(evidence, "roles.c", text->str, flags, error);

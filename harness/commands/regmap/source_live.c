@@ -24,8 +24,7 @@ static char *gdb_commands(const struct evidence *evidence)
                                      "maint packet g\n");
 
     for (char **name = names; *name; name++)
-        g_string_append_printf(commands, "printf \"%s holds %%llx\\n\", (unsigned long long)$%s\n", *name,
-                               *name);
+        g_string_append_printf(commands, "echo %s holds\\040\noutput/x $%s\necho \\n\n", *name, *name);
     return g_string_free(commands, false);
 }
 
@@ -89,16 +88,26 @@ static bool read_description(struct evidence *evidence, const char *transcript, 
     return source->rows->len || fail(error, "GDB shows no target description from QEMU");
 }
 
-/* Which word of the stub's reply to `g` holds a value. */
-static int word_holding(const struct arch *arch, const char *words, uint64_t value)
+/* The number of the register whose place in the stub's reply to `g` holds a value. Not every register is
+ * there. */
+static int number_holding(const struct arch *arch, const char *transcript, const char *block, uint64_t value)
 {
-    g_autofree char *digits = g_strdup_printf("%016" G_GINT64_MODIFIER "x", GUINT64_SWAP_LE_BE(value));
-    size_t width = 2 * arch->word_size;
-    size_t count = strspn(words, "0123456789abcdefx") / width;
+    g_autoptr(GRegex) regex =
+        g_regex_new("<reg name=\"\\w+\" bitsize=\"(\\d+)\"[^>]* regnum=\"(\\d+)\"", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    size_t width = 2 * arch->word_size, length = strspn(block, "0123456789abcdefx"), place = 0;
+    g_autofree char *digits =
+        g_strdup_printf("%016" G_GINT64_MODIFIER "x",
+                        arch->is_big_endian ? value << (64 - 4 * width) : GUINT64_SWAP_LE_BE(value));
 
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(words + i * width, digits, width) == 0)
-            return i;
+    for (g_regex_match(regex, transcript, 0, &match); g_match_info_matches(match) && place + width <= length;
+         g_match_info_next(match, NULL)) {
+        g_auto(GStrv) words = g_match_info_fetch_all(match);
+
+        if (strncmp(block + place, digits, width) == 0)
+            return strtol(words[2], NULL, 10);
+        place += strtoul(words[1], NULL, 10) / 4;
+    }
     return NO_ENTRY;
 }
 
@@ -119,13 +128,11 @@ static bool read_values(struct evidence *evidence, const char *transcript, GErro
         uint64_t value = arch_word(arch, strtoull(found + strlen(lead), NULL, 16));
         bool is_pc = g_str_equal(names[i], arch_assembly(arch)->program_counter);
         uint64_t expected = is_pc ? evidence_label(evidence, LABEL_PATTERNS) : program_pattern(i);
-        int word = word_holding(arch, strchr(reply, '"') + 1, value);
+        int number = number_holding(arch, transcript, strchr(reply, '"') + 1, value);
 
         if ((is_pc || register_is_free(arch, names[i])) && value != expected)
             return fail(error, "GDB does not find in %s the value that the program put there", names[i]);
-        if (word == NO_ENTRY)
-            return fail(error, "%s is not among the registers that QEMU sends at each step", names[i]);
-        table_set(source, g_intern_string(names[i]), COLUMN_STUB, word);
+        table_set(source, g_intern_string(names[i]), COLUMN_STUB, number);
     }
     return true;
 }

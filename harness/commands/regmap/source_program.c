@@ -26,7 +26,7 @@ static bool read_numbers(const struct evidence *evidence, struct tables *tables,
                          int *number, int *return_address)
 {
     g_autofree char *label = case_label(CASE_CFA, name);
-    const struct row *row = tables_row_at(tables, evidence_label(evidence, label));
+    const struct row *row = tables_row_at(tables, TABLES_DWARF, evidence_label(evidence, label));
 
     if (!row || row->cfa.kind != RULE_VALUE || row->cfa.operation_count)
         return false;
@@ -51,7 +51,7 @@ static bool ask_assembler(struct evidence *evidence, Dwfl_Module *module, GError
     int number, return_address = NO_ENTRY;
 
     for (char **name = names; *name; name++) {
-        if (g_str_equal(*name, assembly->program_counter))
+        if (g_str_equal(*name, assembly->program_counter) || word_matches(assembly->misnumbered, *name))
             continue;
         if (!read_numbers(evidence, tables, *name, &number, &return_address))
             return fail(error, "the assembler wrote no CFA rule for %s", *name);
@@ -69,7 +69,9 @@ static int note_libdw_name(void *data, int number, G_GNUC_UNUSED const char *set
     const struct evidence *evidence = data;
     struct table *source = evidence->sources->pdata[evidence->sources->len - 1];
 
-    table_set(source, register_name(evidence->arch, name), COLUMN_DWARF, number);
+    name = register_name(evidence->arch, name);
+    if (!word_matches(arch_assembly(evidence->arch)->unnamed_in_libdw, name))
+        table_set(source, name, COLUMN_DWARF, number);
     return 0;
 }
 

@@ -106,6 +106,9 @@ struct table *table_of_arch(const struct arch *arch)
         row->entries[COLUMN_ROLE] = entry->role;
     }
     for (size_t i = 0; i < arch->extra_count; i++) {
+        if (arch->extras[i].perf == NOT_IN_PERF)
+            continue;
+
         struct table_row *row = table_append(table, register_name(arch, arch->extras[i].name));
 
         row->entries[COLUMN_DWARF] = arch->extras[i].dwarf;

@@ -77,7 +77,7 @@ void engine_take_auxiliary_vector(struct engine *engine, const void *bytes, size
         if (key == AT_NULL)
             break;
         if (key == AT_ENTRY)
-            engine->entry = value;
+            engine->entry = arch_plain_address(engine->arch, value, 0);
         else if (key == AT_BASE)
             engine->interpreter_base = value;
         else if (key == AT_SYSINFO_EHDR)
@@ -91,21 +91,27 @@ void engine_take_auxiliary_vector(struct engine *engine, const void *bytes, size
         engine->pauth_mask = engine->execution->authentication.mask;
 }
 
+void engine_place_in_block(struct engine *engine, unsigned number, unsigned offset)
+{
+    engine->in_block |= register_bit(number);
+    engine->block_offsets[number] = offset;
+}
+
 void engine_take_block(struct engine *engine)
 {
-    for (size_t i = 0; i < engine->block_layout.count; i++)
-        if (engine->block_layout.numbers[i] != NO_REGISTER)
-            registers_set(&engine->registers, engine->block_layout.numbers[i],
-                          word_at(engine, engine->block.bytes, i));
+    const uint8_t *bytes = engine->block.bytes;
+
+    for (uint64_t left = engine->in_block; left; left &= left - 1)
+        registers_set(&engine->registers, __builtin_ctzll(left),
+                      arch_load_word(engine->arch, bytes + engine->block_offsets[__builtin_ctzll(left)]));
+    engine->mode =
+        execution_mode(engine->execution, arch_load_word(engine->arch, bytes + engine->mode_offset));
 }
 
 void engine_set_register(struct engine *engine, unsigned number, uint64_t value)
 {
-    unsigned word_size = engine->arch->word_size;
-
-    for (size_t i = 0; i < engine->block_layout.count; i++)
-        if (engine->block_layout.numbers[i] == number)
-            arch_store_word(engine->arch, engine->block.bytes + i * word_size, value);
+    if (engine->in_block & register_bit(number))
+        arch_store_word(engine->arch, engine->block.bytes + engine->block_offsets[number], value);
     registers_set(&engine->registers, number, arch_word(engine->arch, value));
 }
 
@@ -190,7 +196,7 @@ struct instruction engine_decode(const struct engine *engine, uint64_t address)
 
     if (engine_read(engine, address, code, sizeof code) == 0)
         return (struct instruction){.kind = INSTRUCTION_OTHER};
-    return engine->execution->decode(code, &engine->registers);
+    return engine->execution->decode(code, engine->mode);
 }
 
 struct engine_step engine_next_step(const struct engine *engine)
@@ -201,17 +207,9 @@ struct engine_step engine_next_step(const struct engine *engine)
     };
 
     if (step.instruction.kind == INSTRUCTION_SYSTEM_CALL)
-        step.role = arch_system_call_role(engine->arch, engine_call_register(engine, SLOT_CALL_NUMBER));
+        step.role = arch_role_of_call(engine->arch, step.instruction.call_number,
+                                      engine_call_register(engine, SLOT_CALL_NUMBER));
     return step;
-}
-
-bool engine_report(struct engine *engine, struct event event, GError **error)
-{
-    event.process = engine->process;
-    event.thread = engine->thread;
-    event.registers = event.registers ? event.registers : &engine->registers;
-    event.signature_mask = engine->pauth_mask;
-    return engine->listener.take(engine->listener.data, &event, error);
 }
 
 static bool write_word(const struct engine *engine, uint64_t address, uint64_t value)
@@ -220,6 +218,26 @@ static bool write_word(const struct engine *engine, uint64_t address, uint64_t v
 
     arch_store_word(engine->arch, bytes, value);
     return engine_write(engine, address, bytes, engine->arch->word_size);
+}
+
+/* An unwinder must not be blamed for a signal frame that only QEMU would make. */
+static void mark_signal_frame(const struct engine *engine)
+{
+    uint64_t mark = engine->execution->plain_frame_mark, first;
+
+    if (mark && !engine->is_ahead && engine_read_word(engine, engine_sp(engine), &first) && !first)
+        write_word(engine, engine_sp(engine), mark);
+}
+
+bool engine_report(struct engine *engine, struct event event, GError **error)
+{
+    if (event.kind == EVENT_SIGNAL)
+        mark_signal_frame(engine);
+    event.process = engine->process;
+    event.thread = engine->thread;
+    event.registers = event.registers ? event.registers : &engine->registers;
+    event.signature_mask = engine->pauth_mask;
+    return engine->listener.take(engine->listener.data, &event, error);
 }
 
 /* The call returns to the entry point, which no thread runs a second time. */

@@ -37,7 +37,7 @@ struct engine_options {
 struct engine_step {
     struct instruction instruction;
     enum system_call_role role; /* of a system call */
-    uint64_t resume_at;         /* where a sigreturn goes; 0 if that is not known */
+    uint64_t resume_at;         /* as `resume_address` gives it, for a sigreturn */
     bool follow_thread;         /* a thread that this step makes becomes current; its maker is held */
 };
 
@@ -57,7 +57,7 @@ struct engine;
 
 struct event_listener {
     bool (*take)(void *data, const struct event *event, GError **error);
-    /* Where the current thread's sigreturn would go; 0 if that is not known. A stub cannot step over one. */
+    /* Where the current thread's sigreturn would go, with its mode; or 0. A stub cannot step over one. */
     uint64_t (*resume_address)(void *data);
     void *data;
 };
@@ -105,9 +105,11 @@ struct engine {
     const struct arch_execution *execution;
     unsigned pc, sp;                     /* register numbers */
     struct register_list call_registers; /* of a system call */
-    struct register_list block_layout;
-    char *version;   /* of the emulator; may be NULL */
-    const char *cpu; /* the model that it was given; may be NULL */
+    uint64_t in_block;                   /* the registers that `block` holds */
+    uint16_t block_offsets[MAX_REGISTERS];
+    unsigned mode_offset; /* of the mode register, if there is one */
+    char *version;        /* of the emulator; may be NULL */
+    const char *cpu;      /* the model that it was given; may be NULL */
 
     struct keeper keeper;
     pid_t process;        /* the program's, also after its end */
@@ -128,6 +130,7 @@ struct engine {
     int signal; /* has arrived for the current thread and is not yet delivered; or 0 */
     struct register_block block;
     struct registers registers;
+    unsigned mode; /* of the instruction at the pc */
     size_t extra_count;
     struct extra_value extras[MAX_EXTRA_VALUES];
 
@@ -201,7 +204,8 @@ bool engine_spawn(struct engine *engine, const char *const *argv, const struct k
                   GError **error);
 bool engine_open_memory(struct engine *engine, GError **error);
 void engine_take_auxiliary_vector(struct engine *engine, const void *bytes, size_t size);
-/* Sets `registers` from `block`. */
+void engine_place_in_block(struct engine *engine, unsigned number, unsigned offset);
+/* Sets `registers` and `mode` from `block`. */
 void engine_take_block(struct engine *engine);
 gint64 engine_deadline(const struct engine *engine);
 

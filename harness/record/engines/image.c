@@ -17,7 +17,7 @@ static void read_headers(struct image *image)
 
     if (gelf_getehdr(file->elf, &file_header) &&
         (file_header.e_type == ET_EXEC || file_header.e_type == ET_DYN))
-        image->entry = file_header.e_entry;
+        image->entry = file->entry;
     for (int i = 0; !image->interpreter && gelf_getphdr(file->elf, i, &header); i++) {
         const char *name = g_bytes_get_region(file->image, 1, header.p_offset, header.p_filesz);
 
@@ -73,7 +73,7 @@ static void add_function(const struct elf_symbol *symbol, void *data)
     struct image *image = data;
     unsigned type = GELF_ST_TYPE(symbol->entry.st_info);
     struct image_function function = {symbol->name, symbol->entry.st_value, symbol->entry.st_size,
-                                      type == STT_GNU_IFUNC};
+                                      type == STT_GNU_IFUNC, symbol->entry.st_other};
 
     /* Assembly often leaves its labels without a type. */
     if ((type == STT_FUNC || type == STT_NOTYPE || function.is_resolver) &&

@@ -20,6 +20,7 @@ struct image_function {
     const char *name;
     uint64_t start, size;
     bool is_resolver; /* an IFUNC: it only chooses the function of this name */
+    uint8_t other;    /* the symbol's st_other */
 };
 
 /* A debug file is looked for under `sysroot`, which may be NULL, and then on this machine. */

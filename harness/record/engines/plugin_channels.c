@@ -140,7 +140,7 @@ static bool switch_to(struct plugin_engine *plugin, struct receiver *receiver, G
         g_autofree char *path =
             g_strdup_printf("/proc/%u/task/%u/mem", receiver->channel->process, receiver->channel->thread);
 
-        memory = GINT_TO_POINTER(open(path, O_RDONLY | O_CLOEXEC));
+        memory = GINT_TO_POINTER(open(path, O_RDWR | O_CLOEXEC));
         /* A process that has ended may still have records. */
         if (GPOINTER_TO_INT(memory) < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
             return fail_errno(error, "cannot open the program's memory");

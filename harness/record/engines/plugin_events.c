@@ -6,6 +6,8 @@
 #define MAX_CONTEXT_OFFSET 512
 /* An instruction that does not load SP moves it by less than this. */
 #define MAX_SP_STEP (1 << 24)
+/* A return may take every register off the stack. */
+#define MAX_POPPED_BY_RETURN 64
 /*
  * The kernel sets no more registers than these for a handler: its arguments, pc, SP, link and frame pointer.
  */
@@ -45,6 +47,7 @@ void plugin_take_registers(struct plugin_engine *plugin, const struct record *re
     if (record->flags & (RECORD_PAUSES | RECORD_IS_SAMPLE)) {
         registers->known = arch_all_registers(engine->arch);
         engine->registers = *registers;
+        engine->mode = record->mode;
         if (engine->is_ahead)
             take_mirrored_stack(plugin, (const uint8_t *)values, record->lower_size);
         return;
@@ -71,8 +74,8 @@ static bool report_run(struct plugin_engine *plugin, struct registers *known, ui
 
 static bool changes_frame(const struct record *record, uint64_t pc)
 {
-    if (record->kind == INSTRUCTION_BRANCH)
-        return pc != record->from + record->instruction_size;
+    if (record->kind == INSTRUCTION_BRANCH || record->may_be_skipped)
+        return record->kind != INSTRUCTION_OTHER && pc != record->from + record->instruction_size;
     return record->kind == INSTRUCTION_CALL || record->kind == INSTRUCTION_RETURN ||
            record->kind == INSTRUCTION_INDIRECT_JUMP || record->kind == INSTRUCTION_LOAD_SP;
 }
@@ -137,7 +140,12 @@ static bool is_next_to(const struct record *record, const struct registers *inte
     /* Otherwise a second signal has come before the first handler began. */
     return changes_frame(record, pc) && record->kind != INSTRUCTION_LOAD_SP &&
            interrupted->value[engine->sp] - record->sp_before + engine->arch->word_size <=
-               2 * engine->arch->word_size + record->popped;
+               engine->arch->word_size + MAX_POPPED_BY_RETURN + record->popped;
+}
+
+static uint64_t resume_address(const struct engine *engine)
+{
+    return arch_plain_address(engine->arch, engine->listener.resume_address(engine->listener.data), 0);
 }
 
 static bool can_follow(const struct engine *engine, const struct record *record,
@@ -147,7 +155,7 @@ static bool can_follow(const struct engine *engine, const struct record *record,
 
     /* QEMU puts a system call off if a signal is waiting. */
     if (record->type == RECORD_SIGRETURN && pc != record->from)
-        return pc == engine->listener.resume_address(engine->listener.data);
+        return pc == resume_address(engine);
     return is_next_to(record, interrupted, engine) &&
            (record->kind == INSTRUCTION_LOAD_SP || sp - record->sp_before + MAX_SP_STEP < 2 * MAX_SP_STEP);
 }
@@ -222,7 +230,7 @@ static bool report_sigreturn(struct plugin_engine *plugin, const struct record *
     if (!report(plugin, (struct event){EVENT_INSTRUCTION, .before = &plugin->current->registers}, error))
         return false;
 
-    uint64_t resume_at = engine->listener.resume_address(engine->listener.data);
+    uint64_t resume_at = resume_address(engine);
 
     if (!resume_at || resume_at == record->pc)
         return report(plugin, (struct event){.kind = EVENT_SIGRETURN}, error);

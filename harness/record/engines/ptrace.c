@@ -259,7 +259,12 @@ struct engine *ptrace_engine_start(const struct engine_options *options, GError 
     struct tracer *tracer = g_new0(struct tracer, 1);
 
     engine_init(&tracer->engine, &operations, options);
-    tracer->engine.block_layout = arch_register_list(arch, arch_execution(arch)->ptrace_registers);
+
+    struct register_list layout = arch_register_list(arch, arch_execution(arch)->ptrace_registers);
+
+    for (size_t i = 0; i < layout.count; i++)
+        if (layout.numbers[i] != NO_REGISTER)
+            engine_place_in_block(&tracer->engine, layout.numbers[i], i * arch->word_size);
     tracer->threads = g_array_new(FALSE, FALSE, sizeof(pid_t));
     tracer->breakpoints = g_array_new(FALSE, FALSE, sizeof(struct breakpoint));
     if (start(tracer, error))

@@ -23,6 +23,7 @@ struct qemu {
     bool knows_handlers;
     bool overshoots;       /* a step over a system call was seen to run one more instruction */
     bool store_has_failed; /* a store-exclusive was stepped, and its loop has not been retried */
+    uint64_t unchanged;    /* registers outside the block that the present step is known to leave alone */
     struct patch held_at;
     uint64_t held_pc; /* where the held thread goes on */
 };
@@ -55,7 +56,7 @@ bool qemu_continue_to(struct qemu *qemu, const uint64_t *addresses, size_t count
 /* Nothing is written where there is no memory: the thread will fault there, and so stop. */
 bool qemu_apply_patch(struct qemu *qemu, struct patch *patch, uint64_t address, const void *bytes,
                       size_t size, GError **error);
-/* Patches in a jump to itself. */
+/* Patches in a jump to itself. The address has the mode in it. */
 bool qemu_make_spin(struct qemu *qemu, struct patch *patch, uint64_t address, GError **error);
 bool qemu_remove_patch(struct qemu *qemu, const struct patch *patch, GError **error);
 

@@ -18,6 +18,13 @@
 #define ACTION_SIZE 64
 #define LAST_ERRNO 4095
 
+/* Where a few instructions of either mode can be put. */
+static uint64_t spare_code(const struct engine *engine)
+{
+    return engine->arch->mode_bits ? (engine->entry + 3) & ~UINT64_C(3) : engine->entry;
+}
+
+/* Here and in go_to(), the address has the mode in it. */
 static bool step_onto_spin(struct qemu *qemu, uint64_t address, int signal, GError **error)
 {
     struct patch patch;
@@ -38,7 +45,7 @@ static bool has_other_threads(struct engine *engine)
 /* A breakpoint is the better way for a lone thread: a patch would hide a landing pad of branch protection. */
 static bool go_to(struct qemu *qemu, uint64_t address, int signal, GError **error)
 {
-    uint64_t stops[] = {address, engine_pc(&qemu->engine)};
+    uint64_t stops[] = {arch_plain_address(qemu->engine.arch, address, 0), engine_pc(&qemu->engine)};
 
     if (has_other_threads(&qemu->engine))
         return step_onto_spin(qemu, address, signal, error);
@@ -46,15 +53,18 @@ static bool go_to(struct qemu *qemu, uint64_t address, int signal, GError **erro
     return qemu_continue_to(qemu, stops, signal ? 2 : 1, signal, error);
 }
 
-static bool lay_system_call(struct qemu *qemu, struct patch *patch, GError **error)
+/* The call is a copy of the one at `original`, which may hold its number; or with 0, a plain one. */
+static bool lay_system_call(struct qemu *qemu, struct patch *patch, uint64_t original, GError **error)
 {
-    const struct arch_execution *execution = qemu->engine.execution;
+    const struct snippets *snippets = &qemu->engine.execution->snippets[qemu->engine.mode];
     uint8_t code[sizeof patch->original];
 
-    memcpy(code, execution->system_call.bytes, execution->system_call.size);
-    memcpy(code + execution->system_call.size, execution->no_operation.bytes, execution->no_operation.size);
-    return qemu_apply_patch(qemu, patch, qemu->engine.entry, code,
-                            execution->system_call.size + execution->no_operation.size, error);
+    memcpy(code, snippets->system_call.bytes, snippets->system_call.size);
+    if (original)
+        engine_read(&qemu->engine, original, code, snippets->system_call.size);
+    memcpy(code + snippets->system_call.size, snippets->no_operation.bytes, snippets->no_operation.size);
+    return qemu_apply_patch(qemu, patch, spare_code(&qemu->engine), code,
+                            snippets->system_call.size + snippets->no_operation.size, error);
 }
 
 static bool step_system_call(struct qemu *qemu, uint64_t next, GError **error)
@@ -63,20 +73,20 @@ static bool step_system_call(struct qemu *qemu, uint64_t next, GError **error)
     uint64_t start = engine_pc(engine);
     struct patch patch;
 
-    if (!lay_system_call(qemu, &patch, error) || !qemu_move_to(qemu, engine->entry, error) ||
+    if (!lay_system_call(qemu, &patch, start, error) || !qemu_move_to(qemu, spare_code(engine), error) ||
         !qemu_resume_thread(qemu, 's', 0, error))
         return false;
 
     /* Where the stub runs no surplus instruction, the program's SIGTRAP comes in place of the next step. */
     bool is_exact = qemu_is_stopped(qemu) && !qemu->overshoots && !engine->signal &&
-                    engine_pc(engine) - engine->entry == engine->execution->system_call.size;
+                    engine_pc(engine) - patch.address == next - start;
 
     if ((is_exact && !qemu_resume_thread(qemu, 's', 0, error)) || !qemu_remove_patch(qemu, &patch, error))
         return false;
     if (!qemu_is_stopped(qemu))
         return true;
 
-    uint64_t progress = engine_pc(engine) - engine->entry;
+    uint64_t progress = engine_pc(engine) - patch.address;
 
     /* The stub reports a SIGTRAP of the program's like the end of a step, but before the surplus. */
     if (progress == patch.size)
@@ -114,7 +124,7 @@ static bool ask_for_handlers(struct qemu *qemu, uint64_t action, GError **error)
                             arch_system_call_number(engine->arch, CALL_RT_SIGACTION));
         for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++)
             engine_set_register(engine, slots[SLOT_CALL_ARGUMENTS + i], arguments[i]);
-        if (!qemu_move_to(qemu, engine->entry, error) || !qemu_resume_thread(qemu, 's', 0, error))
+        if (!qemu_move_to(qemu, spare_code(engine), error) || !qemu_resume_thread(qemu, 's', 0, error))
             return false;
         if (!qemu_is_stopped(qemu) || engine->signal)
             return true;
@@ -136,7 +146,7 @@ static bool learn_handlers(struct qemu *qemu, GError **error)
     size_t size = engine_read(engine, action, bytes, sizeof bytes);
     struct patch patch;
 
-    if (!lay_system_call(qemu, &patch, error) || !ask_for_handlers(qemu, action, error) ||
+    if (!lay_system_call(qemu, &patch, 0, error) || !ask_for_handlers(qemu, action, error) ||
         !qemu_remove_patch(qemu, &patch, error))
         return false;
     engine_write(engine, action, bytes, size);
@@ -157,7 +167,7 @@ static bool step_new_thread(struct qemu *qemu, uint64_t next, bool follow, GErro
     pid_t parent = engine->thread;
     struct patch patch;
 
-    if (!qemu_make_spin(qemu, &patch, next, error) || !qemu_resume_thread(qemu, 's', 0, error))
+    if (!qemu_make_spin(qemu, &patch, next | engine->mode, error) || !qemu_resume_thread(qemu, 's', 0, error))
         return false;
 
     uint64_t child = engine_call_register(engine, SLOT_CALL_RESULT);
@@ -166,7 +176,8 @@ static bool step_new_thread(struct qemu *qemu, uint64_t next, bool follow, GErro
         child < arch_word(engine->arch, -LAST_ERRNO)) {
         qemu->held_pc = next;
         engine->held_thread = parent;
-        if (!qemu_make_spin(qemu, &qemu->held_at, engine->entry + sizeof patch.original, error) ||
+        if (!qemu_make_spin(qemu, &qemu->held_at, (spare_code(engine) + sizeof patch.original) | engine->mode,
+                            error) ||
             !qemu_move_to(qemu, qemu->held_at.address, error) || !switch_thread(qemu, child, error))
             return false;
     }
@@ -183,10 +194,10 @@ static bool release(struct engine *engine, GError **error)
     struct patch patch;
 
     engine->held_thread = 0;
-    if (!qemu_make_spin(qemu, &patch, engine->entry, error) || !qemu_move_to(qemu, engine->entry, error) ||
-        !switch_thread(qemu, held, error) || !qemu_move_to(qemu, qemu->held_pc, error) ||
-        !qemu_remove_patch(qemu, &qemu->held_at, error) || !switch_thread(qemu, thread, error) ||
-        !qemu_remove_patch(qemu, &patch, error))
+    if (!qemu_make_spin(qemu, &patch, spare_code(engine) | engine->mode, error) ||
+        !qemu_move_to(qemu, spare_code(engine), error) || !switch_thread(qemu, held, error) ||
+        !qemu_move_to(qemu, qemu->held_pc, error) || !qemu_remove_patch(qemu, &qemu->held_at, error) ||
+        !switch_thread(qemu, thread, error) || !qemu_remove_patch(qemu, &patch, error))
         return false;
     engine->signal = signal;
     return !qemu_is_stopped(qemu) || engine_restore(engine, &saved, error);
@@ -235,7 +246,9 @@ static bool step_any_system_call(struct qemu *qemu, const struct engine_step *re
                                   : qemu_resume_thread(qemu, 's', 0, error);
     case CALL_CLONE:
     case CALL_FORK:
-        if (request->role == CALL_CLONE && engine_call_register(engine, SLOT_CALL_ARGUMENTS) & CLONE_THREAD)
+        if (request->role == CALL_CLONE &&
+            engine_call_register(engine, SLOT_CALL_ARGUMENTS + engine->execution->clone_flags_argument) &
+                CLONE_THREAD)
             return step_new_thread(qemu, next, request->follow_thread, error);
         /* A forked child drops its breakpoints, but would keep a patch and die of a pending step. */
         return qemu_continue_to(qemu, &next, 1, 0, error);
@@ -261,7 +274,12 @@ static bool step(struct engine *engine, const struct engine_step *request, GErro
         return step_exclusive(qemu, error);
     }
     qemu->store_has_failed |= kind == INSTRUCTION_STORE_EXCLUSIVE;
-    if (!qemu_resume_thread(qemu, 's', 0, error))
+    qemu->unchanged = ~request->instruction.distant_registers;
+
+    bool has_stepped = qemu_resume_thread(qemu, 's', 0, error);
+
+    qemu->unchanged = 0;
+    if (!has_stepped)
         return false;
     if (kind == INSTRUCTION_TRAP && !engine->signal)
         engine->signal = SIGTRAP;
@@ -274,15 +292,22 @@ static bool deliver(struct engine *engine, enum delivery *delivery, GError **err
     uint64_t handler = qemu->handlers[engine->signal];
     uint64_t pc = engine_pc(engine);
     uint64_t sp = engine_sp(engine);
-    bool is_handled = handler > (uintptr_t)SIG_IGN && handler != pc;
+    uint64_t first_instruction = arch_plain_address(engine->arch, handler, 0);
+    bool is_handled = handler > (uintptr_t)SIG_IGN && first_instruction != pc;
+    struct register_block before = engine->block;
 
     if (!(is_handled ? go_to(qemu, handler, engine->signal, error)
-                     : step_onto_spin(qemu, pc, engine->signal, error)))
+                     : step_onto_spin(qemu, pc | engine->mode, engine->signal, error)))
+        return false;
+    /* In a block of conditional Thumb instructions, the spin has used up a condition, and may have been
+     * skipped. */
+    if (engine->mode && !is_handled && qemu_is_stopped(qemu) && engine_sp(engine) == sp &&
+        !engine_restore(engine, &before, error))
         return false;
     if (engine_pc(engine) == pc && engine_sp(engine) == sp)
         *delivery = DELIVERY_NO_HANDLER;
     else
-        *delivery = engine_pc(engine) == handler ? DELIVERY_AT_HANDLER : DELIVERY_OVERSHOT;
+        *delivery = engine_pc(engine) == first_instruction ? DELIVERY_AT_HANDLER : DELIVERY_OVERSHOT;
     return true;
 }
 

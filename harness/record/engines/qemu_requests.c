@@ -13,10 +13,19 @@ bool qemu_load_registers(struct qemu *qemu, GError **error)
 
     if (!stub_ask(&qemu->stub, error, "g"))
         return false;
-    engine->block.size = stub_decode_hex(qemu->stub.reply->str, engine->block.bytes, engine->block.size);
-    if (engine->block.size < engine->block_layout.count * engine->arch->word_size)
+    if (stub_decode_hex(qemu->stub.reply->str, engine->block.bytes, engine->block.size) < engine->block.size)
         return fail(error, "QEMU's stub gave too few registers for %s", engine->arch->name);
     engine_take_block(engine);
+    /* Each of the others costs as much as the step itself. */
+    for (uint64_t left = arch_all_registers(engine->arch) & ~engine->in_block & ~qemu->unchanged; left;
+         left &= left - 1) {
+        const struct arch_register *entry = arch_register_by_number(engine->arch, __builtin_ctzll(left));
+        uint64_t value;
+
+        if (!qemu_read_register(qemu, entry->stub, &value, error))
+            return false;
+        registers_set(&engine->registers, entry->number, value);
+    }
     return true;
 }
 
@@ -176,9 +185,12 @@ bool qemu_apply_patch(struct qemu *qemu, struct patch *patch, uint64_t address, 
 
 bool qemu_make_spin(struct qemu *qemu, struct patch *patch, uint64_t address, GError **error)
 {
-    const struct machine_code *jump = &qemu->engine.execution->jump_to_itself;
+    const struct arch *arch = qemu->engine.arch;
+    const struct machine_code *jump =
+        &qemu->engine.execution->snippets[arch_mode_of(arch, address)].jump_to_itself;
 
-    return qemu_apply_patch(qemu, patch, address, jump->bytes, jump->size, error);
+    return qemu_apply_patch(qemu, patch, arch_plain_address(arch, address, 0), jump->bytes, jump->size,
+                            error);
 }
 
 bool qemu_remove_patch(struct qemu *qemu, const struct patch *patch, GError **error)

@@ -73,42 +73,63 @@ static bool launch(struct qemu *qemu, const char *emulator, GError **error)
     return connected;
 }
 
-/* The reply to `g` starts with the general registers, each a word wide, and then has the flags. */
-static void lay_out_block(struct engine *engine)
+static unsigned offset_in_block(const GArray *described, unsigned number)
 {
-    struct register_list *layout = &engine->block_layout;
+    unsigned offset = 0;
 
-    for (size_t i = 0; i < MAX_LISTED_REGISTERS; i++)
-        layout->numbers[i] = NO_REGISTER;
-    for (size_t i = 0; i < engine->arch->register_count; i++) {
-        const struct arch_register *entry = &engine->arch->registers[i];
-
-        layout->numbers[entry->stub] = entry->number;
-        layout->count = MAX(layout->count, entry->stub + 1);
-    }
-    engine->block.size = layout->count * engine->arch->word_size + FLAGS_SIZE;
+    for (guint i = 0; i < described->len; i++)
+        if (g_array_index(described, struct stub_register, i).number < number)
+            offset += g_array_index(described, struct stub_register, i).size;
+    return offset;
 }
 
-static bool find_special_registers(struct qemu *qemu, GError **error)
+/* The reply to `g` has the registers by their numbers, but may end early. The flags follow the last of ours.
+ */
+static bool lay_out_block(struct qemu *qemu, const GArray *described, GError **error)
 {
     struct engine *engine = &qemu->engine;
-    const char *mask_register = engine->execution->authentication.mask_register;
-    g_autoptr(GHashTable) numbers = stub_register_numbers(&qemu->stub, error);
 
-    if (!numbers)
+    if (!stub_ask(&qemu->stub, error, "g"))
         return false;
-    for (size_t i = 0; i < engine->arch->extra_count; i++) {
-        unsigned found = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, engine->arch->extras[i].name));
 
-        if (found) {
-            qemu->extra_numbers[engine->extra_count] = found - 1;
+    size_t sent = MIN(qemu->stub.reply->len / 2, MAX_REGISTER_BLOCK), end = 0;
+
+    for (size_t i = 0; i < engine->arch->register_count; i++) {
+        const struct arch_register *entry = &engine->arch->registers[i];
+        unsigned offset = offset_in_block(described, entry->stub);
+
+        if (offset + engine->arch->word_size <= sent) {
+            engine_place_in_block(engine, entry->number, offset);
+            end = MAX(end, offset + engine->arch->word_size);
+        }
+    }
+    engine->mode_offset = offset_in_block(described, engine->execution->mode_register.stub);
+    engine->block.size = MIN(end + FLAGS_SIZE, sent);
+    return true;
+}
+
+static const struct stub_register *find_register(const GArray *described, const char *name)
+{
+    for (guint i = 0; i < described->len; i++)
+        if (g_strcmp0(g_array_index(described, struct stub_register, i).name, name) == 0)
+            return &g_array_index(described, struct stub_register, i);
+    return NULL;
+}
+
+static bool find_special_registers(struct qemu *qemu, const GArray *described, GError **error)
+{
+    struct engine *engine = &qemu->engine;
+    const struct stub_register *found;
+
+    for (size_t i = 0; i < engine->arch->extra_count; i++) {
+        if ((found = find_register(described, engine->arch->extras[i].name))) {
+            qemu->extra_numbers[engine->extra_count] = found->number;
             engine->extras[engine->extra_count++].name = engine->arch->extras[i].name;
         }
     }
-
-    unsigned found = engine->pauth_mask ? GPOINTER_TO_UINT(g_hash_table_lookup(numbers, mask_register)) : 0;
-
-    return (!found || qemu_read_register(qemu, found - 1, &engine->pauth_mask, error)) &&
+    found =
+        engine->pauth_mask ? find_register(described, engine->execution->authentication.mask_register) : NULL;
+    return (!found || qemu_read_register(qemu, found->number, &engine->pauth_mask, error)) &&
            qemu_load_extras(qemu, error);
 }
 
@@ -144,8 +165,11 @@ static bool greet(struct qemu *qemu, GError **error)
         return false;
     engine_take_auxiliary_vector(engine, vector->str, vector->len);
     qemu->emulator = qemu_running_program(qemu);
-    lay_out_block(engine);
-    return find_special_registers(qemu, error) && qemu_load_registers(qemu, error) &&
+
+    g_autoptr(GArray) described = stub_list_registers(&qemu->stub, error);
+
+    return described && lay_out_block(qemu, described, error) &&
+           find_special_registers(qemu, described, error) && qemu_load_registers(qemu, error) &&
            engine_open_memory(engine, error) && find_memory_base(engine, error);
 }
 

@@ -34,6 +34,8 @@ static bool run_instruction(struct engine *engine, GError **error)
 
     if (engine->state != ENGINE_STOPPED || signal_came_first)
         return true;
+    if (instruction_was_skipped(&step.instruction, before.value[engine->pc], engine_pc(engine)))
+        event.instruction.kind = INSTRUCTION_OTHER;
     if (engine->thread != thread)
         event.kind = EVENT_THREAD_START;
     else if (step.role == CALL_SIGRETURN)

@@ -189,7 +189,7 @@ int stub_signal_from_linux(int signal)
 
 struct description {
     struct stub *stub;
-    GHashTable *numbers;
+    GArray *registers;
     unsigned next_number;
     unsigned depth;
 };
@@ -201,16 +201,20 @@ static void note_element(GMarkupParseContext *context G_GNUC_UNUSED, const char 
 {
     struct description *description = data;
     const char *name = NULL;
+    unsigned bits = 0;
 
     for (size_t i = 0; names[i]; i++) {
+        if (strcmp(names[i], "bitsize") == 0)
+            bits = strtoul(values[i], NULL, 10);
         if (strcmp(names[i], "name") == 0 || strcmp(names[i], "href") == 0)
             name = values[i];
         if (strcmp(names[i], "regnum") == 0)
             description->next_number = strtoul(values[i], NULL, 10);
     }
     if (name && strcmp(element, "reg") == 0)
-        g_hash_table_insert(description->numbers, g_strdup(name),
-                            GUINT_TO_POINTER(++description->next_number));
+        g_array_append_vals(
+            description->registers,
+            &(struct stub_register){g_intern_string(name), description->next_number++, bits / 8}, 1);
     else if (name && strcmp(element, "xi:include") == 0 && description->depth < MAX_INCLUDE_DEPTH)
         read_description(description, name, error);
 }
@@ -230,10 +234,10 @@ static bool read_description(struct description *description, const char *name, 
     return parsed;
 }
 
-GHashTable *stub_register_numbers(struct stub *stub, GError **error)
+GArray *stub_list_registers(struct stub *stub, GError **error)
 {
-    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct description description = {.stub = stub, .numbers = numbers};
+    g_autoptr(GArray) registers = g_array_new(FALSE, FALSE, sizeof(struct stub_register));
+    struct description description = {.stub = stub, .registers = registers};
 
-    return read_description(&description, "target.xml", error) ? g_steal_pointer(&numbers) : NULL;
+    return read_description(&description, "target.xml", error) ? g_steal_pointer(&registers) : NULL;
 }

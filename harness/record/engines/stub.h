@@ -42,7 +42,13 @@ void stub_append_hex(GString *text, const void *bytes, size_t size);
 int stub_signal_to_linux(int number);
 int stub_signal_from_linux(int signal);
 
-/* Maps each register's name to its number plus one, from the stub's target description. */
-GHashTable *stub_register_numbers(struct stub *stub, GError **error);
+struct stub_register {
+    const char *name;
+    unsigned number;
+    unsigned size; /* bytes */
+};
+
+/* The struct stub_register of the stub's target description. */
+GArray *stub_list_registers(struct stub *stub, GError **error);
 
 #endif

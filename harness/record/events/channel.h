@@ -24,7 +24,7 @@
 /* Both sides keep a copy of so much of the stack, for samples without a pause. */
 #define MIRROR_BYTES (60 * 1024)
 /* Such a sample has this many bytes below SP. */
-#define MIRRORED_BELOW_SP 256
+#define MIRRORED_BELOW_SP 320
 #define MAX_RECORD_BYTES (MIRROR_BYTES + 1024)
 #define CACHE_LINE __attribute__((aligned(64)))
 
@@ -57,7 +57,9 @@ struct record {
     /* Before the instruction, and at its highest since the last record. */
     uint64_t sp_before, sp_peak;
     uint8_t kind, instruction_size;
-    uint8_t link; /* the number of a call's unusual link register, or NO_REGISTER */
+    uint8_t link;        /* the number of a call's unusual link register, or NO_REGISTER */
+    uint8_t mode;        /* at `pc`, in a record that has every register */
+    bool may_be_skipped; /* the instruction has a condition */
     uint16_t popped;
     uint64_t changed; /* the registers that differ from the last record's */
 };

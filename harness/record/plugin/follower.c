@@ -117,6 +117,7 @@ static void send_record(struct follower *follower, struct record header, uint64_
     *record = header;
     record->sp_before = follower->sp;
     record->sp_peak = follower->sp_peak;
+    record->mode = has_all ? guest_mode(&follower->guest) : 0;
     for (uint64_t left = has_all ? all_but_pc : preserved | register_bit(header.link); left;
          left &= left - 1) {
         unsigned number = __builtin_ctzll(left);
@@ -170,9 +171,10 @@ static bool is_sample_due(struct follower *follower, struct site *site)
 }
 
 /* The harness must have read all that came before a system call after which the thread may not go on. */
-static unsigned flags_before_system_call(struct follower *follower)
+static unsigned flags_before_system_call(struct follower *follower, const struct site *site)
 {
-    follower->role = arch_system_call_role(arch, guest_register(&follower->guest, call_number_register));
+    follower->role =
+        arch_role_of_call(arch, site->call_number, guest_register(&follower->guest, call_number_register));
     follower->forks_taken = follower->sender.channel->forks_taken;
     if (follower->role == CALL_EXIT_THREAD)
         return RECORD_PAUSES | RECORD_ENDS_THREAD;
@@ -250,7 +252,7 @@ static bool note_transfer(struct follower *follower, const struct site *site, ui
         follower->has_loaded_sp = record->kind == INSTRUCTION_LOAD_SP;
     if (record->kind == INSTRUCTION_CALL) {
         forget_calls_below(follower, follower->sp + 1);
-        record->frame_end = follower->depth ? last_call(follower)->sp : 0;
+        record->frame_end = follower->depth ? last_call(follower)->sp + arch->default_row.save_area : 0;
         follower->depth++;
         *last_call(follower) = (struct call){previous->next, follower->sp};
         return true;
@@ -272,18 +274,12 @@ static bool note_transfer(struct follower *follower, const struct site *site, ui
     return is_usual;
 }
 
-static bool transfers_control(const struct site *site)
-{
-    return site->kind == INSTRUCTION_CALL || site->kind == INSTRUCTION_RETURN ||
-           site->kind == INSTRUCTION_INDIRECT_JUMP || site->kind == INSTRUCTION_BRANCH;
-}
-
 /* QEMU enters a handler without a callback at the interrupted instruction, so only the jump shows it. */
 static bool has_entered_handler(const struct follower *follower, const struct site *site, uint64_t sp)
 {
     const struct site *previous = follower->previous;
 
-    if (transfers_control(previous))
+    if (site_transfers_control(previous))
         return sp - follower->sp - previous->popped + LEAST_SIGNAL_FRAME > 2 * LEAST_SIGNAL_FRAME;
     return site->pc != previous->next && site->pc != previous->pc;
 }
@@ -324,7 +320,11 @@ static bool report(struct follower *follower, struct site *site, uint64_t sp, un
     if (previous) {
         record.type = RECORD_MOVE;
         record.from = previous->pc;
-        record.kind = is_repeated(follower, site, sp) ? INSTRUCTION_OTHER : previous->kind;
+        record.may_be_skipped = previous->may_be_skipped;
+        record.kind =
+            is_repeated(follower, site, sp) || (previous->may_be_skipped && site->pc == previous->next)
+                ? INSTRUCTION_OTHER
+                : previous->kind;
         record.instruction_size = previous->next - previous->pc;
         record.link = previous->link;
         record.popped = previous->popped;
@@ -338,7 +338,7 @@ static bool report(struct follower *follower, struct site *site, uint64_t sp, un
     else if (!note_transfer(follower, site, sp, &record))
         record.flags |= RECORD_PAUSES | RECORD_MAY_SWITCH;
     if (site->kind == INSTRUCTION_SYSTEM_CALL)
-        record.flags |= flags_before_system_call(follower);
+        record.flags |= flags_before_system_call(follower, site);
     if (site->pc == follower->leeway.until)
         follower->leeway.samples = 0;
     if (record.flags == RECORD_IS_SAMPLE && !use_leeway(follower, sp))
@@ -363,6 +363,8 @@ void follower_arrive(G_GNUC_UNUSED unsigned cpu, void *data)
     unsigned flags = is_sample_due(follower, site) ? RECORD_IS_SAMPLE : 0;
 
     follower->instructions++;
+    if (!atomic_load_explicit(&site->is_decoded, memory_order_acquire))
+        site_decode(site, arch, guest_mode(&follower->guest));
     if (is_stop(site))
         flags |= RECORD_PAUSES;
     if (!flags && previous && site->kind != INSTRUCTION_SYSTEM_CALL &&

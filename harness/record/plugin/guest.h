@@ -12,7 +12,8 @@ struct guest {
     uint64_t memory_base;
     int (*read_by_number)(void *cpu, GByteArray *into, int number); /* NULL with QEMU's official interface */
     void *cpu;
-    void *handles[MAX_REGISTERS];
+    void *handles[MAX_REGISTERS], *mode_handle;
+    const uint8_t *in_state[MAX_REGISTERS]; /* where QEMU keeps those that `read_by_number` lacks; or NULL */
     GByteArray *scratch;
     uint64_t readable_start, readable_end; /* host addresses of pages that were readable */
 };
@@ -22,6 +23,7 @@ const char *guest_init(struct guest *guest, const struct arch *arch, uint64_t me
 void guest_deinit(struct guest *guest);
 
 uint64_t guest_register(struct guest *guest, unsigned number);
+unsigned guest_mode(struct guest *guest);
 /* These return how many bytes can be read. Touching an unmapped page would kill the guest. */
 size_t guest_readable(struct guest *guest, uint64_t address, size_t size);
 size_t guest_read(struct guest *guest, uint64_t address, void *into, size_t size);

@@ -1,4 +1,4 @@
-/* The plugin that QEMU loads. It decodes each instruction once, when QEMU translates it. */
+/* The plugin that QEMU loads. It makes a site of each instruction that QEMU translates. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -21,23 +21,6 @@ __attribute__((constructor)) static void choose_version(void)
     qemu_plugin_version += qemu_plugin_get_registers != NULL;
 }
 
-static struct site *decode_site(uint64_t pc, const uint8_t *code, size_t size)
-{
-    const struct arch *arch = arch_at(area->arch_index);
-    struct instruction instruction = arch_execution(arch)->decode(code, &(struct registers){0});
-    struct site *site = g_new0(struct site, 1);
-
-    site->pc = pc;
-    site->next = pc + size;
-    site->kind = instruction.kind;
-    site->link = instruction.link ? arch_register_by_name(arch, instruction.link)->number : NO_REGISTER;
-    site->popped = instruction.popped;
-    site->is_plain = site->kind == INSTRUCTION_OTHER || site->kind == INSTRUCTION_BRANCH ||
-                     site->kind == INSTRUCTION_LOAD_EXCLUSIVE || site->kind == INSTRUCTION_STORE_EXCLUSIVE;
-    memcpy(site->code, code, size);
-    return site;
-}
-
 /* A site that is replaced is not freed, since a thread may still point at it. */
 static struct site *site_of(const struct qemu_plugin_insn *instruction)
 {
@@ -51,8 +34,12 @@ static struct site *site_of(const struct qemu_plugin_insn *instruction)
 
     if (size)
         memcpy(code, bytes, readable);
-    if (!site || site->next != pc + size || memcmp(site->code, code, size) != 0) {
-        site = decode_site(pc, code, size);
+    if (!site || site->size_in_qemu != size || memcmp(site->code, code, size) != 0) {
+        site = g_new0(struct site, 1);
+        site->pc = pc;
+        site->next = pc + size;
+        site->size_in_qemu = size;
+        memcpy(site->code, code, sizeof code);
         g_hash_table_insert(sites, GSIZE_TO_POINTER(pc), site);
     }
     return site;

@@ -4,14 +4,21 @@
 
 uint64_t shadow_resume_address(const struct shadow *shadow)
 {
+    const struct arch_execution *execution = arch_execution(shadow->arch);
     const struct activation *current = shadow->current;
     struct registers saved;
+    uint64_t status;
 
     if (!current->caller || activation_was_called(current))
         return 0;
     if (!current->signal_context)
         return current->frame.pc;
-    return signal_context_read(shadow, current->signal_context, &saved) ? saved.value[shadow->pc] : 0;
+    if (!signal_context_read(shadow, current->signal_context, &saved))
+        return 0;
+    read_word(shadow,
+              current->signal_context + execution->mode_register.context_word * shadow->arch->word_size,
+              &status);
+    return saved.value[shadow->pc] | execution_mode(execution, status);
 }
 
 static void take_registers(const struct shadow *shadow, const struct registers *registers,

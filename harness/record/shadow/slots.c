@@ -70,9 +70,10 @@ static void find_return_slot(struct shadow *shadow, uint64_t sp)
 void shadow_search_slots(struct shadow *shadow, uint64_t sp)
 {
     struct activation *current = shadow->current;
-    uint64_t end = current->searched_from;
+    uint64_t frame_end = current->frame.sp + shadow->arch->default_row.save_area;
+    uint64_t end = current->searched_from < current->frame.sp ? current->searched_from : frame_end;
 
-    if (!activation_was_called(current) || sp >= end)
+    if (!activation_was_called(current) || sp >= current->searched_from)
         return;
     if (!current->saved_slots)
         current->saved_slots = g_array_new(FALSE, FALSE, sizeof(struct saved_slot));
@@ -83,7 +84,7 @@ void shadow_search_slots(struct shadow *shadow, uint64_t sp)
     /*
      * An engine that runs ahead has copied the two ends of the whole frame, and only at a call instruction.
      */
-    uint64_t top = current->frame.sp - end < SAVE_AREA_BYTES ? current->frame.sp : end;
+    uint64_t top = frame_end - end < SAVE_AREA_BYTES ? frame_end : end;
     uint64_t upper = top - MIN(top - sp, SAVE_AREA_BYTES);
     bool has_upper = search_area(shadow, upper, end);
 
@@ -103,7 +104,7 @@ void shadow_drop_slots(struct shadow *shadow)
     if (!activation_was_called(current) || current->has_left_stack || sp <= current->searched_from)
         return;
     current->searched_from = MIN(sp, current->frame.sp);
-    if (shadow->link && current->note.return_slot < sp)
+    if (shadow->link && (current->note.return_slot < sp || sp >= current->frame.sp))
         current->note.return_slot = 0;
 }
 

@@ -1,6 +1,5 @@
 #include "harness/samples/maps/elf_file.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <lzma.h>
@@ -42,7 +41,7 @@ GBytes *map_regular_file(const char *path, GError **error)
     return mapped ? g_mapped_file_get_bytes(mapped) : NULL;
 }
 
-static bool next_program_header(const struct elf_file *file, uint32_t type, size_t *index, GElf_Phdr *header)
+bool elf_file_next_segment(const struct elf_file *file, uint32_t type, size_t *index, GElf_Phdr *header)
 {
     while (gelf_getphdr(file->elf, (*index)++, header))
         if (header->p_type == type)
@@ -54,7 +53,7 @@ static bool read_segments(struct elf_file *file, GError **error)
 {
     GElf_Phdr header;
 
-    for (size_t index = 0; next_program_header(file, PT_LOAD, &index, &header);) {
+    for (size_t index = 0; elf_file_next_segment(file, PT_LOAD, &index, &header);) {
         if (file->segment_count == MAX_SEGMENTS)
             return fail(error, "%s has more than %d loadable segments", file->path, MAX_SEGMENTS);
         if (header.p_memsz > UINT64_MAX - header.p_vaddr || header.p_filesz > UINT64_MAX - header.p_offset)
@@ -109,6 +108,8 @@ static struct elf_file *open_image(const char *path, GBytes *image, GError **err
                   file->is_big_endian ? "big" : "little");
         return NULL;
     }
+    file->mode_bits = arch ? arch->mode_bits : 0;
+    file->entry = header.e_entry & ~file->mode_bits;
     file->is_position_independent = header.e_type == ET_DYN;
     file->build_id = read_build_id(file->elf);
     return read_segments(file, error) ? g_steal_pointer(&file) : NULL;
@@ -216,7 +217,7 @@ uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t tag)
     GElf_Phdr header;
     size_t index = 0;
 
-    if (!next_program_header(file, PT_DYNAMIC, &index, &header))
+    if (!elf_file_next_segment(file, PT_DYNAMIC, &index, &header))
         return 0;
     for (struct cursor entries = elf_file_bytes_at(file, header.p_vaddr);;) {
         uint64_t found = cursor_unsigned(&entries, file->word_size);
@@ -225,71 +226,4 @@ uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t tag)
         if (found == DT_NULL || found == tag)
             return found == tag ? value : 0;
     }
-}
-
-/* The header's second field, in any encoding that needs no base but the header's own place; or 0. */
-static uint64_t eh_frame_address(const struct elf_file *file, uint64_t header_address)
-{
-    static const uint8_t sizes[8] = {[DW_EH_PE_udata2] = 2, [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8};
-    struct cursor header = elf_file_bytes_at(file, header_address);
-    uint8_t version = cursor_u8(&header), encoding = cursor_u8(&header);
-    unsigned format = encoding & 7, size = format == DW_EH_PE_absptr ? file->word_size : sizes[format];
-    bool is_signed = encoding & DW_EH_PE_signed;
-    uint64_t value;
-
-    cursor_u16(&header);
-    if (size)
-        value = is_signed ? (uint64_t)cursor_signed(&header, size) : cursor_unsigned(&header, size);
-    else
-        value = cursor_leb128(&header, is_signed);
-    if ((encoding & 0xf0) == DW_EH_PE_pcrel)
-        value += header_address + 4;
-    else if ((encoding & 0xf0) == DW_EH_PE_datarel)
-        value += header_address;
-    else if (encoding & 0xf0)
-        return 0;
-    if (version != 1 || !cursor_ok(&header))
-        return 0;
-    return file->word_size == 4 ? (uint32_t)value : value;
-}
-
-/* To the terminator, or else to the last entry that fits in the segment. */
-static uint64_t eh_frame_size(const struct elf_file *file, uint64_t address)
-{
-    struct cursor entries = elf_file_bytes_at(file, address);
-    size_t start = cursor_offset(&entries), end = start;
-
-    for (uint64_t length = 1; length; end = cursor_offset(&entries)) {
-        length = cursor_u32(&entries);
-        if (length == UINT32_MAX)
-            length = cursor_u64(&entries);
-        if (!cursor_bytes(&entries, length) || !cursor_ok(&entries))
-            break;
-    }
-    return end - start;
-}
-
-static struct section_place loaded_section(const struct elf_file *file, const char *name)
-{
-    GElf_Shdr header;
-
-    if (!elf_file_section(file, name, &header) || !(header.sh_flags & SHF_ALLOC))
-        return (struct section_place){0};
-    return (struct section_place){header.sh_addr, header.sh_size};
-}
-
-void elf_file_find_unwind_tables(const struct elf_file *file, struct section_place *eh_frame_hdr,
-                                 struct section_place *eh_frame)
-{
-    GElf_Phdr header;
-    size_t index = 0;
-
-    *eh_frame = loaded_section(file, ".eh_frame");
-    *eh_frame_hdr = loaded_section(file, ".eh_frame_hdr");
-    if (!eh_frame_hdr->size && next_program_header(file, PT_GNU_EH_FRAME, &index, &header))
-        *eh_frame_hdr = (struct section_place){header.p_vaddr, header.p_filesz};
-    if (eh_frame->size || !eh_frame_hdr->size)
-        return;
-    eh_frame->address = eh_frame_address(file, eh_frame_hdr->address);
-    eh_frame->size = eh_frame->address ? eh_frame_size(file, eh_frame->address) : 0;
 }

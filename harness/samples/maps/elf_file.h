@@ -16,7 +16,9 @@ struct elf_file {
     unsigned machine;
     unsigned word_size;
     bool is_big_endian, is_position_independent;
-    char *build_id; /* in hex; "" if it has none */
+    uint64_t mode_bits; /* its architecture's */
+    uint64_t entry;     /* without them */
+    char *build_id;     /* in hex; "" if it has none */
     size_t segment_count;
     struct segment segments[MAX_SEGMENTS]; /* the loadable ones */
 };
@@ -41,8 +43,7 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 /* The value of an entry of the dynamic section, or 0. */
 uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t tag);
-/* Works without section headers too. */
-void elf_file_find_unwind_tables(const struct elf_file *file, struct section_place *eh_frame_hdr,
-                                 struct section_place *eh_frame);
+/* False after the last one of the type. `index` starts at 0. */
+bool elf_file_next_segment(const struct elf_file *file, uint32_t type, size_t *index, GElf_Phdr *header);
 
 #endif

@@ -5,10 +5,14 @@
 struct visit {
     elf_symbol_visitor *function;
     void *data;
+    uint64_t mode_bits;
 };
 
-static void offer(const struct visit *visit, const struct elf_symbol *symbol)
+static void offer(const struct visit *visit, struct elf_symbol *symbol)
 {
+    if (GELF_ST_TYPE(symbol->entry.st_info) == STT_FUNC ||
+        GELF_ST_TYPE(symbol->entry.st_info) == STT_GNU_IFUNC)
+        symbol->entry.st_value &= ~visit->mode_bits;
     if (symbol->name && symbol->name[0] && symbol->name[0] != '$' && symbol->entry.st_shndx != SHN_UNDEF)
         visit->function(symbol, visit->data);
 }
@@ -61,9 +65,15 @@ static uint64_t count_dynamic_symbols(const struct elf_file *file)
     if (!hash)
         return gnu_hash ? count_by_gnu_hash(file, gnu_hash) : 0;
 
-    struct cursor counts = elf_file_bytes_at(file, hash + sizeof(uint32_t));
+    /* Some 64-bit ABIs have wide entries. No table has 0 buckets, nor 0 symbols, so half of one shows that.
+     */
+    struct cursor counts = elf_file_bytes_at(file, hash), narrow = counts;
+    uint32_t buckets = cursor_u32(&narrow), symbols = cursor_u32(&narrow);
 
-    return cursor_u32(&counts);
+    if (buckets && symbols)
+        return symbols;
+    cursor_u64(&counts);
+    return cursor_u64(&counts);
 }
 
 static void visit_dynamic_segment(const struct visit *visit, const struct elf_file *file)
@@ -88,7 +98,7 @@ static void visit_dynamic_segment(const struct visit *visit, const struct elf_fi
 
 void elf_symbols_visit(const struct elf_file *file, elf_symbol_visitor *visit, void *data)
 {
-    struct visit context = {visit, data};
+    struct visit context = {visit, data, file->mode_bits};
     bool has_table = false;
     GElf_Shdr header;
 

@@ -5,7 +5,9 @@
 
 const struct arch *machine_arch(const struct perf_header *header)
 {
-    return header->machine ? arch_by_name(header->machine) : arch_of_host();
+    if (header->machine)
+        return arch_by_name(header->machine);
+    return header->is_big_endian == HOST_IS_BIG_ENDIAN ? arch_of_host() : NULL;
 }
 
 static unsigned perf_number(const struct arch *arch, enum register_role role)
@@ -16,7 +18,7 @@ static unsigned perf_number(const struct arch *arch, enum register_role role)
 /* A kernel dumps registers in its own numbering, which suits only architectures that share it. */
 static bool shares_numbering(const struct arch *one, const struct arch *other)
 {
-    return one && other &&
+    return one && other && one->is_big_endian == other->is_big_endian &&
            perf_number(one, ROLE_PROGRAM_COUNTER) == perf_number(other, ROLE_PROGRAM_COUNTER) &&
            perf_number(one, ROLE_STACK_POINTER) == perf_number(other, ROLE_STACK_POINTER);
 }

@@ -21,8 +21,13 @@ void module_init(struct module *module, struct module_file *file, enum module_ki
     };
     if (kind != MODULE_ELF)
         return;
-    layout->eh_frame_hdr = moved(file->eh_frame_hdr, bias);
-    layout->eh_frame = moved(file->eh_frame, bias);
+    layout->eh_frame_hdr = moved(unwind_sections_place(&file->sections, ".eh_frame_hdr"), bias);
+    layout->eh_frame = moved(unwind_sections_place(&file->sections, ".eh_frame"), bias);
+    layout->section_count = file->sections.count;
+    for (size_t i = 0; i < layout->section_count; i++) {
+        layout->sections[i] = file->sections.list[i];
+        layout->sections[i].address += layout->sections[i].flags & SECTION_IS_LOADED ? bias : 0;
+    }
     layout->segment_count = file->elf->segment_count;
     for (size_t i = 0; i < layout->segment_count; i++) {
         layout->segments[i] = file->elf->segments[i];

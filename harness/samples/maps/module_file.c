@@ -33,7 +33,7 @@ void module_file_set_elf(struct module_file *file, struct elf_file *elf, const s
     file->elf = elf;
     file->path = g_strdup(elf->path);
     file->debug = search_debug_file(search, file->name, elf);
-    elf_file_find_unwind_tables(elf, &file->eh_frame_hdr, &file->eh_frame);
+    unwind_sections_find(&file->sections, elf, file->debug);
 }
 
 /* A capture keeps a page of the kernel's or the emulator's own, such as "[sigtramp]", as it was in memory. */

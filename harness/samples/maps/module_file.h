@@ -4,6 +4,7 @@
 
 #include "harness/samples/maps/search.h"
 #include "harness/samples/maps/symbol_table.h"
+#include "harness/samples/maps/unwind_sections.h"
 
 struct module_file {
     char *name;              /* the recorded path */
@@ -16,7 +17,7 @@ struct module_file {
     char *path; /* of the ELF file, the raw bytes or the JIT map; or NULL */
     GBytes *raw;
     struct elf_file *elf, *debug;
-    struct section_place eh_frame_hdr, eh_frame;
+    struct unwind_sections sections;
 
     /* Read when first needed. */
     struct elf_file *mini_debug;

@@ -12,7 +12,7 @@ struct slot {
 
 static const struct {
     unsigned header_size, stub_size;
-} shapes[] = {{0, 16}, {16, 16}, {32, 16}, {32, 24}};
+} shapes[] = {{0, 16}, {16, 16}, {32, 16}, {32, 24}, {32, 32}, {20, 12}};
 
 static bool read_relocation(Elf_Data *data, const GElf_Shdr *header, int index, GElf_Rela *relocation)
 {

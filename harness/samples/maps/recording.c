@@ -115,7 +115,7 @@ static void split_chain(struct recording *recording, const struct perf_record *r
 
     recording->kernel_chain.count = recording->user_chain.count = 0;
     for (size_t i = 0; i < record->sample.chain_length; i++) {
-        uint64_t entry = perf_word(record->sample.chain, i);
+        uint64_t entry = perf_word(record->sample.chain, i, recording->header->is_big_endian);
 
         if (entry == PERF_CONTEXT_KERNEL)
             chain = &recording->kernel_chain;
@@ -131,14 +131,14 @@ static void split_chain(struct recording *recording, const struct perf_record *r
 }
 
 /* False without the pc or the sp, which a mask given to --user-regs may leave out. */
-static bool take_snapshot(const struct arch *arch, const struct perf_sample *sample,
+static bool take_snapshot(const struct arch *arch, const struct perf_sample *sample, bool is_big_endian,
                           struct snapshot *snapshot)
 {
-    uint64_t mask = sample->event->attribute.sample_regs_user, by_bit[64] = {0};
+    uint64_t mask = sample->event->attribute.sample_regs_user, by_bit[NOT_IN_PERF + 1] = {0};
     size_t count = 0;
 
     for (uint64_t left = mask; left; left &= left - 1)
-        by_bit[__builtin_ctzll(left)] = perf_word(sample->registers, count++);
+        by_bit[__builtin_ctzll(left)] = perf_word(sample->registers, count++, is_big_endian);
     for (const struct arch_register *entry = arch->registers; entry < arch->registers + arch->register_count;
          entry++)
         if (mask >> entry->perf & 1)
@@ -212,7 +212,7 @@ static bool take_user_state(struct recording *recording, struct process *process
     sample->space = &process->space;
     sample->arch = machine_process_arch(recording->header, process->program, recorded->word_size);
     if (sample->arch)
-        return take_snapshot(sample->arch, recorded, &sample->snapshot);
+        return take_snapshot(sample->arch, recorded, recording->header->is_big_endian, &sample->snapshot);
     report_lacking(recording, process, recorded->word_size);
     return true;
 }

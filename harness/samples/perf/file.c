@@ -69,6 +69,14 @@ static bool read_fully(const struct perf_file *file, uint8_t *into, size_t size,
     return true;
 }
 
+static bool read_words(const struct perf_file *file, void *into, size_t size, uint64_t offset)
+{
+    if (pread(file->descriptor, into, size, offset) != (ssize_t)size)
+        return false;
+    perf_reorder(into, size, sizeof(uint64_t), file->is_big_endian);
+    return true;
+}
+
 static bool is_inside(const struct header_reader *reader, struct perf_file_section section)
 {
     return section.offset <= reader->file->size && section.size <= reader->file->size - section.offset;
@@ -98,7 +106,7 @@ static uint8_t *read_section(struct header_reader *reader, struct perf_file_sect
         set_errno_error(error, "cannot read %s", name);
         return NULL;
     }
-    *cursor = cursor_make(bytes, section.size, name, what);
+    *cursor = cursor_in_order(cursor_make(bytes, section.size, name, what), reader->file->is_big_endian);
     return g_steal_pointer(&bytes);
 }
 
@@ -168,8 +176,7 @@ static bool read_features(struct header_reader *reader, GError **error)
 
         if (!has_feature(&reader->fixed, feature))
             continue;
-        if (pread(reader->file->descriptor, &place, sizeof place, offset) != sizeof place ||
-            !is_inside(reader, place))
+        if (!read_words(reader->file, &place, sizeof place, offset) || !is_inside(reader, place))
             is_whole = false;
         else if (place.size && perf_feature_is_used(feature) && !read_feature(reader, feature, place, error))
             return false;
@@ -223,7 +230,7 @@ static bool read_header(struct header_reader *reader, GError **error)
     if (reader->fixed.size < sizeof reader->fixed)
         return fail(error, "%s is damaged: its header claims to be %" PRIu64 " bytes long", name,
                     reader->fixed.size);
-    if (pread(reader->file->descriptor, &reader->fixed, sizeof reader->fixed, 0) != sizeof reader->fixed)
+    if (!read_words(reader->file, &reader->fixed, sizeof reader->fixed, 0))
         return fail(error, "%s is cut short inside its header", name);
     if (has_samples_elsewhere(reader))
         return fail(error, "%s is one part of a recording made with --threads; record it without", name);
@@ -236,12 +243,8 @@ static bool check_magic(const char *name, const char *magic, size_t size, GError
 {
     if (size == 0)
         return fail(error, "%s is empty", name);
-    if (memcmp(magic, PERF_MAGIC_SWAPPED, PERF_MAGIC_SIZE) == 0)
-        return fail(error,
-                    "%s is of the other byte order: it was recorded on a big-endian machine, and only "
-                    "little-endian ones are supported",
-                    name);
-    if (memcmp(magic, PERF_MAGIC, PERF_MAGIC_SIZE) != 0)
+    if (memcmp(magic, PERF_MAGIC, PERF_MAGIC_SIZE) != 0 &&
+        memcmp(magic, PERF_MAGIC_SWAPPED, PERF_MAGIC_SIZE) != 0)
         return fail(error, "%s is not a perf.data file: it does not start with " PERF_MAGIC, name);
     return size == PERF_PIPE_HEADER_SIZE || fail(error, "%s is cut short inside its header", name);
 }
@@ -278,6 +281,8 @@ bool perf_file_open(struct perf_file *file, const char *path, struct perf_header
     if (!read_fully(file, (uint8_t *)&reader.fixed, PERF_PIPE_HEADER_SIZE, &size, error) ||
         !check_magic(file->name, reader.fixed.magic, size, error))
         return false;
+    header->is_big_endian = file->is_big_endian = reader.fixed.magic[0] == PERF_MAGIC_SWAPPED[0];
+    perf_reorder(&reader.fixed.size, sizeof reader.fixed.size, sizeof reader.fixed.size, file->is_big_endian);
     map_if_possible(file);
     file->is_pipe_format = reader.fixed.size == PERF_PIPE_HEADER_SIZE;
     return file->is_pipe_format || read_header(&reader, error);

@@ -10,7 +10,7 @@ struct perf_file {
     char *name; /* for messages */
     int descriptor;
     bool is_seekable;
-    bool is_pipe_format;
+    bool is_pipe_format, is_big_endian;
     bool is_incomplete;  /* it is known to end early, and the user has been told */
     uint64_t data_start; /* where the descriptor stands once the file is open */
     uint64_t data_end;   /* or PERF_END_UNKNOWN */

@@ -65,6 +65,7 @@ void perf_header_add_event(struct perf_header *header, struct cursor *attribute)
 
     cursor_bytes(attribute, size);
     memcpy(&event->attribute, bytes, MIN(size, sizeof event->attribute));
+    perf_reorder_attribute(&event->attribute, header->is_big_endian);
     event->name = default_name(&event->attribute);
     g_ptr_array_add(header->events, event);
 }

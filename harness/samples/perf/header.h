@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "harness/samples/perf/format.h"
+#include "harness/samples/perf/byte_order.h"
 #include "unwinders/cursor.h"
 
 #define PERF_BUILD_ID_TEXT_SIZE (2 * PERF_MAX_BUILD_ID_SIZE + 1)
@@ -17,9 +17,10 @@ struct perf_event {
 struct perf_header {
     GPtrArray *events; /* of struct perf_event */
     GHashTable *events_by_id;
-    GHashTable *build_ids;     /* in hex, by recorded path */
-    char *machine;             /* `uname -m`, or NULL */
-    char *os_release;          /* `uname -r`, or NULL */
+    GHashTable *build_ids; /* in hex, by recorded path */
+    char *machine;         /* `uname -m`, or NULL */
+    char *os_release;      /* `uname -r`, or NULL */
+    bool is_big_endian;
     uint32_t compression_size; /* the buffer that perf would expand a record into, or 0 */
 };
 

@@ -178,7 +178,8 @@ bool perf_order_take(struct perf_order *order, struct perf_raw_record *record, G
         .bytes = order->taken ? order->taken : order->file->mapped + waiting->offset,
         .offset = waiting->offset,
     };
-    memcpy(&record->header, record->bytes, sizeof record->header);
+    record->is_big_endian = order->file->is_big_endian;
+    record->header = perf_load_header(record->bytes, record->is_big_endian);
     record->header.size = waiting->size;
     return true;
 }

@@ -37,7 +37,7 @@ static uint64_t word_from_end(const struct cursor *body, unsigned words_after)
 {
     size_t distance = (words_after + 1) * sizeof(uint64_t);
 
-    return distance <= cursor_left(body) ? perf_word(body->end - distance, 0) : 0;
+    return distance <= cursor_left(body) ? perf_word(body->end - distance, 0, body->is_big_endian) : 0;
 }
 
 /* perf sees to it that all events keep the ID at one place, so the first event's layout finds it. */

@@ -60,12 +60,9 @@ struct perf_record {
 void perf_record_decode(const struct perf_header *header, const struct perf_event_header *raw,
                         struct cursor *body, struct perf_record *record);
 
-static inline uint64_t perf_word(const uint8_t *words, size_t index)
+static inline uint64_t perf_word(const uint8_t *words, size_t index, bool is_big_endian)
 {
-    uint64_t value;
-
-    memcpy(&value, words + index * sizeof value, sizeof value);
-    return value;
+    return load_unsigned(words + index * sizeof(uint64_t), sizeof(uint64_t), is_big_endian);
 }
 
 #endif

@@ -61,7 +61,8 @@ void perf_stream_destroy(struct perf_stream *stream)
 
 struct cursor perf_raw_body(const struct perf_raw_record *record)
 {
-    struct cursor body = cursor_make(record->bytes, record->header.size, "", "");
+    struct cursor body =
+        cursor_in_order(cursor_make(record->bytes, record->header.size, "", ""), record->is_big_endian);
 
     cursor_bytes(&body, sizeof record->header);
     return body;
@@ -200,7 +201,8 @@ static bool take_expanded(struct perf_stream *stream, struct perf_raw_record *re
     *record = (struct perf_raw_record){.offset = stream->compressed.offset, .is_expanded = true};
     if (window_size(window) < sizeof record->header)
         return true;
-    memcpy(&record->header, window->bytes + window->start, sizeof record->header);
+    record->is_big_endian = stream->file->is_big_endian;
+    record->header = perf_load_header(window->bytes + window->start, record->is_big_endian);
     if (record->header.size < sizeof record->header)
         return perf_raw_fail(stream->file, record, "its size is less than a record's header", error);
     if (is_compressed(record))
@@ -242,7 +244,8 @@ static bool take_stored(struct perf_stream *stream, struct perf_raw_record *reco
     *record = (struct perf_raw_record){.offset = stream->offset};
     if (window_size(window) < sizeof record->header)
         return end_stream(stream, record, error);
-    memcpy(&record->header, window->bytes + window->start, sizeof record->header);
+    record->is_big_endian = stream->file->is_big_endian;
+    record->header = perf_load_header(window->bytes + window->start, record->is_big_endian);
     /* A machine that went down may leave zeroes where the last blocks should be. */
     if (stream->file->is_incomplete && record->header.type == 0 && record->header.size == 0)
         return end_stream(stream, record, error);

@@ -10,7 +10,7 @@ struct perf_raw_record {
     struct perf_event_header header;
     const uint8_t *bytes; /* header.size of them, the header included; NULL at the end */
     uint64_t offset;      /* in the file; for an expanded record, that of the compressed one */
-    bool is_expanded;
+    bool is_expanded, is_big_endian;
 };
 
 /* Both must outlive the stream. */

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
-#include "harness/samples/perf/format.h"
+#include "harness/samples/perf/byte_order.h"
 #include "harness/system/message.h"
 
 #define COMPRESSION_LEVEL 3
@@ -46,7 +46,8 @@ static uint64_t register_mask(const struct perf_writer_options *options)
         if (!(options->omitted_registers & register_bit(arch->registers[i].number)))
             mask |= UINT64_C(1) << arch->registers[i].perf;
     for (size_t i = 0; options->with_extras && i < arch->extra_count; i++)
-        mask |= UINT64_C(1) << arch->extras[i].perf;
+        if (arch->extras[i].perf != NOT_IN_PERF)
+            mask |= UINT64_C(1) << arch->extras[i].perf;
     return mask;
 }
 
@@ -66,6 +67,7 @@ static bool write_tool_record(struct perf_writer *writer, uint32_t type, const v
     struct perf_event_header header = {.type = type, .size = sizeof header + size};
 
     writer->data_size += header.size;
+    header = perf_reordered_header(header, writer->arch->is_big_endian);
     return write_bytes(writer, &header, sizeof header, error) && write_bytes(writer, body, size, error);
 }
 
@@ -90,12 +92,16 @@ static bool write_batch(struct perf_writer *writer, GError **error)
 
 static void put_word(struct perf_writer *writer, uint64_t value)
 {
-    g_byte_array_append(writer->batch, (const uint8_t *)&value, sizeof value);
+    uint8_t bytes[sizeof value];
+
+    store_unsigned(bytes, sizeof bytes, writer->arch->is_big_endian, value);
+    g_byte_array_append(writer->batch, bytes, sizeof bytes);
 }
 
 static void put_pair(struct perf_writer *writer, uint32_t first, uint32_t second)
 {
-    put_word(writer, first | (uint64_t)second << 32);
+    put_word(writer,
+             writer->arch->is_big_endian ? (uint64_t)first << 32 | second : first | (uint64_t)second << 32);
 }
 
 static void put_padded(struct perf_writer *writer, const void *bytes, size_t size)
@@ -130,6 +136,7 @@ static bool end_record(struct perf_writer *writer, size_t start, uint32_t type, 
         g_byte_array_set_size(writer->batch, start);
         return fail(error, "%s: a record of %zu bytes is more than perf.data can hold", writer->path, size);
     }
+    header = perf_reordered_header(header, writer->arch->is_big_endian);
     memcpy(writer->batch->data + start, &header, sizeof header);
     return writer->batch->len < BATCH_SIZE || write_batch(writer, error);
 }
@@ -251,19 +258,22 @@ bool perf_writer_add_sample(struct perf_writer *writer, uint32_t tid, const stru
                             GError **error)
 {
     const uint64_t period = 1, kernel_frame_count = 0;
-    uint64_t by_bit[64] = {0}, values[64];
+    uint64_t by_bit[NOT_IN_PERF + 1] = {0}, values[64];
 
     if (!order_registers(writer, snapshot, by_bit, error))
         return false;
 
     size_t start = begin_record(writer);
+    size_t size = registers_pack(writer->register_mask, by_bit, values) * sizeof values[0];
 
+    if (writer->arch->is_big_endian != HOST_IS_BIG_ENDIAN)
+        perf_reorder(values, size, sizeof values[0], writer->arch->is_big_endian);
     put_word(writer, snapshot->registers.value[arch_pc(writer->arch)]);
     put_thread_and_time(writer, tid);
     put_word(writer, period);
     put_word(writer, kernel_frame_count);
     put_word(writer, writer->arch->word_size == 4 ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64);
-    put_padded(writer, values, registers_pack(writer->register_mask, by_bit, values) * sizeof values[0]);
+    put_padded(writer, values, size);
     put_stack(writer, snapshot);
     return end_record(writer, start, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, error);
 }
@@ -280,12 +290,16 @@ static bool write_features(struct perf_writer *writer, GError **error)
         .compression = {.type = 1, .level = COMPRESSION_LEVEL, .ratio = 1, .buffer_size = 2 * BATCH_SIZE},
     };
     uint64_t start = sizeof(struct file_start) + writer->data_size;
+    bool is_big_endian = writer->arch->is_big_endian;
 
     g_strlcpy(features.machine, writer->arch->perf_machine, sizeof features.machine);
     features.places[0].offset = start + offsetof(struct features, machine_size);
     features.places[0].size = sizeof features.machine_size + sizeof features.machine;
     features.places[1].offset = start + offsetof(struct features, compression);
     features.places[1].size = sizeof features.compression;
+    perf_reorder(features.places, sizeof features.places, sizeof(uint64_t), is_big_endian);
+    perf_reorder(&features.machine_size, sizeof features.machine_size, sizeof(uint32_t), is_big_endian);
+    perf_reorder(&features.compression, sizeof features.compression, sizeof(uint32_t), is_big_endian);
     return write_bytes(writer, &features, sizeof features, error);
 }
 
@@ -326,7 +340,10 @@ bool perf_writer_finish(struct perf_writer *writer, GError **error)
         .data = {sizeof start, writer->data_size},
         .features = {1u << PERF_FEATURE_ARCH | 1u << PERF_FEATURE_COMPRESSED},
     };
-    memcpy(start.header.magic, PERF_MAGIC, PERF_MAGIC_SIZE);
+    perf_reorder(&start.header, sizeof start.header, sizeof(uint64_t), writer->arch->is_big_endian);
+    perf_reorder_attribute(&start.attribute, writer->arch->is_big_endian);
+    memcpy(start.header.magic, writer->arch->is_big_endian ? PERF_MAGIC_SWAPPED : PERF_MAGIC,
+           PERF_MAGIC_SIZE);
     if (fseeko(writer->file, 0, SEEK_SET) != 0)
         return fail_errno(error, "cannot write %s", writer->path);
     if (!write_bytes(writer, &start, sizeof start, error))

@@ -19,6 +19,7 @@ static const char *explain_reason(const char *reason)
         {"dump-limit",
          "the row reads memory that the capture lacks: record with --all-stacks or a larger --stack-size"},
         {"red-zone", "the row reads memory below SP that the capture lacks: record it again"},
+        {"outside-body", "the code is a prologue or an epilogue, which EHABI does not describe"},
         {"popped-slot", "the row names a slot below SP, which a signal may overwrite"},
         {"missing-module", "the file is missing"},
         {"jit", "the code is in no file"},
