@@ -16,7 +16,7 @@ def blamed_instructions(evidence: Evidence, start: str, end: str) -> None:
     limits = f"--start-address={first}", f"--stop-address={stop}"
     listing = evidence.tool("objdump", "--disassemble", "--no-show-raw-insn", *limits, evidence.program)
     planted = [int(address, 16) for address in re.findall(r"^ +(\w+):\t", listing, re.MULTILINE)]
-    findings = evidence.builtin["findings"]
+    findings = [finding for finding in evidence.builtin["findings"] if finding["cause"] != "outside-body"]
     places = [place for finding in findings for place in finding["addresses"]]
     sampled = {int(place["offset"], 16) for place in places if not place["return"]}
     returns = {int(place["offset"], 16) for place in places if place["return"]}

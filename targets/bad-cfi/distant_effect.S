@@ -5,6 +5,10 @@
  * @variants planted twin
  * @planted[planted] planted_start planted_end
  * @blamed-instructions[planted] planted_start planted_end
+ * @flags[x86_64|aarch64] -Wa,--gsframe
+ * @by[planted x86_64|aarch64] sframe planted planted_start planted_end
+ * @by[planted x86_64|aarch64] sframe blamed-instructions planted_start planted_end
+ * @by[twin x86_64|aarch64] sframe clean
  * @reaches planted_start
  * @clean[twin]
  * @sound-cfi[twin]
@@ -31,8 +35,8 @@ begin_case saves_frame_pointer
     store_word FRAME_POINTER, STACK_POINTER, 0
     store_word SAVED0, STACK_POINTER, 8
 planted_start:
-    .cfi_offset FRAME_POINTER, -40
-    only_in_twin .cfi_offset FRAME_POINTER, -48
+    saved_at FRAME_POINTER, -40
+    only_in_twin saved_at FRAME_POINTER, -48
     set_constant FRAME_POINTER, 0xdd00
     call_to leaf
     load_word FRAME_POINTER, STACK_POINTER, 0

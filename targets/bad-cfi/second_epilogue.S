@@ -4,6 +4,10 @@
  * @variants planted twin
  * @planted[planted] planted_start planted_end
  * @blamed-instructions[planted] planted_start planted_end
+ * @flags[x86_64|aarch64] -Wa,--gsframe
+ * @by[planted x86_64|aarch64] sframe planted planted_start planted_end
+ * @by[planted x86_64|aarch64] sframe blamed-instructions planted_start planted_end
+ * @by[twin x86_64|aarch64] sframe clean
  * @reaches planted_start
  * @clean[twin]
  * @sound-cfi[twin]

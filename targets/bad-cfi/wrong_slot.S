@@ -17,10 +17,10 @@ begin_case saves_two
     store_word SAVED0, STACK_POINTER, 0
     store_word SAVED1, STACK_POINTER, 8
 planted_start:
-    .cfi_offset SAVED0, -40
-    .cfi_offset SAVED1, -48
-    only_in_twin .cfi_offset SAVED0, -48
-    only_in_twin .cfi_offset SAVED1, -40
+    saved_at SAVED0, -40
+    saved_at SAVED1, -48
+    only_in_twin saved_at SAVED0, -48
+    only_in_twin saved_at SAVED1, -40
     set_constant SAVED0, 0xdd00
     set_constant SAVED1, 0xdd01
     call_to leaf

@@ -1,6 +1,7 @@
 /*
  * C++: virtual calls, a lambda behind std::function, templates and the standard library's containers.
  *
+ * @selection[ppc64le|riscv64] full
  * @vary compiler optimization
  * @flags -Wl,-z,now
  * @stack measure ... main

@@ -4,7 +4,7 @@
  * musl's specs file names a dynamic linker even for a static program, and lld and mold would obey it.
  *
  * @vary all
- * @selection pairs
+ * @selection[!arm|ppc64le|s390x] pairs
  * @flags[musl static lld|mold] -Wl,--no-dynamic-linker
  * @stack weigh compare ... sort main
  */

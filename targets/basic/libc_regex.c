@@ -1,6 +1,7 @@
 /*
  * Real library code: compiling and matching a regular expression, which recurses and allocates.
  *
+ * @selection[!x86_64] full
  * @toolchain pie static
  * @record --stack-size 16384
  * @stack ... compile main

@@ -3,6 +3,7 @@
  *
  * @runtime freestanding
  * @vary compiler optimization frame-pointer
+ * @by fp no-cause unwinder guess
  * @stack count_down count_down count_down count_down main
  * @stack is_even is_odd is_even is_odd is_even main
  */

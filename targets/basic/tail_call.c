@@ -1,10 +1,12 @@
 /*
  * Direct and indirect tail calls, from a function with a frame and from one without. They leave no frame.
+ * On ppc64le, GCC makes no indirect one, since the caller must restore the TOC pointer.
  *
  * @runtime freestanding
  * @vary compiler frame-pointer protection
  * @toolchain O2 Os
- * @stack destination main
+ * @stack[!ppc64le] destination main
+ * @stack[ppc64le] destination ... main
  * @reaches framed frameless indirect
  */
 #include "target.h"

@@ -5,6 +5,7 @@
  * @variants alloca vla
  * @runtime freestanding
  * @vary compiler optimization frame-pointer
+ * @no-cause[s390x] dump-limit
  * @stack leaf busy_callee grow main
  */
 #include "target.h"

@@ -2,7 +2,7 @@
  * Each linker lays out segments, PLTs and unwind tables in its own way, for each kind of executable.
  *
  * @vary linker linkage
- * @selection pairs
+ * @selection[!arm|ppc64le|s390x] pairs
  * @shows[gold] readelf --notes "gold version"
  * @shows[lld] readelf --string-dump=.comment LLD
  * @shows[mold] readelf --string-dump=.comment mold

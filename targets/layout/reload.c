@@ -3,6 +3,7 @@
  * frames of different sizes, so whatever an unwinder remembers of the first is wrong for the second.
  * Both ask for that address, since QEMU does not hand out a freed one by itself.
  *
+ * @selection[!x86_64|i386] full
  * @library libfirst.so -DLOCALS=160 -Wl,-Ttext-segment=0x20000000
  * @library libsecond.so -DLOCALS=320 -Wl,-Ttext-segment=0x20000000
  * @record --stack-size 16384

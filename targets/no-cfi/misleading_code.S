@@ -88,8 +88,8 @@ end_case called_by_hand
 function takes_arguments
 #ifdef LINK_REGISTER
     add_constant STACK_POINTER, STACK_POINTER, 16
-    .cfi_def_cfa_offset -16
-    .cfi_val_offset STACK_POINTER, 0
+    top_offset -16
+    .cfi_val_offset STACK_POINTER, -CFA_BIAS
     return_to_caller
 #else
     ret $16

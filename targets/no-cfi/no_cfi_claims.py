@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from conformance.claims import claim
-from conformance.evidence import Evidence
+from conformance.evidence import Evidence, stream_stacks
 
 
 @claim
@@ -21,3 +21,12 @@ def enters_section(evidence: Evidence, prefix: str) -> None:
 def enters_module(evidence: Evidence, pattern: str) -> None:
     modules = {Path(frame.get("module") or "").name for frame in evidence.innermost_frames}
     assert any(re.search(pattern, module) for module in modules), f"the samples are in {sorted(modules)}"
+
+
+@claim
+def walks_records(evidence: Evidence, *functions: str) -> None:
+    """Some stack by frame pointers starts with these functions."""
+    assert any(
+        len(stack["frames"]) >= len(functions) and all(map(evidence.is_in, stack["frames"], functions))
+        for stack in stream_stacks(evidence.capture, "fp")
+    ), "no such stack"

@@ -9,8 +9,9 @@
  * @flags[now] -Wl,-z,now
  * @shows[now] readelf --dynamic NOW
  * @lacks[lazy] readelf --dynamic NOW
- * @enters-section .plt
- * @enters-module[lazy] ^ld-
+ * @enters-section[!ppc64le] .plt
+ * @shows[ppc64le] objdump --disassemble=call_libc plt_call
+ * @enters-module[lazy] ^ld(-|64)
  * @recovers[now]
  */
 #include <unistd.h>

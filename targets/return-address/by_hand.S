@@ -41,7 +41,7 @@ end_function never_returns
 
 /* Whoever reads on past the end of never_returns finds a return here, and a wrong caller. */
 function neighbour
-    .cfi_def_cfa_offset 48
+    top_offset 48
     close_frame
     return_to_caller
 end_function neighbour

@@ -6,7 +6,7 @@
  * @toolchain Os
  * @flags -falign-functions=1
  * @stack system_call leave fail main
- * @shows objdump --disassemble "(call|bl|jal).*<leave>\n\n"
+ * @shows[!ppc64le|s390x] objdump --disassemble "(call|bl|jal).*<leave>\n\n"
  */
 #include <asm/unistd.h>
 

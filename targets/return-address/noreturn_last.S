@@ -3,8 +3,8 @@
  * whatever follows: a function with another frame size, or code without CFI.
  *
  * @stack exits before_no_cfi before_a_function main
- * @shows objdump --disassemble "(call|bl|jal).*<before_no_cfi>\n\n\w+ <follower>:"
- * @shows objdump --disassemble "(call|bl|jal).*<exits>\n\n\w+ <without_cfi>:"
+ * @shows objdump --disassemble "(call|bl|jal|brasl).*<before_no_cfi>\n\n\w+ <follower>:"
+ * @shows objdump --disassemble "(call|bl|jal|brasl).*<exits>\n\n\w+ <without_cfi>:"
  * @clean
  */
 #include "../rules/cases.inc"
@@ -27,7 +27,7 @@ function_without_cfi without_cfi
     return_to_caller
 end_function_without_cfi without_cfi
 
-/* On i386 the exit status goes in SAVED0. */
+/* On i386 the exit status goes in SAVED0, and on arm the number of the call. */
 begin_case exits
     save_register SAVED0, 2
     set_constant RESULT, 0

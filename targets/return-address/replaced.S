@@ -27,12 +27,12 @@ begin_case traced
 end_case traced
 
 function exit_hook
-    .cfi_def_cfa_offset 0
+    top_offset 0
     .cfi_register DWARF_RETURN_ADDRESS, SCRATCH0
     add_constant STACK_POINTER, STACK_POINTER, -48
-    .cfi_def_cfa_offset 48
+    top_offset 48
     store_word SCRATCH0, STACK_POINTER, (48-WORD)
-    .cfi_offset DWARF_RETURN_ADDRESS, -WORD
+    saved_at DWARF_RETURN_ADDRESS, -WORD
     call_to leaf
 end_case exit_hook
 

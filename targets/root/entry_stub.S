@@ -14,7 +14,7 @@
 
 function _start
 #ifdef VARIANT_REPEATING
-    .cfi_def_cfa STACK_POINTER, 0
+    top_at STACK_POINTER, 0
     .cfi_same_value DWARF_RETURN_ADDRESS
 #else
     .cfi_undefined DWARF_RETURN_ADDRESS

@@ -27,11 +27,15 @@ function on_other_stack
     add_constant SCRATCH1, STACK_POINTER, 16
     store_word SCRATCH1, SCRATCH0, (-2*WORD)
     add_constant STACK_POINTER, SCRATCH0, -16
-    .cfi_offset STACK_POINTER, -2 * WORD
+    saved_at STACK_POINTER, (-2*WORD)
     call_to leaf
     load_word SCRATCH1, STACK_POINTER, (16-2*WORD)
     add_constant STACK_POINTER, SCRATCH1, -16
+#ifdef STACK_POINTER_RULE
+    STACK_POINTER_RULE
+#else
     .cfi_restore STACK_POINTER
+#endif
     close_frame
     return_to_caller
 end_function on_other_stack

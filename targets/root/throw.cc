@@ -1,12 +1,13 @@
 /*
  * A C++ exception that runs a destructor on its way to the handler: the runtime's own unwinder, unwound.
  *
+ * @selection[!x86_64|aarch64] full
  * @flags -Wl,-z,now
  * @record --all-stacks --stack-size 32768
  * @stack ... thrower with_cleanup main
  * @stack clean_up * main
  * @stack caught * __wrap_main
- * @cut-only-in _Unwind_RaiseException _Unwind_Resume
+ * @cut-only-in[!arm] _Unwind_RaiseException _Unwind_Resume
  */
 #include "target.h"
 

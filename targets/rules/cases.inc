@@ -52,6 +52,15 @@ end_function \name
     cfi_block \bytes
 .endm
 
+/* The bytes give the frame's top. */
+.macro cfi_top_expression bytes:vararg
+    .if CFA_BIAS
+    cfi_cfa_expression \bytes, DW_OP_const1u, CFA_BIAS, DW_OP_plus
+    .else
+    cfi_cfa_expression \bytes
+    .endif
+.endm
+
 .macro cfi_expression column, bytes:vararg
     .cfi_escape DW_CFA_expression, \column
     cfi_block \bytes

@@ -13,7 +13,7 @@ main_calls every_register
 
 /* The functions are numbered as for_each_saved numbers its slots: 2 is the frame pointer. */
 .macro with_slot_number operation, register, slot
-    .irp number, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    .irp number, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19
     .if \number == \slot
     \operation \register, cfa_in_saved_\number
     .endif
@@ -57,7 +57,7 @@ begin_case every_register
 end_case every_register
 
 function overwrites_all
-    open_frame 128
+    open_frame FULL_FRAME
     for_each_saved save_register
     for_each_saved overwrite
     call_to leaf

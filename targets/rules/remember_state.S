@@ -30,7 +30,7 @@ end_function after_an_epilogue
     .cfi_remember_state
     .set frame_size, frame_size + 16
     add_constant STACK_POINTER, STACK_POINTER, -16
-    .cfi_def_cfa_offset frame_size
+    top_offset frame_size
     save_register \register, (frame_size/WORD)
     set_constant \register, frame_size
     .ifnb \deeper
@@ -51,10 +51,10 @@ end_case nested
 /* What is restored is an expression, in place of a register and an offset; and then the reverse. */
 begin_case under_an_expression
     .cfi_remember_state
-    cfi_cfa_expression BREG(DWARF_STACK_POINTER, 48)
+    cfi_top_expression BREG(DWARF_STACK_POINTER, 48)
     .cfi_remember_state
     add_constant STACK_POINTER, STACK_POINTER, -16
-    .cfi_def_cfa STACK_POINTER, 64
+    top_at STACK_POINTER, 64
     add_constant STACK_POINTER, STACK_POINTER, 16
     .cfi_restore_state
     call_to leaf

@@ -19,10 +19,10 @@ function in_scratch_register
     copy_register LINK_REGISTER, SCRATCH0
 #else
     pop SCRATCH0
-    .cfi_def_cfa_offset 0
+    top_offset 0
     .cfi_register DWARF_RETURN_ADDRESS, SCRATCH0
     push SCRATCH0
-    .cfi_def_cfa_offset WORD
+    top_offset WORD
 #endif
     /* Back to the CIE's rule, which on x86 is not "same value". */
     .cfi_restore DWARF_RETURN_ADDRESS
@@ -37,7 +37,7 @@ begin_case in_saved_register
     store_word SAVED1, STACK_POINTER, (48-WORD)
     call_to leaf
     store_word SAVED0, STACK_POINTER, (48-WORD)
-    .cfi_offset DWARF_RETURN_ADDRESS, -WORD
+    saved_at DWARF_RETURN_ADDRESS, -WORD
     restore_register SAVED0, 2
 end_case in_saved_register
 
@@ -51,7 +51,7 @@ function other_column
     set_constant LINK_REGISTER, 0xdead
     copy_register LINK_REGISTER, SCRATCH1
 #else
-    .cfi_offset SCRATCH1, -WORD
+    saved_at SCRATCH1, -WORD
 #endif
     return_to_caller
 end_function other_column

@@ -8,7 +8,8 @@
  * @engines qemu ptrace
  * @record --all-stacks --stack-size 49152
  * @stack on_signal <signal> system_call send_signal main
- * @recovers
+ * @recovers[!arm]
+ * @recovers[arm below]
  */
 #include "parts/signals.h"
 

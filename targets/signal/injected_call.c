@@ -43,6 +43,32 @@ static void inject(mcontext_t *context)
     context->regs[30] = context->pc + 4;
     context->pc = (long)injected;
 }
+#elif defined __arm__
+#define TRAP() __asm__ volatile("udf.n #0" : : : "r0", "r1", "r2", "r3", "lr", "memory")
+
+/* Both functions are Thumb code. */
+static void inject(mcontext_t *context)
+{
+    context->arm_lr = (context->arm_pc + 2) | 1;
+    context->arm_pc = (long)injected & ~1L;
+}
+#elif defined __powerpc64__
+#define TRAP() __asm__ volatile(".4byte 0" : : : "r8", "r9", "r10", "r12", "lr", "memory")
+
+static void inject(mcontext_t *context)
+{
+    context->gp_regs[PT_LNK] = context->gp_regs[PT_NIP] + 4;
+    context->gp_regs[PT_NIP] = context->gp_regs[PT_R12] = (long)injected;
+}
+#elif defined __s390x__
+#define TRAP() __asm__ volatile(".2byte 0" : : : "r0", "r1", "r2", "r14", "memory")
+
+/* The signal comes with the address of the next instruction. */
+static void inject(mcontext_t *context)
+{
+    context->gregs[14] = context->psw.addr;
+    context->psw.addr = (long)injected;
+}
 #else
 #define TRAP() __asm__ volatile(".4byte 0xc0001073" : : : "a3", "a4", "a5", "ra", "memory")
 
@@ -61,6 +87,11 @@ FRAME static void on_trap(int number, siginfo_t *information, void *context)
 
 FRAME static long interrupted(void)
 {
+#if defined __powerpc64__ || defined __s390x__
+    /* A leaf keeps its return address outside its frame here, and the true stack would end with it. */
+    injected();
+    calls = 0;
+#endif
     TRAP();
     return calls;
 }

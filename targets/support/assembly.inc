@@ -5,6 +5,29 @@
  */
 #include "machine.inc"
 
+#ifndef CFA_BIAS
+#define CFA_BIAS 0
+#endif
+#ifndef FULL_FRAME
+#define FULL_FRAME 128
+#endif
+
+/*
+ * A frame's top is its caller's SP. That is the CFA too, but on s390x, where the CFA lies CFA_BIAS above it.
+ * These three are .cfi_def_cfa, .cfi_def_cfa_offset and .cfi_offset, with offsets that go by the top.
+ */
+.macro top_at register, offset
+    .cfi_def_cfa \register, CFA_BIAS + (\offset)
+.endm
+
+.macro top_offset offset
+    .cfi_def_cfa_offset CFA_BIAS + (\offset)
+.endm
+
+.macro saved_at register, offset
+    .cfi_offset \register, (\offset) - CFA_BIAS
+.endm
+
 .macro function_without_cfi name
     .globl \name
     .type \name, %function
@@ -18,6 +41,9 @@
 .macro function name
     function_without_cfi \name
     .cfi_startproc
+#ifdef STACK_POINTER_RULE
+    STACK_POINTER_RULE
+#endif
 .endm
 
 .macro end_function name
@@ -25,10 +51,10 @@
     end_function_without_cfi \name
 .endm
 
-/* Slot N is the word at CFA - N * WORD. These need CFA = SP + frame_size, which open_frame sets up. */
+/* Slot N is N words below the top. These need the top at SP + frame_size, which open_frame sets up. */
 .macro save_register register, slot
     store_word \register, STACK_POINTER, (frame_size-(\slot)*WORD)
-    .cfi_offset \register, -(\slot) * WORD
+    saved_at \register, (-(\slot)*WORD)
 .endm
 
 .macro restore_register register, slot
@@ -36,11 +62,11 @@
     .cfi_restore \register
 .endm
 
-/* Leaves SP `size` bytes (a multiple of 16) below the CFA, and the return address in slot 1. */
+/* Leaves SP `size` bytes (a multiple of 16) below the top, and the return address in slot 1. */
 .macro open_frame size
     .set frame_size, \size
     add_constant STACK_POINTER, STACK_POINTER, (ENTRY_CFA_OFFSET-frame_size)
-    .cfi_def_cfa_offset frame_size
+    top_offset frame_size
 #ifdef LINK_REGISTER
     save_register LINK_REGISTER, 1
 #endif
@@ -51,7 +77,7 @@
     restore_register LINK_REGISTER, 1
 #endif
     add_constant STACK_POINTER, STACK_POINTER, (frame_size-ENTRY_CFA_OFFSET)
-    .cfi_def_cfa_offset ENTRY_CFA_OFFSET
+    top_offset ENTRY_CFA_OFFSET
 .endm
 
 /* Runs `operation REGISTER, SLOT` for every callee-saved register, with slots from 2 up. */

@@ -13,6 +13,14 @@ function _start
 end_function _start
 #endif
 
+#ifdef __arm__
+/* EHABI entries name these personality routines. Without exceptions none is called. */
+    .irp number, 0, 1, 2
+    .weak __aeabi_unwind_cpp_pr\number
+    .set __aeabi_unwind_cpp_pr\number, 0
+    .endr
+#endif
+
 function system_call
     system_call_body
 end_function system_call

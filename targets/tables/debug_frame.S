@@ -3,6 +3,7 @@
  *
  * @variants plain compressed zdebug debug-link build-id minidebuginfo
  * @flags -include {here}/parts/debug_frame_only.inc
+ * @flags[ppc64le] -Wl,--no-ld-generated-unwind-info
  * @lacks readelf --sections "\.eh_frame "
  * @shows[plain] readelf --sections "\.debug_frame"
  * @step[compressed] {triplet}-objcopy --compress-debug-sections=zlib-gabi {program}

@@ -11,11 +11,13 @@ function_without_cfi restorer
     enter_kernel __NR_rt_sigreturn
 end_function_without_cfi restorer
 
-#ifdef __NR_sigreturn
-/* Without SA_SIGINFO, i386 has an older kind of frame, which starts with the signal's number. */
+#if defined __NR_sigreturn && !defined __powerpc64__
+/* Without SA_SIGINFO there is an older kind of frame. On i386 it starts with the signal's number. */
     nop
 function_without_cfi plain_restorer
+#ifdef __i386__
     pop RESULT
+#endif
     enter_kernel __NR_sigreturn
 end_function_without_cfi plain_restorer
 #else
