@@ -2,8 +2,7 @@
 # because make looks for libraries and compilers as it reads its rules.
 
 DEMO := $(BUILD)/demo
-# Those on which all three unwinders can be compared.
-DEMO_ARCHITECTURES := $(foreach name,$(ARCHITECTURES),$(if $(call arch_setting,$(name),LIBUNWIND),,$(name)))
+DEMO_ARCHITECTURES ?= aarch64 i386 x86_64
 DEMO_CAPTURES := $(DEMO_ARCHITECTURES:%=$(DEMO)/%.capture)
 
 .PHONY: set-up demo demo-captures demo-comparison check-all bench bench-unwinders
@@ -11,7 +10,7 @@ set-up:
 	@ci/install-packages
 
 demo:
-	@ci/install-packages --without-tests
+	@ci/install-packages --without-tests $(DEMO_ARCHITECTURES)
 	@$(MAKE) demo-comparison
 
 $(ARCHITECTURES:%=$(DEMO)/demo-%): $(DEMO)/demo-%: ci/demo/demo.c

@@ -7,8 +7,14 @@ TYPED_PYTHON_FILES := $(shell find $(SOURCE_FOLDERS) -name '*.py' ! -name 'test_
 SHELL_FILES := .ci/run unwinders/build-adapter ci/install-packages ci/check-all ci/packaging/build-deb \
 	ci/packaging/completion.bash
 
-.PHONY: lint lint-format lint-tidy lint-python lint-shell lint-layers format
+# How many states the static analyser explores in a function. `make lint-deeply` takes its own default.
+TIDY_NODES ?= 20000
+
+.PHONY: lint lint-deeply lint-format lint-tidy lint-python lint-shell lint-layers format
 lint: lint-format lint-tidy lint-python lint-shell lint-layers
+
+lint-deeply:
+	@$(MAKE) BUILD=$(BUILD)/lint/deeply TIDY_NODES=225000 lint-tidy
 
 lint-format:
 	$(call quiet,LINT,clang-format) clang-format --dry-run --Werror $(C_FILES)
@@ -18,7 +24,7 @@ lint-tidy: $(call tidy_stamps,$(filter %.c %.cc,$(C_FILES)))
 $(BUILD)/lint/%.tidy: % .clang-tidy | $(ARCH_LIST)
 	$(call quiet,TIDY,$<) mkdir -p $(@D) && \
 	{ clang-tidy --quiet $< -- $(if $(filter %.c,$<),-std=gnu11) $(PROJECT_CPPFLAGS) $(HARNESS_CPPFLAGS) \
-		$(TIDY_FLAGS) > $@.log 2>&1 || { cat $@.log; false; }; } && touch $@
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) $(TIDY_FLAGS) > $@.log 2>&1 || { cat $@.log; false; }; } && touch $@
 
 lint-python:
 	$(call quiet,LINT,flake8) $(PYTHON) -m flake8 $(PYTHON_FILES)

@@ -8,7 +8,7 @@ SUITE_FILES := conftest.py pytest.ini $(wildcard arch/*/toolchain.conf arch/*/re
 # What decides a capture's content. A change to anything else, such as an unwinder, records nothing again.
 RECORDER_SOURCES := $(sort $(shell find harness/record harness/gdb \
 	-type f ! -path '*/__pycache__/*') \
-	$(wildcard harness/commands/record.* harness/samples/capture/* harness/samples/perf/writer.* harness/samples/perf/format.h) \
+	$(wildcard harness/commands/record.* harness/samples/capture/* harness/samples/perf/writer.* harness/samples/perf/format.h harness/samples/perf/byte_order.*) \
 	$(wildcard arch/*/registers.def arch/execution.* arch/*/execution.* arch/debugger.* arch/*/debugger.*))
 
 # A copy of the suite that runs without the checkout, once it is installed.
@@ -48,6 +48,7 @@ conformance: all
 check-full: all
 	$(RUN_PYTEST) $(if $(IS_PARTIAL),,--require-totals) --full $(CASE_TESTS)
 	$(if $(IS_PARTIAL)$(WORKERS),,@$(WRITE_CFI_COVERAGE))
+	$(if $(IS_PARTIAL),,@$(MAKE) check-mutants && $(MAKE) lint-deeply)
 
 check: all
 	$(RUN_PYTEST) --results-name=corpus $(SUITE_TESTS)/test_corpus.py

@@ -12,7 +12,7 @@ _unwindiff() {
     if [ "$COMP_CWORD" = 1 ]; then
         words="--help --version $("$program" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z-]*\) .*/\1/p')"
     elif [[ $option = @(-u|--unwinder) ]]; then
-        words="builtin libunwind libdw gdb perf"
+        words="builtin builtin-strict sframe fp libunwind libdw gdb perf"
     else
         help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null | grep '^  -')
         if [[ $current = -* ]]; then

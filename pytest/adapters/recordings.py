@@ -12,7 +12,9 @@ FAULTY = BUILD / "test-programs" / "adapters" / "faulty"
 @cache
 def _program(folder: Path, arch: str) -> Path:
     # Not PIE, which on i386 would call a PC thunk that has no CFI.
-    flags = ["-fno-pie", "-no-pie", "-fno-omit-frame-pointer", "-Wl,-z,now"]
+    flags = ["-fno-pie", "-no-pie", "-Wl,-z,now"]
+    # There, a leaf would save its frame pointer in the red zone.
+    flags += [] if arch == "ppc64le" else ["-fno-omit-frame-pointer"]
     return ARCHITECTURES[arch].compile(Path(__file__).with_name("calls.c"), folder / f"calls-{arch}", *flags)
 
 

@@ -15,6 +15,8 @@ from typing import Any
 
 NAMES = {1: "hello", 2: "prepare", 3: "module", 4: "flush", 5: "unwind", 6: "finish"}
 DEED = os.environ.get("ADAPTER_DEED", "")
+VERSION = int(os.environ.get("ADAPTER_VERSION", "1"))
+TABLES = int(os.environ.get("ADAPTER_TABLES", "0"))
 FLAGS = int(os.environ.get("ADAPTER_FLAGS", "0"))
 
 
@@ -28,13 +30,18 @@ def take_string(body: io.BytesIO) -> str:
 
 def parse(name: str, body: io.BytesIO) -> dict[str, Any]:
     if name == "hello":
-        return {"numbers": take(body, "6IQ"), "arch": take_string(body)}
+        hello = {"numbers": take(body, "6IQ"), "arch": take_string(body), "conventions": take(body, "IiiQ")}
+        return {
+            **hello,
+            "registers": [[*take(body, "3I"), take_string(body)] for _ in range(*take(body, "I"))],
+        }
     fields: dict[str, Any] = {"space": take(body, "I")[0]}
     if name == "module":
         fields["kind"], fields["start"], fields["end"], fields["bias"], *places, count = take(body, "I7QI")
         fields["eh_frame_hdr"], fields["eh_frame"] = places[:2], places[2:]
         fields["segments"] = [take(body, "4QI") for _ in range(count)]
         fields["names"] = [take_string(body) for _ in range(3)]
+        fields["sections"] = {take_string(body): take(body, "3QI") for _ in range(*take(body, "I"))}
     if name == "unwind":
         fields["serial"], fields["flags"], known = take(body, "IIQ")
         fields["registers"] = {number: take(body, "Q")[0] for number in range(64) if known >> number & 1}
@@ -59,11 +66,11 @@ def answer_hello() -> bytes:
         signal.pause()
     if DEED == "hello-exit":
         sys.exit(3)
-    version = 99 if DEED == "hello-version" else 1
+    version = 99 if DEED == "hello-version" else VERSION
     unsupported = b"no port yet" if DEED == "unsupported" else b""
-    return message(
-        1, struct.pack("<II", version, FLAGS) + b"scripted\0v\x1b[31m\0api\0" + unsupported + b"\0"
-    )
+    strings = b"scripted\0v\x1b[31m\0api\0" + unsupported + b"\0"
+    tables = struct.pack("<I", TABLES) if version == 2 else b""
+    return message(1, struct.pack("<II", version, FLAGS) + strings + tables)
 
 
 def answer_sample(serial: int, pc: int) -> bytes:

@@ -31,9 +31,14 @@ def test_the_adapter_passes_without_a_fault(record, arch, tmp_path):
     ],
 )
 def test_a_wrong_answer_is_the_unwinders_fault(record, arch, tmp_path, fault, outcome):
-    run = check("-u", faulty_adapter(tmp_path, fault), record(arch), status=1)[fault]
+    causes = {"unwinder"}
+    # EHABI marks no root, and gives no SP in a prologue.
+    if arch == "arm":
+        limits = {"invent-root": {"no-cfi"}, "shift-sp": {"unwinder", "outside-body"}}
+        causes = {**limits, "wrong-fast-path": limits["shift-sp"]}.get(fault, causes)
+    run = check("-u", faulty_adapter(tmp_path, fault), record(arch), status=int("unwinder" in causes))[fault]
     assert run["outcomes"] == {outcome: run["samples"]}
-    assert verdicts(run) == {(outcome, "unwinder")}
+    assert verdicts(run) == {(outcome, cause) for cause in causes}
 
 
 def test_claiming_root_at_the_end_of_the_dump_is_a_guess(record, arch, tmp_path):

@@ -35,7 +35,7 @@ def test_the_requests_carry_the_module_and_the_sample(requests, tmp_path):
     binary = library(tmp_path / "libone.so")
     hello, prepare, module, sample = requests(binary.load(1), EVENT.sample(2, BIAS + 5, b"8 bytes!"))
     # The System V ABI's DWARF numbers: rip, rsp and rbp, no link register, and rbx, rbp, r12 to r15.
-    assert (hello["numbers"], hello["arch"]) == ([1, 8, 16, 7, 6, 2**32 - 1, 0xF048], "x86_64")
+    assert (hello["numbers"], hello["arch"]) == ([2, 8, 16, 7, 6, 2**32 - 1, 0xF048], "x86_64")
     assert prepare["space"] == module["space"] == sample["space"]
     assert (module["kind"], module["bias"]) == (0, BIAS)
     assert module["names"] == [str(binary.path), str(binary.path), ""]

@@ -39,7 +39,7 @@ def compare(capture: Path, program: str) -> bool:
 
 def main(names: list[str]) -> int:
     """`names` narrows the run to some architectures or some programs, or both."""
-    architectures = [name for name in names if name in ARCHITECTURES] or ["x86_64", "i386", "aarch64"]
+    architectures = [name for name in names if name in ARCHITECTURES] or list(ARCHITECTURES)
     sources = [source for source in SOURCES if source.stem in names] or SOURCES
     is_as_right = True
     print(f"{'arch':8} {'program':10} {'samples':>8} {'builtin':>8} {'gdb':>8}  (incorrect samples)")

@@ -22,7 +22,7 @@ FUZZ_TARGETS := elf cfi expression
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_CFLAGS := -std=gnu11 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := $(LIBUNWINDIFF_SOURCES) pytest/builtin/programs/every_row.c \
-	$(filter %/arch.c %/frames.c %/calls.c,$(ARCH_SOURCES))
+	$(filter %/arch.c %/frames.c %/calls.c %/effects.c %/read_arm.c %/read_thumb.c,$(ARCH_SOURCES))
 
 $(FUZZ_BUILD)/objects/%.o: %.c | $(ARCH_LIST)
 	$(call quiet,FUZZCC,$<) mkdir -p $(@D) && $(FUZZ_CC) $(PROJECT_CPPFLAGS) $(FUZZ_CFLAGS) -MMD -MP -c -o $@ $<

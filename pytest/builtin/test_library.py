@@ -55,9 +55,36 @@ def test_the_header_stands_alone_in_c_and_cxx():
 
 def test_only_the_headers_functions_are_exported_and_each_has_a_version():
     shared = output_of("nm", "-D", "--defined-only", "-j", BUILD / "lib/libunwindiff.so").split()
-    assert set(shared) - {"UNWINDIFF_0.1"} == {f"{name}@@UNWINDIFF_0.1" for name in declared_functions()}
+    versions = dict.fromkeys(declared_functions(), "0.1") | {"unwindiff_register_from_dwarf": "0.2"}
+    exported = {f"{name}@@UNWINDIFF_{version}" for name, version in versions.items()}
+    assert set(shared) - {"UNWINDIFF_0.1", "UNWINDIFF_0.2"} == exported
     static = output_of("nm", "-g", "--defined-only", "-j", BUILD / "lib/libunwindiff.a").split()
     assert set(static) == declared_functions()
+
+
+# The ELF machine, and a register with its DWARF column and its perf bit, from the psABI and asm/perf_regs.h.
+@pytest.mark.parametrize(
+    "machine, name, column, bit",
+    [(21, "lr", 65, 36), (22, "f2", 17, 18), (22, "r15", 15, 15), (62, "rbx", 3, 1)],
+)
+def test_a_register_has_one_number_by_its_name_its_column_and_its_bit(tmp_path, machine, name, column, bit):
+    (tmp_path / "numbers.c").write_text(
+        f"""#include <stdio.h>
+        #include <unwindiff.h>
+        int main(void)
+        {{
+            struct unwindiff_options options = {{sizeof options, {machine}, 8}};
+            struct unwindiff_space *space = unwindiff_create(&options);
+
+            printf("%d %d %d %d", unwindiff_register_named(space, "{name}"),
+                   unwindiff_register_from_perf(space, {bit}),
+                   unwindiff_register_from_dwarf(space, {column}), unwindiff_register_from_dwarf(space, 999));
+        }}"""
+    )
+    flags = output_of("pkg-config", "--cflags", "--libs", "unwindiff").split()
+    output_of("gcc", "-o", tmp_path / "numbers", tmp_path / "numbers.c", *flags)
+    by_name, by_bit, by_column, absent = map(int, output_of(tmp_path / "numbers").split())
+    assert 0 <= by_name == by_bit == by_column < 64 and absent == -1
 
 
 def test_there_is_no_global_state():

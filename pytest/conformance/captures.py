@@ -38,7 +38,7 @@ def _file_digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def _identity(program: str) -> object:
+def identity(program: str) -> object:
     """Changes when the program is replaced, and costs less than asking it for its version."""
     found = shutil.which(program) or program
     return (found, os.stat(found).st_size, os.stat(found).st_mtime_ns) if os.path.exists(found) else found
@@ -49,7 +49,7 @@ def _library_identities(triplet: str) -> list[object]:
     command = [f"{triplet}-gcc", "-print-search-dirs"]
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     folders = listing.partition("libraries: =")[2].strip().split(":")
-    return [_identity(os.path.join(folder, name)) for folder in folders for name in _LIBRARIES]
+    return [identity(os.path.join(folder, name)) for folder in folders for name in _LIBRARIES]
 
 
 def _sources(case: Case) -> set[Path]:
@@ -72,7 +72,7 @@ def build_key(case: Case, folder: Path) -> str:
     tools = [compiler(case)[0], linker(case), case.architecture.tool("as"), case.architecture.tool("gcc")]
     files = [(path, _file_digest(path)) for path in sorted(_sources(case))]
     libraries = _library_identities(case.architecture.triplet)
-    return _digest([build_commands(case, folder), files, *map(_identity, tools), libraries])
+    return _digest([build_commands(case, folder), files, *map(identity, tools), libraries])
 
 
 def record_options(case: Case, in_process: tuple[str, ...] = ()) -> list[str]:
@@ -99,9 +99,9 @@ def _count_in_process(options: list[str]) -> int:
 def capture_key(case: Case, options: list[str]) -> str:
     settings = _tool_settings(case)
     qemu = os.path.join(settings.get("UNWINDIFF_QEMU", ""), case.architecture.qemu)
-    tools = [_identity(qemu), _identity(settings.get("UNWINDIFF_GDB", ""))]
+    tools = [identity(qemu), identity(settings.get("UNWINDIFF_GDB", ""))]
     if _count_in_process(options):
-        tools += [_identity(str(path)) for path in sorted(_IN_PROCESS.glob(f"{case.architecture}/*"))]
+        tools += [identity(str(path)) for path in sorted(_IN_PROCESS.glob(f"{case.architecture}/*"))]
     return _digest([_RECORDER_HASH.read_text(), options, tools])
 
 

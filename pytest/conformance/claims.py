@@ -5,6 +5,7 @@ words, and asserts. A kind's folder adds its own in targets/KIND/*_claims.py.
 
 import re
 import runpy
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Callable
@@ -95,6 +96,18 @@ def stack(evidence: Evidence, *functions: str) -> None:
 def cause(evidence: Evidence, *causes: str) -> None:
     missing = [name for name in causes if not evidence.samples_with_cause(name)]
     assert not missing, f"no sample fails for {', '.join(missing)}"
+
+
+@claim
+def no_cause(evidence: Evidence, *causes: str) -> None:
+    present = [name for name in causes if evidence.samples_with_cause(name)]
+    assert not present, f"samples fail for {', '.join(present)}"
+
+
+@claim
+def by(evidence: Evidence, unwinder: str, name: str, *words: str) -> None:
+    """Another claim holds of this unwinder, in place of the strict built-in one."""
+    _CLAIMS[name](replace(evidence, strict_unwinder=unwinder), *words)
 
 
 @claim

@@ -43,8 +43,8 @@ def _compact(case: Case) -> Case:
     """Debugging information and the padding between segments would be most of the corpus."""
     words = ("-Wl,-z,noseparate-code", "-Wl,-z,norelro")
     directives: list[tuple[str, tuple[str, ...]]]
-    if "-fno-asynchronous-unwind-tables" in case.words("flags"):
-        # Only -g gives this one its .debug_frame. The other sections name the sources' folder.
+    if "-fno-asynchronous-unwind-tables" in case.words("flags") or case.architecture.name == "arm":
+        # Only -g gives these their .debug_frame. The other sections name the sources' folder.
         sections = ("--remove-section=.debug_*", "--remove-section=!.debug_frame")
         directives = [("flags", words), ("step", ("{triplet}-objcopy", *sections, "{program}"))]
     else:

@@ -41,6 +41,7 @@ class Evidence:
     case: Case
     program: Path
     capture: Path
+    strict_unwinder: str = f"strict={STRICT_UNWINDER}"  # the one that claims are about, as -u takes it
 
     def tool(self, name: str, *arguments: object) -> str:
         """The output of one of the architecture's binutils, run in the program's folder."""
@@ -86,7 +87,8 @@ class Evidence:
     @cached_property
     def builtin(self) -> Json:
         """The strict built-in unwinder's run, as in `check --json`."""
-        return check("-u", f"strict={STRICT_UNWINDER}", self.capture)["strict"]
+        (run,) = check("-u", self.strict_unwinder, self.capture).values()
+        return dict(run)
 
     def address_in_program(self, frame: Json) -> int | None:
         """The ELF address of a frame of the program's own; for a caller, an address within the call."""

@@ -12,7 +12,8 @@ _SELECTION = ("shared_library", "handler.siginfo", "bignum")
 
 def _can_load_an_unwinder(case: Case) -> bool:
     is_static = any("static" in flag for flag in case.words("flags"))
-    return case.runtime == "libc" and holds("qemu glibc pie|nopie", case.tags) and not is_static
+    is_dynamic = case.runtime == "libc" and holds("qemu glibc pie|nopie", case.tags) and not is_static
+    return is_dynamic and case.architecture.has_in_process
 
 
 def in_process_cases(full: bool) -> list[Case]:

@@ -14,7 +14,7 @@ from driver.command import BUILD, TIMEOUT_SECONDS, unwindiff
 
 SUITE = BUILD / "share" / "unwindiff" / "suite"
 ENVIRONMENT = {**os.environ, "UNWINDIFF_BUILD": str(BUILD), "PYTHONDONTWRITEBYTECODE": "1"}
-SELECTION = "assembly_leaf.pushes and not riscv64"
+SELECTION = "assembly_leaf.pushes and (aarch64 or ppc64le or x86_64)"
 
 SOCKET_SERVER = """
 from execnet.gateway_base import get_execmodel

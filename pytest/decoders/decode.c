@@ -1,6 +1,7 @@
 /*
- * decode ARCH: reads an instruction in hex from each line, and prints what the built-in unwinder's decoder
- * and the recorder's make of it: "FLOW SIZE DISPLACEMENT SP-CHANGE WRITTEN,REGISTERS KIND SIZE".
+ * decode ARCH: reads an address with its mode and an instruction, in hex, from each line, and prints what the
+ * built-in unwinder's decoder and the recorder's make of it: "FLOW SIZE DISPLACEMENT SP-CHANGE
+ * WRITTEN,REGISTERS KIND SIZE".
  */
 #include <err.h>
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 #include "arch/execution.h"
 #include "arch/frames.h"
 
-static void print_effect(const struct arch *arch, const uint8_t *code)
+static void print_effect(const struct arch *arch, const uint8_t *code, uint64_t address)
 {
     static const char *const flows[] = {
         [FLOW_NEXT] = "next",     [FLOW_PADDING] = "next",           [FLOW_BRANCH] = "branch",
@@ -18,7 +19,7 @@ static void print_effect(const struct arch *arch, const uint8_t *code)
         [FLOW_RETURN] = "return", [FLOW_DEAD_END] = "dead-end",
     };
     struct instruction_effect effect = {0};
-    bool is_known = arch_frames(arch)->read_instruction(code, &effect);
+    bool is_known = arch_frames(arch)->read_instruction(code, address, &effect);
     uint64_t written = effect.clobbered;
     int64_t sp_change = 0;
 
@@ -35,7 +36,7 @@ static void print_effect(const struct arch *arch, const uint8_t *code)
             printf(",%s", arch->registers[i].name);
 }
 
-static void print_kind(const struct arch *arch, const uint8_t *code)
+static void print_kind(const struct arch *arch, const uint8_t *code, unsigned mode)
 {
     static const char *const kinds[INSTRUCTION_BRANCH + 1] = {
         [INSTRUCTION_CALL] = "call",
@@ -44,7 +45,7 @@ static void print_kind(const struct arch *arch, const uint8_t *code)
         [INSTRUCTION_SYSTEM_CALL] = "system-call",
         [INSTRUCTION_BRANCH] = "branch",
     };
-    struct instruction instruction = arch_execution(arch)->decode(code, &(struct registers){0});
+    struct instruction instruction = arch_execution(arch)->decode(code, mode);
 
     printf(" %s %u\n", kinds[instruction.kind] ?: "other", instruction.size);
 }
@@ -52,17 +53,20 @@ static void print_kind(const struct arch *arch, const uint8_t *code)
 int main(int count, char **arguments)
 {
     const struct arch *arch = count == 2 ? arch_by_name(arguments[1]) : NULL;
-    char line[2 * INSTRUCTION_WINDOW + 2];
+    char line[2 * INSTRUCTION_WINDOW + 20];
 
     if (!arch)
         errx(2, "usage: decode ARCH");
     while (fgets(line, sizeof line, stdin)) {
         uint8_t code[INSTRUCTION_WINDOW] = {0};
+        char *digits;
+        uint64_t address = strtoull(line, &digits, 16);
 
-        for (size_t i = 0; i < strcspn(line, "\n") / 2; i++)
-            code[i] = strtoul((char[]){line[2 * i], line[2 * i + 1], '\0'}, NULL, 16);
-        print_effect(arch, code);
-        print_kind(arch, code);
+        digits += strspn(digits, " ");
+        for (size_t i = 0; i < strcspn(digits, "\n") / 2 && i < sizeof code; i++)
+            code[i] = strtoul((char[]){digits[2 * i], digits[2 * i + 1], '\0'}, NULL, 16);
+        print_effect(arch, code, address);
+        print_kind(arch, code, arch_mode_of(arch, address));
     }
     return 0;
 }

@@ -13,6 +13,7 @@ class Architecture:
     triplet: str
     debian: str
     qemu: str
+    has_in_process: bool
 
     def __str__(self) -> str:
         return self.name
@@ -30,7 +31,13 @@ class Architecture:
 
 def _read(settings: Path) -> Architecture:
     values = dict(line.split("=", 1) for line in settings.read_text().splitlines() if "=" in line)
-    return Architecture(settings.parent.name, values["TRIPLET"], values["DEBIAN"], values["QEMU"])
+    return Architecture(
+        settings.parent.name,
+        values["TRIPLET"],
+        values["DEBIAN"],
+        values["QEMU"],
+        values.get("IN_PROCESS") != "none",
+    )
 
 
 ARCHITECTURES = {path.parent.name: _read(path) for path in sorted(REPOSITORY.glob("arch/*/toolchain.conf"))}

@@ -24,7 +24,8 @@ def test_a_saved_sample_gives_what_the_live_program_gave(handler_capture):
     )
 
     for from_sample, live in pairs:
-        assert (places(from_sample), from_sample["stop"]) == (places(live), "root")
+        assert (places(from_sample), from_sample["stop"]) == (places(live), live["stop"])
+        assert live["stop"] == "root" or live["arch"] == "arm"  # where no table marks _start
         assert from_sample["frames"][1]["registers"].items() <= live["frames"][1]["registers"].items()
 
 

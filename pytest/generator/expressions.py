@@ -47,9 +47,9 @@ class Expressions:
             forms += [bytes([Op.LIT + value])] * 3
         for size, (unsigned, signed) in FIXED_CONSTANTS.items():
             if 0 <= value < 1 << 8 * size:
-                forms.append(bytes([unsigned]) + value.to_bytes(size, "little"))
+                forms.append(bytes([unsigned]) + value.to_bytes(size, self.machine.byte_order))
             if abs(value) < 1 << 8 * size - 1:
-                forms.append(bytes([signed]) + value.to_bytes(size, "little", signed=True))
+                forms.append(bytes([signed]) + value.to_bytes(size, self.machine.byte_order, signed=True))
         return self.random.choice(forms)
 
     def constant(self, value: int, depth: int) -> bytes:
@@ -102,11 +102,11 @@ class Expressions:
 
     def branches(self, value: int) -> list[list[Part]]:
         spoil = bytes([Op.NOT])
-        over_one = len(spoil).to_bytes(2, "little")
+        over_one = len(spoil).to_bytes(2, self.machine.byte_order)
         turns = self.random.randint(1, 3)
         # Moves one from the counter to the value below it, until the counter is zero.
         turn = bytes([Op.SWAP, Op.PLUS_UCONST, 1, Op.SWAP, Op.LIT + 1, Op.MINUS, Op.DUP, Op.BRA])
-        back = (-len(turn) - 2).to_bytes(2, "little", signed=True)
+        back = (-len(turn) - 2).to_bytes(2, self.machine.byte_order, signed=True)
         return [
             [value, Op.SKIP, over_one, spoil],
             [value, self.random.choice((-1, 1, 256)), Op.BRA, over_one, spoil],
@@ -130,7 +130,8 @@ class Expressions:
         if base == CFA:
             return self.add(offset) or bytes([Op.NOP])
         number = self.machine.dwarf[base]
-        register = self.random.choice((bytes([Op.BREG + number]), bytes([Op.BREGX]) + uleb128(number)))
+        forms = [bytes([Op.BREG + number])] if number < 32 else []
+        register = self.random.choice([*forms, bytes([Op.BREGX]) + uleb128(number)])
         first = self.random.choice((offset, 0, -72)) if self.depth else offset
         return register + sleb128(first) + self.add(offset - first)
 

@@ -78,13 +78,11 @@ class Builder:
 
     def disguise(self, register: str) -> None:
         if self.random.random() < 0.1:
-            step = Instruction(
-                "xor", register, number=self.random.choice(KEYS) & self.machine.largest_immediate
-            )
+            step = Instruction("xor", register, number=self.random.choice(KEYS) & self.machine.largest_key)
             self.emit(step)
             self.undo.append([step])
         elif self.random.random() < 0.1:
-            amount = self.random.randint(-300, 300)
+            amount = self.random.randint(-self.machine.largest_addend, self.machine.largest_addend)
             self.emit(Instruction("add", register, register, amount))
             self.undo.append([Instruction("add", register, register, -amount)])
 

@@ -1,11 +1,12 @@
-"""The few instructions that generated programs are made of, for each architecture."""
+"""What the generator knows about each architecture."""
 
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Mapping
+from typing import Literal, Mapping
 
 from driver.command import REPOSITORY
+from generator.templates import AARCH64, ARM, PPC64LE, RISCV64, S390X, X86
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,30 @@ class Machine:
     templates: Mapping[str, str]  # by operation; state.py says what each one does
     largest_immediate: int = 0x7FFFFFFF
     has_leb_addresses: bool = True  # whether the assembler can put the distance of two labels in LEB128
+    has_wide_differences: bool = True  # and in 8 bytes
     millicode_link: str | None = None  # a second register that calls may link, and that holds nothing else
     is_millicode: bool = False  # the function is called by way of that register
+    largest_key: int = 0x7FFFFFFF  # of an exclusive or
+    largest_addend: int = 300
+    byte_order: Literal["little", "big"] = "little"
+    cfa_bias: int = 0  # the ABI's CFA less the caller's SP
+    reserved: tuple[str, ...] = ()  # scratch registers that the templates use, or cannot take
+    # A pattern for the registers that only "copy_from" and "copy_to" take. They go by way of reserved[0].
+    special: str = ""
+
+    def spell(self, operation: str, register: str, source: str, **operands: object) -> str:
+        before, after = [], []
+        if source and re.fullmatch(self.special, source):
+            before.append(self.templates["copy_from"].format(special=source))
+            source = self.reserved[0]
+        if register and re.fullmatch(self.special, register):
+            if operation in ("store", "xor"):
+                before.append(self.templates["copy_from"].format(special=register))
+            if operation != "store":
+                after.append(self.templates["copy_to"].format(special=register))
+            register = self.reserved[0]
+        text = self.templates[operation].format(register=register, source=source, **operands)
+        return "; ".join([*before, text, *after])
 
     def for_millicode(self) -> "Machine":
         return replace(
@@ -57,81 +80,57 @@ class Machine:
 
     @cached_property
     def scratch(self) -> list[str]:
-        return [
-            name for name in self._with_role("SCRATCH") if name not in (self.argument, self.millicode_link)
-        ]
+        taken = (self.argument, self.millicode_link, *self.reserved)
+        names = [name for name in self._with_role("SCRATCH") if name not in taken]
+        return [name for name in names if not re.fullmatch(self.special, name)]
 
-
-_X86 = {
-    "add": "lea {number}(%{source}), %{register}",
-    "store": "mov %{register}, {number}(%{source})",
-    "load": "mov {number}(%{source}), %{register}",
-    "push": "push %{register}",
-    "pop": "pop %{register}",
-    "constant": "mov ${number}, %{register}",
-    "xor": "xor ${number}, %{register}",
-    "align": "and $-64, %{register}",
-    "branch_if_zero": "test %{register}, %{register}; jz {label}",
-    "jump": "jmp {label}",
-    "call": "call {label}",
-    "return": "ret",
-    "address": "mov ${label}, %{register}",
-    "store_global": "mov %{register}, {label}",
-    "load_global": "mov {label}, %{register}",
-    "jump_to_register": "jmp *%{register}",
-    "trap": "ud2",
-}
-
-_AARCH64 = {
-    "add": "add {register}, {source}, #{number}",
-    "store": "str {register}, [{source}, #{number}]",
-    "load": "ldr {register}, [{source}, #{number}]",
-    "push": "str {register}, [sp, #-16]!",
-    "pop": "ldr {register}, [sp], #16",
-    "constant": "mov {register}, #{number}",
-    "xor": "eor {register}, {register}, #{number}",
-    "align": "and {register}, {register}, #-64",
-    "branch_if_zero": "cbz {register}, {label}",
-    "jump": "b {label}",
-    "call": "bl {label}",
-    "return": "ret",
-    "sign": "paciasp",
-    "authenticate": "autiasp",
-    "exit": "mov x0, #0; mov x8, #93; svc #0",
-    "address": "adr {register}, {label}",
-    "store_global": "adr {source}, {label}; str {register}, [{source}]",
-    "load_global": "ldr {register}, {label}",
-    "jump_to_register": "br {register}",
-    "trap": "udf #0",
-}
-
-_RISCV64 = {
-    "add": "addi {register}, {source}, {number}",
-    "store": "sd {register}, {number}({source})",
-    "load": "ld {register}, {number}({source})",
-    "constant": "li {register}, {number}",
-    "xor": "xori {register}, {register}, {number}",
-    "align": "andi {register}, {register}, -64",
-    "branch_if_zero": "beqz {register}, {label}",
-    "jump": "j {label}",
-    "call": "jal {label}",
-    "call_millicode": "jal t0, {label}",
-    "return": "ret",
-    "exit": "li a0, 0; li a7, 93; ecall",
-    "address": "lla {register}, {label}",
-    "store_global": "sd {register}, {label}, {source}",
-    "load_global": "ld {register}, {label}",
-    "jump_to_register": "jr {register}",
-    "trap": ".4byte 0xc0001073",
-    "preamble": ".option norelax",
-}
 
 MACHINES = {
     machine.name: machine
     for machine in (
-        Machine("aarch64", 8, 16, (1, 2, 4), 8, "x0", _AARCH64),
-        Machine("i386", 4, 4, (1,), 9, "eax", {**_X86, "exit": "mov $0, %ebx; mov $1, %eax; int $0x80"}),
-        Machine("riscv64", 8, 16, (1, 2), 8, "a0", _RISCV64, 0x7FF, False, millicode_link="t0"),
-        Machine("x86_64", 8, 8, (1,), 9, "rax", {**_X86, "exit": "mov $0, %edi; mov $60, %eax; syscall"}),
+        Machine("aarch64", 8, 16, (1, 2, 4), 8, "x0", AARCH64),
+        Machine(
+            "arm",
+            4,
+            4,
+            (1, 2, 4),
+            12,
+            "r0",
+            ARM,
+            has_wide_differences=False,
+            largest_key=0xFF,
+            largest_addend=255,
+            reserved=("r12",),
+        ),
+        Machine("i386", 4, 4, (1,), 9, "eax", {**X86, "exit": "mov $0, %ebx; mov $1, %eax; int $0x80"}),
+        Machine(
+            "ppc64le",
+            8,
+            16,
+            (1, 2, 4),
+            12,
+            "r3",
+            PPC64LE,
+            largest_key=0xFFFF,
+            reserved=("r12", "r0", "ctr"),
+            special="lr",
+        ),
+        Machine(
+            "riscv64", 8, 16, (1, 2), 8, "a0", RISCV64, 0x7FF, False, millicode_link="t0", largest_key=0x7FF
+        ),
+        Machine(
+            "s390x",
+            8,
+            8,
+            (1, 2),
+            14,
+            "r2",
+            S390X,
+            byte_order="big",
+            cfa_bias=160,
+            reserved=("r1", "r0"),
+            special=r"f\d+",
+        ),
+        Machine("x86_64", 8, 8, (1,), 9, "rax", {**X86, "exit": "mov $0, %edi; mov $60, %eax; syscall"}),
     )
 }

@@ -1,5 +1,6 @@
 """A whole freestanding program from a seed."""
 
+import re
 from pathlib import Path
 from random import Random
 
@@ -107,6 +108,8 @@ def source(machine: Machine, seed: int) -> str:
     lines += [".text", ".Ltext:", *entry_point(machine)]
     lines += [line for function in functions for line in code(function)]
     lines += frame_tables(random, machine, functions) + data(machine, functions)
+    if not machine.has_wide_differences:
+        lines = [re.sub(r"^\s*\.8byte (.*)", r".4byte \1, ((\1) >> 32) & 0xffffffff", line) for line in lines]
     return "\n".join([*lines, '.section .note.GNU-stack, ""', ""])
 
 

@@ -34,9 +34,10 @@ class Speller:
         self.machine = style.machine
         self.expressions = Expressions(random, self.machine, style.expression_depth)
         self.remembered: list[Row] = []
-        # Without a rule, the ABI keeps a callee-saved register and takes the CFA for SP.
+        # Without a rule, a callee-saved register is kept, and SP is the CFA unless that has a bias.
         kept = [*self.machine.callee_saved, *filter(None, [self.machine.link])]
-        self.row = Row(rules={self.machine.sp: Recipe(CFA), **{name: Recipe(name) for name in kept}})
+        sp_rule = Recipe(self.machine.sp if self.machine.cfa_bias else CFA)
+        self.row = Row(rules={self.machine.sp: sp_rule, **{name: Recipe(name) for name in kept}})
         self.initial = Row()
         self.initial_instructions = self.make_true(State.at_entry(self.machine))
         self.initial = self.row.copy()
@@ -75,19 +76,24 @@ class Speller:
         self.row.cfa, self.row.cfa_is_expression = recipe, chosen is expression
         return chosen
 
+    def short_forms(self, opcode: Cfa, register: str, *operands: bytes) -> list[Data]:
+        """The opcode's byte has room for a column below 64."""
+        column = self.machine.dwarf[register]
+        return [instruction(opcode, *operands, low_bits=column)] if column < 64 else []
+
     def offset_forms(self, register: str, factored: int) -> list[Data]:
         column = self.number(register)
         signed = instruction(Cfa.OFFSET_EXTENDED_SF, column, sleb128(factored))
         if factored < 0:
             return [signed, instruction(Cfa.GNU_NEGATIVE_OFFSET_EXTENDED, column, uleb128(-factored))]
-        short = instruction(Cfa.OFFSET, uleb128(factored), low_bits=self.machine.dwarf[register])
-        return [short, instruction(Cfa.OFFSET_EXTENDED, column, uleb128(factored)), signed]
+        short = self.short_forms(Cfa.OFFSET, register, uleb128(factored))
+        return [*short, instruction(Cfa.OFFSET_EXTENDED, column, uleb128(factored)), signed]
 
     def plain_forms(self, register: str, recipe: Recipe) -> list[Data]:
         """The ways to say it without an expression, the usual one first."""
         column, forms = self.number(register), []
         if self.initial.rules.get(register) == recipe:
-            forms.append(instruction(Cfa.RESTORE, low_bits=self.machine.dwarf[register]))
+            forms += self.short_forms(Cfa.RESTORE, register)
             forms.append(instruction(Cfa.RESTORE_EXTENDED, column))
         if recipe == Recipe(register):
             forms.append(instruction(Cfa.SAME_VALUE, column))
@@ -121,7 +127,7 @@ class Speller:
 
     def make_true(self, state: State) -> Data:
         data: Data = []
-        cfa = Value(0, self.style.cfa_bias)
+        cfa = Value(0, self.machine.cfa_bias + self.style.cfa_bias)
         if recipe := self.replacement(self.row.cfa, state.recipes(cfa)):
             data += self.define_cfa(recipe)
         if recipe := self.replacement(self.row.rules[self.machine.sp], [Recipe(CFA, addend=-cfa.offset)]):

@@ -36,7 +36,7 @@ class Instruction:
     is_unseen: bool = False  # the CFI goes on as if this instruction had not run
 
     def text(self, machine: Machine) -> str:
-        return machine.templates[self.operation].format(**vars(self))
+        return machine.spell(**vars(self))
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Style:
     encoding: int = USUAL_ENCODING
     code_alignment: int = 1
     data_alignment: int = -4
-    cfa_bias: int = 0  # the CFA less the caller's SP; SP has a rule of its own unless this is 0
+    cfa_bias: int = 0  # the CFA less the ABI's CFA; SP has a rule of its own unless this is 0
     expression_depth: int = 0  # 0 uses an expression only where nothing else can say it
     rare_forms: bool = False
     sets_location: bool = False

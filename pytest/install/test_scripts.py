@@ -66,6 +66,16 @@ def test_the_demo_needs_no_package_of_the_tests(run, installer, tmp_path):
     assert run(installer)[1].endswith(" install make browser gcc-toy-1-gnu\n")
 
 
+def test_the_demo_needs_no_package_of_an_architecture_that_it_leaves_out(run, installer, tmp_path):
+    (tmp_path / "arch" / "other").mkdir()
+    (tmp_path / "arch" / "other" / "toolchain.conf").write_text(
+        "TRIPLET=other\nDEBIAN=other\nLIBUNWIND=none\n"
+    )
+    assert run(installer, "--without-tests", "other")[1].endswith(" install gcc-other\n")
+    result, calls = run(installer, "--without-tests", "vax")
+    assert result.returncode == 2 and "no architecture vax" in result.stderr
+
+
 def test_it_can_be_turned_off(run, installer):
     result, calls = run(installer, UNWINDIFF_INSTALL="no")
     assert result.returncode == 0 and "missing: gcc-toy-1-gnu" in result.stderr and "apt" not in calls

@@ -64,10 +64,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="check-mutants", description=__doc__)
     parser.add_argument("names", nargs="*", help="entries of mutations.toml; default: all")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth of them")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(known):
         parser.error(f"mutations.toml has no {min(unknown)}")
-    mutations = [known[name] for name in arguments.names or known]
+    mutations = [known[name] for name in arguments.names or known][:: arguments.every]
     try:
         for mutation in mutations:
             mutation.apply((REPOSITORY / mutation.path).read_text())

@@ -4,8 +4,8 @@ MUTANT_INPUTS = $(call objects,$(wildcard unwinders/builtin/*.c unwinders/builti
 	$(ADAPTER_LIBRARY) $(ARCH_LIBRARY) $(BUILTIN_LIBS)
 MUTANT_COMPILER = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) -O1 -w $(LDFLAGS)
 
-.PHONY: check-mutants
-check-mutants: export UNWINDIFF_MUTANT_COMPILER = $(MUTANT_COMPILER)
-check-mutants: export UNWINDIFF_MUTANT_INPUTS = $(MUTANT_INPUTS)
-check-mutants: all
-	@UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m mutants --jobs $(JOBS) $(MUTANTS)
+.PHONY: check-mutants check-few-mutants
+check-mutants check-few-mutants: export UNWINDIFF_MUTANT_COMPILER = $(MUTANT_COMPILER)
+check-mutants check-few-mutants: export UNWINDIFF_MUTANT_INPUTS = $(MUTANT_INPUTS)
+check-mutants check-few-mutants: all
+	@UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m mutants --jobs $(JOBS) $(if $(findstring few,$@),--every 8) $(MUTANTS)

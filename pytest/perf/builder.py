@@ -2,10 +2,11 @@
 
 import struct
 import subprocess
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntFlag
 from pathlib import Path
-from typing import Mapping, Sequence
+from typing import Iterator, Mapping, Sequence
 
 
 class Field(IntFlag):
@@ -34,6 +35,7 @@ PLAIN = (
 BRANCH_HW_INDEX, BRANCH_COUNTERS = 1 << 17, 1 << 19
 CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
 MODE_KERNEL, MODE_USER = 1, 2
+MAGIC = int.from_bytes(b"PERFILE2", "little")
 FILLER = 0x5A5A5A5A5A5A5A5A
 
 # From asm/perf_regs.h, by bit.
@@ -44,8 +46,26 @@ X86_SP, X86_IP, X86_MASK = 7, 8, 0xFF0FFF
 STACK_ADDRESS = 0x7FF00000
 
 
+_order = "<"
+
+
+@contextmanager
+def big_endian() -> Iterator[None]:
+    """What is made meanwhile is as a big-endian machine writes it."""
+    global _order
+    _order = ">"
+    try:
+        yield
+    finally:
+        _order = "<"
+
+
+def pack(layout: str, *values: object) -> bytes:
+    return struct.pack(_order + layout, *values)
+
+
 def words(*values: int) -> bytes:
-    return struct.pack(f"<{len(values)}Q", *values)
+    return pack(f"{len(values)}Q", *values)
 
 
 def padded(data: bytes) -> bytes:
@@ -57,11 +77,11 @@ def text(name: str) -> bytes:
 
 
 def counted(name: str) -> bytes:
-    return struct.pack("<I", len(text(name))) + text(name)
+    return pack("I", len(text(name))) + text(name)
 
 
 def record(kind: int, body: bytes = b"", misc: int = 0) -> bytes:
-    return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+    return pack("IHH", kind, misc, 8 + len(body)) + body
 
 
 ROUND = record(68)
@@ -89,8 +109,8 @@ class Event:
     attribute_size: int = 128
 
     def attribute(self) -> bytes:
-        sample_id_all = 1 << 18
-        start = struct.pack("<II", 1, self.attribute_size)
+        sample_id_all = 1 << (18 if _order == "<" else 63 - 18)  # a bit field
+        start = pack("II", 1, self.attribute_size)
         start += words(0, self.fixed_period, self.fields, self.read_format, sample_id_all, 0, 0, 0)
         return (start + words(self.branch_type, self.register_mask, 8192)).ljust(self.attribute_size, b"\0")
 
@@ -100,7 +120,7 @@ class Event:
     def _trailer(self, pid: int, tid: int, time: int) -> bytes:
         return self._chosen(
             [
-                (Field.TID, struct.pack("<II", pid, tid)),
+                (Field.TID, pack("II", pid, tid)),
                 (Field.TIME, words(time)),
                 (Field.ID, words(self.id)),
                 (Field.STREAM_ID, words(FILLER)),
@@ -140,7 +160,7 @@ class Event:
         parts = [
             (Field.IDENTIFIER, words(self.id)),
             (Field.IP, words(chain[1] if in_kernel else pc)),
-            (Field.TID, struct.pack("<II", pid, tid or pid)),
+            (Field.TID, pack("II", pid, tid or pid)),
             (Field.TIME, words(time)),
             (Field.ADDR, words(FILLER)),
             (Field.ID, words(self.id)),
@@ -149,7 +169,7 @@ class Event:
             (Field.PERIOD, words(period)),
             (Field.READ, self._read_values()),
             (Field.CALLCHAIN, words(len(chain), *chain)),
-            (Field.RAW, struct.pack("<I", 12) + b"twelve bytes"),
+            (Field.RAW, pack("I", 12) + b"twelve bytes"),
             (Field.BRANCH_STACK, self._branches()),
             (Field.REGS_USER, words(abi, *values)),
             (Field.STACK_USER, words(len(room)) + room + words(len(stack)) if abi else words(0)),
@@ -171,28 +191,26 @@ class Event:
         build_id: bytes = b"",
         mode: int = MODE_USER,
     ) -> bytes:
-        identity = struct.pack("<B3x20s", len(build_id), build_id)
-        body = struct.pack("<II", pid, pid) + words(start, size, offset) + identity
-        body += struct.pack("<II", 5 if executable else 1, 2) + text(name) + self._trailer(pid, pid, time)
+        identity = pack("B3x20s", len(build_id), build_id)
+        body = pack("II", pid, pid) + words(start, size, offset) + identity
+        body += pack("II", 5 if executable else 1, 2) + text(name) + self._trailer(pid, pid, time)
         return record(10, body, mode | (0 if executable else 1 << 13) | (1 << 14 if build_id else 0))
 
     def old_mapping(self, time: int, start: int, size: int, name: str, offset: int = 0) -> bytes:
-        body = struct.pack("<II", 7, 7) + words(start, size, offset) + text(name) + self._trailer(7, 7, time)
+        body = pack("II", 7, 7) + words(start, size, offset) + text(name) + self._trailer(7, 7, time)
         return record(1, body, MODE_USER)
 
     def command(
         self, time: int, name: str, pid: int = 7, tid: int | None = None, execs: bool = False
     ) -> bytes:
-        body = struct.pack("<II", pid, tid or pid) + text(name) + self._trailer(pid, tid or pid, time)
+        body = pack("II", pid, tid or pid) + text(name) + self._trailer(pid, tid or pid, time)
         return record(3, body, 1 << 13 if execs else 0)
 
     def fork(self, time: int, pid: int, tid: int, parent: int = 7) -> bytes:
-        return record(
-            7, struct.pack("<4IQ", pid, parent, tid, parent, time) + self._trailer(parent, parent, time)
-        )
+        return record(7, pack("4IQ", pid, parent, tid, parent, time) + self._trailer(parent, parent, time))
 
     def exit(self, time: int, pid: int, tid: int) -> bytes:
-        return record(4, struct.pack("<4IQ", pid, 1, tid, 1, time) + self._trailer(pid, tid, time))
+        return record(4, pack("4IQ", pid, 1, tid, 1, time) + self._trailer(pid, tid, time))
 
 
 EVENT = Event()
@@ -209,15 +227,15 @@ class Recording:
     def _build_id_records(self) -> bytes:
         def entry(name: str, value: bytes) -> bytes:
             size = len(value) if self.states_build_id_sizes else 0
-            body = struct.pack("<i20sB3x", -1, value, size) + text(name)
+            body = pack("i20sB3x", -1, value, size) + text(name)
             return record(67, body, MODE_USER | (1 << 15 if size else 0))
 
         return b"".join(entry(name, value) for name, value in self.build_ids.items())
 
     def _features(self) -> dict[int, bytes]:
-        names = struct.pack("<II", len(self.events), self.events[0].attribute_size)
+        names = pack("II", len(self.events), self.events[0].attribute_size)
         for event in self.events:
-            names += event.attribute() + struct.pack("<I", 1) + counted(event.name) + words(event.id)
+            names += event.attribute() + pack("I", 1) + counted(event.name) + words(event.id)
         return {
             2: self._build_id_records(),
             3: counted("host"),
@@ -237,13 +255,13 @@ class Recording:
         for body in features.values():
             places += words(offset, len(body))
             offset += len(body)
-        header = b"PERFILE2" + words(header_size, len(table) // len(self.events), header_size + len(ids))
+        header = words(MAGIC, header_size, len(table) // len(self.events), header_size + len(ids))
         header += words(len(table), data_offset, len(data), 0, 0)
-        header += sum(1 << bit for bit in features).to_bytes(32, "little")
+        header += words(*(sum(1 << bit % 64 for bit in features if bit // 64 == word) for word in range(4)))
         return header + ids + table + data + places + b"".join(features.values())
 
     def as_pipe(self) -> bytes:
-        start = b"PERFILE2" + words(16)
+        start = words(MAGIC, 16)
         start += b"".join(record(64, event.attribute() + words(event.id)) for event in self.events)
         start += b"".join(record(80, words(bit) + body) for bit, body in self._features().items() if bit != 2)
         return start + self._build_id_records() + b"".join(self.records)

@@ -88,8 +88,9 @@ static void invent_sample(struct trial *trial)
         registers_set(&snapshot->registers, arch->registers[i].number, arch_word(arch, high << 32 | low));
     }
     for (size_t i = 0; trial->options.with_extras && i < arch->extra_count; i++)
-        snapshot->extras[snapshot->extra_count++] =
-            (struct extra_value){arch->extras[i].name, 1 + below(trial, 32)};
+        if (arch->extras[i].perf != NOT_IN_PERF)
+            snapshot->extras[snapshot->extra_count++] =
+                (struct extra_value){arch->extras[i].name, 1 + below(trial, 32)};
     /* Some stacks hardly compress, so that a batch needs several records. */
     for (unsigned i = 0; i < changes; i++)
         trial->stack[i] = g_rand_int(trial->random);

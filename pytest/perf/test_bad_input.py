@@ -33,7 +33,7 @@ REFUSED = {
     "empty": (b"", "is empty"),
     "text": (b"main;work 12\n" * 20, "is not a perf.data file"),
     "two-bytes": (b"PE", "is not a perf.data file"),
-    "other-byte-order": (b"2ELIFREP" + WHOLE[8:], "other byte order"),
+    "magic-of-the-other-byte-order": (b"2ELIFREP" + WHOLE[8:], "cut short or damaged"),
     "no-stacks": (Recording([NO_STACKS.sample(1)], [NO_STACKS]).as_file(), "--call-graph dwarf"),
     "no-stacks-in-pipe": (Recording([NO_STACKS.sample(1)], [NO_STACKS]).as_pipe(), "--call-graph dwarf"),
     "cut-in-header": (WHOLE[:60], "cut short inside its header"),

@@ -89,8 +89,8 @@ def test_this_machines_file_needs_a_build_id_to_stand_in_for_another_roots(plain
 
 
 def test_this_machines_files_do_not_serve_another_architecture(plain_library, tmp_path):
-    path = Recording([plain_library.load(1), EVENT.sample(2)], machine="s390x").save(tmp_path)
-    assert "64-bit code on s390x is not a supported architecture" in unwindiff("unwind", path).stderr
+    path = Recording([plain_library.load(1), EVENT.sample(2)], machine="mips64").save(tmp_path)
+    assert "64-bit code on mips64 is not a supported architecture" in unwindiff("unwind", path).stderr
 
 
 def test_a_flat_symfs_does_not_give_a_process_a_library_of_another_architecture(plain_library, tmp_path):

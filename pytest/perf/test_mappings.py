@@ -147,13 +147,15 @@ def test_a_file_without_section_headers_has_symbols_and_cfi(arch, hash_style, tm
     for start, size in [(0x20, 4), (0x30, 4)] if image[4] == 1 else [(0x28, 8), (0x3C, 4)]:
         image[start : start + size] = bytes(size)
     bare.path.write_bytes(image)
-    event = Event(register_mask=2**33 - 1)
+    event = Event(register_mask=2**34 - 1)
     names = ["leaf", "distant_leaf", "caller"]
     pcs = [BIAS + whole.address(name) for name in names]
-    samples = [event.sample(2, abi=image[4], registers=dict.fromkeys(range(33), pc)) for pc in pcs]
+    samples = [event.sample(2, abi=image[4], registers=dict.fromkeys(range(34), pc)) for pc in pcs]
     path = Recording([whole.load(1, name=str(bare.path)), *samples], [event]).save(tmp_path)
 
     assert [line["frames"][0]["symbol"] for line in unwind(path)] == names
+    if arch.name == "arm":  # its tables are EHABI
+        return
     address, size = dump(path)[0]["modules"][0]["eh_frame"]
     assert address - BIAS == whole.section(".eh_frame")[0] and size >= whole.section(".eh_frame")[1]
 
@@ -186,7 +188,7 @@ def test_an_architecture_that_we_lack_gets_one_message_and_spares_the_rest(plain
     foreign = shutil.copy(plain_library.path, tmp_path / "foreign.so")
     with open(foreign, "r+b") as file:
         file.seek(18)
-        file.write((21).to_bytes(2, "little"))  # EM_PPC64
+        file.write((43).to_bytes(2, "little"))  # EM_SPARCV9
     records = [plain_library.load(1), *(plain_library.load(1, name=str(foreign), pid=pid) for pid in (8, 9))]
     records += [EVENT.sample(2, BIAS + plain_library.address("leaf"), pid=pid) for pid in (8, 9, 7, 8)]
     path = save(tmp_path, Recording(records).as_file())

@@ -13,9 +13,9 @@ from perf.builder import CONTEXT_KERNEL, EVENT, MODE_KERNEL, Event, Recording, w
 
 
 def names_at(folder, binary, addresses):
-    event = Event(register_mask=2**33 - 1)
+    event = Event(register_mask=2**34 - 1)
     abi = binary.path.read_bytes()[4]
-    samples = [event.sample(2, abi=abi, registers=dict.fromkeys(range(33), BIAS + pc)) for pc in addresses]
+    samples = [event.sample(2, abi=abi, registers=dict.fromkeys(range(34), BIAS + pc)) for pc in addresses]
     return [
         line["frames"][0]["symbol"]
         for line in unwind(Recording([binary.load(1), *samples], [event]).save(folder))
@@ -97,7 +97,8 @@ def test_symbols_come_from_gnu_debugdata(plain_library, tmp_path):
 @pytest.mark.parametrize(
     "arch, flags",
     [
-        *((name, "-Wl,-z,lazy") for name in ARCHITECTURES),
+        # The stubs of ppc64le lie among the code, under symbols of their own.
+        *((name, "-Wl,-z,lazy") for name in ARCHITECTURES if name != "ppc64le"),
         ("x86_64", "-Wl,-z,ibtplt"),
         ("x86_64", "-fuse-ld=lld"),
         ("aarch64", "-Wl,-z,pac-plt"),

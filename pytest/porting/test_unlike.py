@@ -9,6 +9,7 @@ import pytest
 
 from driver.architectures import ARCHITECTURES
 from driver.command import BUILD, REPOSITORY
+from tables.rows import DWARF, list_rows
 
 PROGRAMS = BUILD / "test-programs" / "porting"
 
@@ -21,14 +22,14 @@ def program(tmp_path_factory):
 
 
 def test_the_tables_list_the_rows_of_a_range(program):
-    rows = subprocess.check_output([PROGRAMS / "list_rows", program, "0x400808", "0x400820"], text=True)
+    rows = list_rows("unlike", DWARF, program, 0x400808, 0x400820)
     # libdw takes the file for aarch64 code, and so adds a rule of its own for SP.
-    assert [row.replace(" sp=CFA", "") for row in rows.splitlines()[1:3]] == [
-        "40080c-400810 CFA=sp+160 x19=[CFA-112] ra=[CFA-104]",
-        "400810-400818 CFA=sp+352 x19=[CFA-112] ra=[CFA-104]",
+    assert [text.replace(" sp=CFA", "") for text in rows.values()][1:3] == [
+        "CFA=sp+160 x19=[CFA-112] ra=[CFA-104]",
+        "CFA=sp+352 x19=[CFA-112] ra=[CFA-104]",
     ]
-    ranges = ["400808-40080c", "40080c-400810", "400810-400818", "40081c-400820"]
-    assert [row.split()[0] for row in rows.splitlines()] == ranges
+    places = [(row.start - 0x400800, row.stop - 0x400800) for row in rows]
+    assert places == [(0x8, 0xC), (0xC, 0x10), (0x10, 0x18), (0x1C, 0x20)]
 
 
 def test_the_built_in_unwinder_follows_the_architectures_own_conventions(program):

@@ -13,6 +13,9 @@ gdb: Any = importlib.import_module("gdb")
 
 
 def register(frame: Any, name: str) -> int:
+    # The kernel's names, which mean something else to GDB.
+    if frame.architecture().name().startswith("arm"):
+        name = {"fp": "r11", "ip": "r12"}.get(name, name)
     general = {entry.name for entry in frame.architecture().registers("general")}
     full_name = next((prefix + name for prefix in "re" if prefix + name in general), name)
     return int(frame.read_register(full_name)) % (1 << 8 * word_size())
@@ -23,7 +26,8 @@ def word_size() -> int:
 
 
 def read(address: int, size: int) -> int:
-    return int.from_bytes(bytes(gdb.selected_inferior().read_memory(address, size)), "little")
+    data = bytes(gdb.selected_inferior().read_memory(address, size))
+    return int.from_bytes(data, "big" if "big" in gdb.execute("show endian", to_string=True) else "little")
 
 
 def fetch(frame: Any, text: str, size: int, base: int) -> int:
@@ -67,7 +71,10 @@ def describe_step(question: dict[str, Any]) -> dict[str, Any]:
             frame.select()
             variables = {name: look_at(name) for name in question["variables"][frame.name()]}
             frames.append({"function": frame.name(), "variables": variables})
-        frame = frame.older()
+        try:
+            frame = frame.older()
+        except gdb.error:  # after wrong CFI
+            break
     fetched = []
     for point in question["points"]:
         if int(point["address"], 16) == newest.pc():
@@ -85,6 +92,8 @@ def main() -> None:
     with open(os.environ["QUESTION"]) as file:
         question = json.load(file)
     gdb.execute("tbreak *region")
+    if gdb.newest_frame().architecture().name().startswith("powerpc"):
+        gdb.execute("tbreak *region + 8")  # the local entry
     gdb.execute("continue")
     gdb.execute("set suppress-cli-notifications on")
     steps = []

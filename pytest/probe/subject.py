@@ -20,7 +20,7 @@ def freestanding_flags(arch: Architecture) -> list[str]:
         "-nostdlib",
         "-ffreestanding",
         "-fno-stack-protector",
-        "-Wl,--defsym=__wrap_main=main",
+        "-Wl,--wrap=main",
     ]
     return [
         *flags,
@@ -28,6 +28,7 @@ def freestanding_flags(arch: Architecture) -> list[str]:
         f"-I{_SUPPORT}",
         f"-I{_SUPPORT / arch.name}",
         str(_SUPPORT / "start.S"),
+        str(_SUPPORT / "patterns.S"),
     ]
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from conformance.evidence import expand_ranges
 from driver.architectures import ARCHITECTURES
-from driver.command import TIMEOUT_SECONDS, UNWINDIFF, unwind
+from driver.command import TIMEOUT_SECONDS, UNWINDIFF, check, unwind
 from probe.subject import build, place, probe
 
 VARIABLES = {
@@ -122,6 +123,10 @@ def pair_with_steps(capture, steps):
         frames = takewhile(lambda frame: frame["symbol"] != "main", sample["frames"])
         if step["chain"] == [[int(frame["pc"], 16), int(frame["sp"], 16) - shift] for frame in frames]:
             pairs[sample["sample"]] = step["frames"]
+    # Where the CFI is wrong, GDB may have the true frames and yet wrong registers.
+    for finding in check("-u", "builtin-strict", capture)["builtin-strict"]["findings"]:
+        for index in expand_ranges(finding["ranges"]) if finding["cause"] == "bad-cfi" else ():
+            pairs.pop(index, None)
     # clang 14 does not describe ARM64 prologues and epilogues.
     assert len(pairs) > 0.6 * len(steps)
     return shift, pairs

@@ -75,11 +75,17 @@ class Recording:
 
 def own_names(sample: Sample) -> tuple[str, ...]:
     """Leaves out the C library and the dynamic linker, whose frames vary with their versions."""
+    # On ppc64le _start makes a tail call, and so leaves no frame.
+    is_past_start = (
+        sample["arch"] == "ppc64le"
+        and sample["frames"][-1:]
+        and sample["frames"][-1]["symbol"] == "__libc_start_main"
+    )
     return tuple(
         SIGNAL if frame["kind"] == "trampoline" else frame["symbol"]
         for frame in sample["frames"]
         if frame["kind"] == "trampoline" or (frame["module"] and not _is_system(frame["module"]))
-    )
+    ) + (("_start",) if is_past_start else ())
 
 
 def _is_system(module: str) -> bool:

@@ -58,7 +58,7 @@ def test_missing_program(refusal, tmp_path):
         (lambda data: b"#!/bin/sh\n", "not an ELF file"),
         (lambda data: b"", "not an ELF file"),
         (lambda data: data[:5000], "cut short"),
-        (lambda data: data[:18] + b"\x15\x00" + data[20:], "unknown architecture (ELF machine 21"),
+        (lambda data: data[:18] + b"\x2b\x00" + data[20:], "unknown architecture (ELF machine 43"),
         (lambda data: data.replace(b"/ld-linux", b"/no-linux"), "give --sysroot"),
     ],
     ids=["script", "empty", "cut", "architecture", "linker"],

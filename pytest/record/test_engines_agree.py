@@ -10,7 +10,9 @@ On every target, the plugin and QEMU's stub give the same true stacks and regist
 import re
 import subprocess
 import time
+import zlib
 from dataclasses import replace
+from itertools import groupby
 
 import pytest
 
@@ -21,14 +23,24 @@ from driver.command import BUILD, unwind
 
 pytestmark = pytest.mark.conformance
 
-LOAD_EXCLUSIVE = re.compile(r"\t(lr\.[wd]|lda?x[rp])")
+LOAD_EXCLUSIVE = re.compile(r"\t(lr\.[wd]|lda?x[rp]|ldrex|l[bhwd]arx)")
 LONGEST_EXCLUSIVE_LOOP = 32
 # Between these samples the plugin runs ahead, and the shadow stack sees only what it sends.
 SPARSE = ("--visits", "1", "--every", "3")
 
 
+def thinned(cases):
+    """A target that runs libc is recorded four more times for one case alone. Its name picks the case."""
+    for target, group in groupby(cases, key=lambda case: case.target):
+        group = list(group)
+        is_long = group[0].runtime == "libc"
+        yield from [group[zlib.crc32(target.name.encode()) % len(group)]] if is_long else group
+
+
 def pytest_generate_tests(metafunc):
-    cases = [case for case in find_cases(metafunc.config.option.full) if case.engine == "qemu"]
+    is_full = metafunc.config.option.full
+    cases = [case for case in find_cases(is_full) if case.engine == "qemu"]
+    cases = cases if is_full else thinned(cases)
     metafunc.parametrize(
         "case", [pytest.param(case, id=str(case), marks=pytest.mark.xdist_group(str(case))) for case in cases]
     )

@@ -18,6 +18,10 @@ SUPPLIED = {
 }
 
 
+def with_agent(machines):
+    return [machine for machine in machines if machine.architecture.has_in_process]
+
+
 def faulty(workshop, architecture, fault):
     return workshop.build(architecture, "unwinder.c", "-shared", "-fPIC", f"-DFAULT={fault}")
 
@@ -30,7 +34,7 @@ def outcomes(run):
     return {outcome: count for outcome, count in run["outcomes"].items() if count}
 
 
-@pytest.mark.parametrize("machine", EMULATED, ids=str)
+@pytest.mark.parametrize("machine", with_agent(EMULATED), ids=str)
 def test_supplied_unwinders_answer_or_are_unsupported(machine, workshop, capture):
     program = workshop.build(machine.architecture, "scenes.c", "-fno-pie", "-no-pie")
     recording = Recording(machine, capture, *asking(*SUPPLIED), "--from", "middle", "--", program)
@@ -46,7 +50,7 @@ def test_supplied_unwinders_answer_or_are_unsupported(machine, workshop, capture
         assert outcomes(runs[name]) == {"correct": len(recording.truth)}
 
 
-@pytest.mark.parametrize("machine", MACHINES, ids=str)
+@pytest.mark.parametrize("machine", with_agent(MACHINES), ids=str)
 def test_output_and_true_stacks_are_the_same_with_interruptions(machine, workshop, tmp_path):
     """The program uses the signals that we use, and has them blocked."""
     program = workshop.build(machine.architecture, "sensitive.c")
@@ -118,7 +122,7 @@ def test_being_loaded_late_does_not_make_an_unwinder_call_malloc(machine, worksh
     assert not {"crash", "timeout"} & set(outcomes(check("-u", "libunwind-fast", capture)["libunwind-fast"]))
 
 
-@pytest.mark.parametrize("machine", EMULATED, ids=str)
+@pytest.mark.parametrize("machine", with_agent(EMULATED), ids=str)
 def test_loading_them_all_harms_neither_libgcc_nor_exceptions(machine, workshop, capture):
     program = workshop.build(machine.architecture, "throw.cc")
     recording = Recording(machine, capture, *asking(*SUPPLIED), "--from", "in_destructor", "--", program)
@@ -149,3 +153,12 @@ def test_bad_input_names_its_cause(workshop, scenes, tmp_path, capture):
         result = unwindiff("record", "-o", capture, "--gdb", "off", *asking(*specs), "--", program, status=2)
         assert cause in result.stderr
         assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "machine", [each for each in EMULATED if not each.architecture.has_in_process], ids=str
+)
+def test_an_architecture_without_the_agent_is_refused_by_name(machine, workshop, capture):
+    program = workshop.build(machine.architecture, "scenes.c")
+    result = unwindiff("record", "-o", capture, "--in-process", "libgcc", "--", program, status=2)
+    assert f"--in-process is not supported on {machine.architecture}" in result.stderr

@@ -1,5 +1,7 @@
 """The true stacks are those that the programs' sources say, wherever control goes."""
 
+import re
+
 import pytest
 
 from driver.architectures import ARCHITECTURES
@@ -13,6 +15,11 @@ MAIN = ("main", "_start")
 def control_flow(request, workshop, tmp_path_factory):
     program = workshop.build(request.param.architecture, "control_flow.c", "-fcf-protection=none")
     return Recording(request.param, tmp_path_factory.mktemp("flow"), "--all-stacks", "--", program)
+
+
+def coroutine_stop(recording):
+    """On s390x it is called by code without a symbol, which might be the middle of a function."""
+    return "unknown-caller" if recording.metadata["arch"] == "s390x" else "root"
 
 
 @pytest.mark.parametrize(
@@ -37,7 +44,8 @@ def control_flow(request, workshop, tmp_path_factory):
 )
 def test_landmark_has_its_callers(control_flow, stack):
     assert control_flow.stacks_in(stack[0]) == {stack}
-    assert {sample["stop"] for sample in control_flow.inside(stack[0])} == {"root"}
+    stop = coroutine_stop(control_flow) if stack[-1] == "coroutine" else "root"
+    assert {sample["stop"] for sample in control_flow.inside(stack[0])} == {stop}
 
 
 def test_program_computes_what_it_would_alone(control_flow):
@@ -51,11 +59,13 @@ def test_only_context_switches_are_unknown(control_flow):
     switchers = [(own_names(sample) or ("end of coroutine",))[0] for sample in before]
     # It is unknown from its first instruction on some architectures.
     switchers = ["jump_to_caller" if name == "jump_from_callee" else name for name in switchers]
+    # So is the code that a coroutine returns to.
+    switchers[-1:] = ["end of coroutine" if name == "coroutine" else name for name in switchers[-1:]]
     assert switchers == [
         *("on_fault", "descend", "jump_to_caller"),
         *("switch_contexts", "coroutine", "switch_contexts", "end of coroutine"),
     ]
-    assert {sample["stop"] for sample in truth} == {"root", "unknown"}
+    assert {sample["stop"] for sample in truth} == {"root", "unknown", coroutine_stop(control_flow)}
     assert sum(sample["stop"] == "unknown" for sample in truth) < 7 * 50
 
 
@@ -109,7 +119,9 @@ def test_ordinary_calls_agree_with_gdb_in_every_register(machine, workshop, capt
     for truth, gdb in zip(recording.truth, recording.answers("gdb"), strict=True):
         assert places(truth) == places(gdb)
         for ours, theirs in zip(truth["frames"][1:3], gdb["frames"][1:3]):
-            assert ours["registers"] and ours["registers"].items() <= theirs["registers"].items()
+            # GDB is not asked for the floating-point registers of s390x.
+            general = {name: value for name, value in ours["registers"].items() if not re.match(r"f\d", name)}
+            assert general and general.items() <= theirs["registers"].items()
 
 
 @pytest.mark.parametrize("machine", [*NATIVE[1:], Machine(ARCHITECTURES["aarch64"])], ids=str)

@@ -8,6 +8,13 @@ import pytest
 from driver.architectures import ARCHITECTURES
 from driver.command import BUILD, unwindiff
 
+# The cases that docs/regmap.md lists as expected failures.
+LIMITS = {
+    ("aarch64", "libunwind"): "x30 cfa",
+    ("s390x", "libunwind"): r"f\d+ cfa|f([89]|1\d) saved",
+    ("s390x", "gdb"): r"f\d+ return_address",
+}
+
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_our_table_is_right_and_each_unwinder_gets_through_each_case(arch, tmp_path):
@@ -28,10 +35,9 @@ def test_our_table_is_right_and_each_unwinder_gets_through_each_case(arch, tmp_p
         missed = {
             (register, case) for register in free for case in ("cfa", "return_address", "saved")
         } - passed
-        if name != "libunwind":
-            assert not missed
-        elif not run["unsupported"]:
-            assert missed <= {("x30", "cfa")}
+        limits = LIMITS.get((arch, name), "")
+        assert run["unsupported"] or all(re.fullmatch(limits, " ".join(each)) for each in missed)
+        assert not run["unsupported"] or name == "libunwind"
     assert [path.name for path in tmp_path.iterdir()] == ["results.json"]
 
 

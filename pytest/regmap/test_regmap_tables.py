@@ -110,7 +110,7 @@ def test_a_line_that_is_no_row_is_named(tmp_path):
     "arguments, settings, complaint",
     [
         ([], {}, "regmap takes one architecture"),
-        (["vax"], {}, "unknown architecture vax; choose from aarch64, i386"),
+        (["vax"], {}, "unknown architecture vax; choose from aarch64, arm, i386"),
         (["i386", "--map", "x", "-u", "libdw"], {}, "no unwinder uses a table"),
         (["i386"], {"UNWINDIFF_QEMU": "/absent"}, "UNWINDIFF_QEMU is set, but /absent is not a program"),
         (["i386"], {"UNWINDIFF_QEMU": "/bin/false"}, "/bin/false did not open its GDB stub"),

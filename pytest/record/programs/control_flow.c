@@ -183,9 +183,15 @@ static FRAME void run_anonymous_code(void)
 {
     char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    __builtin_memcpy(page, (const void *)after_children, 16);
+#ifdef __thumb__
+    const int mode = 1;
+#else
+    const int mode = 0;
+#endif
+
+    __builtin_memcpy(page, (const char *)after_children - mode, 16);
     __builtin___clear_cache(page, page + 16);
-    ((void (*)(void))page)();
+    ((void (*)(void))(page + mode))();
     STAY();
 }
 

@@ -1,4 +1,5 @@
-/* list_rows FILE START END: prints the harness's rows of that code, read as the unlike architecture's. */
+/* list_rows ARCH TABLES FILE START END: prints the harness's rows of that code. TABLES is a set of enum
+ * table_kind. */
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -14,15 +15,16 @@ static Elf *find_file(void *file, enum table_file which)
 
 int main(int count, char **arguments)
 {
-    if (count != 4)
-        errx(2, "usage: list_rows FILE START END");
+    if (count != 6)
+        errx(2, "usage: list_rows ARCH|unlike TABLES FILE START END");
     elf_version(EV_CURRENT);
 
-    const struct arch *arch = unlike_architecture();
-    Elf *file = elf_begin(open(arguments[1], O_RDONLY), ELF_C_READ_MMAP, NULL);
+    const struct arch *arch = arch_by_name(arguments[1]) ?: unlike_architecture();
+    Elf *file = elf_begin(open(arguments[3], O_RDONLY), ELF_C_READ_MMAP, NULL);
     struct tables *tables = tables_open(arch, find_file, file);
     g_autoptr(GPtrArray) rows =
-        tables_list_rows(tables, strtoull(arguments[2], NULL, 0), strtoull(arguments[3], NULL, 0));
+        tables_list_rows(tables, strtoul(arguments[2], NULL, 0), strtoull(arguments[4], NULL, 0),
+                         strtoull(arguments[5], NULL, 0));
 
     for (guint i = 0; i < rows->len; i++) {
         const struct row *row = rows->pdata[i];
