@@ -28,12 +28,12 @@ enum shape_kind {
 /* A run of instructions that is recognised from any one of them. The first shape that matches wins. */
 struct code_shape {
     enum shape_kind kind;
+    bool pushes_link; /* SHAPE_PLT: the first word that it pushes is the only copy of the return address */
     struct code_pattern code[MAX_SHAPE_LENGTH + 1];
     /* SHAPE_SIGNAL: the interrupted registers lie a word each from this offset above the handler's CFA. */
     size_t context_offset;
     /* Their names in that order, ending with NULL. Without a list they are in perf's order. */
     const char *const *context_order;
-    bool pushes_link; /* SHAPE_PLT: the first word that it pushes is the only copy of the return address */
 };
 
 /* When the architecture's `frame_chain` may be followed. */

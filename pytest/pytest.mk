@@ -70,4 +70,5 @@ propose-expectations: all
 		--propose $(BUILD)/proposed-expectations.json $(RESULTS)
 
 $(BUILD)/lint/targets/%.tidy: TIDY_FLAGS += -Itargets/support
+$(call tidy_stamps,targets/rules/saved_in_floats.c): TIDY_FLAGS += --target=s390x-linux-gnu
 $(call tidy_stamps,pytest/promises/program.c): TIDY_FLAGS = -DRETURN_COLUMN='"rip"'

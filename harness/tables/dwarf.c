@@ -66,10 +66,10 @@ static void correct_default(struct row *row, const struct arch *arch, const stru
 
     if (rule->kind != RULE_UNDEFINED && rule->kind != RULE_SAME)
         return;
-    if (entry->role == ROLE_STACK_POINTER && arch->default_row.sp_needs_rule)
-        rule->kind = RULE_SAME;
-    else if (entry->role == ROLE_STACK_POINTER)
-        *rule = (struct rule){.kind = RULE_DEFAULT_SP, .offset = arch->default_row.sp_from_cfa};
+    if (entry->role == ROLE_STACK_POINTER)
+        *rule = arch->default_row.sp_needs_rule
+                    ? (struct rule){.kind = RULE_SAME}
+                    : (struct rule){.kind = RULE_DEFAULT_SP, .offset = arch->default_row.sp_from_cfa};
     else if (entry->role == ROLE_CALLEE_SAVED || entry->role == ROLE_FRAME_POINTER)
         rule->kind = rule->kind == RULE_UNDEFINED ? RULE_SAME_OR_UNDEFINED : RULE_SAME;
     else if (entry->number == row->return_register || entry->dwarf == 0)

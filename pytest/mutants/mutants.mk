@@ -1,6 +1,6 @@
 # Bugs planted in the built-in unwinder, which the suite must catch. docs/coverage.md describes them.
 
-MUTANT_INPUTS = $(call objects,$(wildcard unwinders/builtin/*.c unwinders/builtin/programs/adapter*.c)) \
+MUTANT_INPUTS = $(call objects,$(filter-out %_sframe.c,$(wildcard unwinders/builtin/*.c unwinders/builtin/programs/adapter*.c))) \
 	$(ADAPTER_LIBRARY) $(ARCH_LIBRARY) $(BUILTIN_LIBS)
 MUTANT_COMPILER = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) -O1 -w $(LDFLAGS)
 

@@ -23,6 +23,7 @@ static FRAME long leaf(long value)
 
 static FRAME long variable(long size)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): outer() never passes 0 */
     char *buffer = __builtin_alloca(size);
 
     escape(buffer);
