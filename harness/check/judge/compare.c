@@ -83,6 +83,20 @@ static struct verdict blame_extra(struct walk *walk)
     return blame(walk, OUTCOME_EXTRA, arch_pc(walk->setting->sample->arch));
 }
 
+/* An unwinder may refuse a frame whose CFA is not above its callee's, so a wrong CFA there excuses the stop.
+ */
+static struct verdict blame_stop(const struct walk *walk)
+{
+    struct verdict verdict = blame(walk, OUTCOME_SHORT, walk_needed(walk) - walk->registers);
+
+    if (verdict.cause == CAUSE_UNWINDER && walk->earlier_false_cfa && walk->row && !walk->cfa.lost &&
+        walk->earlier_false_cfa >= walk->cfa.bits && !stack_reached_root(walk->setting->answer)) {
+        verdict.cause = verdict.reason = CAUSE_BAD_CFI;
+        verdict.blamed_frame = walk->frame - 2;
+    }
+    return verdict;
+}
+
 /* Judges the frame that the walk has reached, which is the first whose pc does not match. */
 static struct verdict blame_frame(struct walk *walk)
 {
@@ -91,7 +105,7 @@ static struct verdict blame_frame(struct walk *walk)
     size_t index = walk->frame;
 
     if (index == answer->count)
-        return blame(walk, OUTCOME_SHORT, walk_needed(walk) - walk->registers);
+        return blame_stop(walk);
     if (index == reference->count)
         return blame_extra(walk);
     return blame(walk, OUTCOME_WRONG_FRAME, pc);

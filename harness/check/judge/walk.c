@@ -233,6 +233,20 @@ static bool is_misplaced(const struct walk *walk, const struct frame *caller, co
            walk->slots[0].address - sp->bits > MAX_FRAME_SIZE;
 }
 
+/* After a step. A row that gives the right SP by a rule of its own may put its CFA anywhere. */
+static uint64_t find_false_cfa(const struct walk *walk, const struct frame *caller)
+{
+    const struct arch *arch = walk->setting->sample->arch;
+
+    if (!walk->setting->reference_is_true || !walk->row || walk->cfa.lost || !caller || !caller->has_sp)
+        return 0;
+
+    bool is_wrong = walk->registers[arch_sp(arch)].lost == CAUSE_BAD_CFI ||
+                    walk->row->registers[arch_sp(arch)].kind == RULE_SAME;
+
+    return is_wrong && walk->cfa.bits + arch->default_row.sp_from_cfa != caller->sp ? walk->cfa.bits : 0;
+}
+
 /*
  * Two faults of a callee's row show only in this step: a CFA that the reference could not check, and the lack
  * of a mark that the caller was interrupted, without which the caller's row is that of another instruction.
@@ -268,6 +282,7 @@ void walk_start(struct walk *walk, const struct walk_setting *setting)
     walk->pc_is_exact = true;
     walk->row = NULL;
     walk->slot_count = 0;
+    walk->false_cfa = walk->earlier_false_cfa = 0;
     for (unsigned number = 0; number < MAX_REGISTERS; number++)
         walk->registers[number] =
             registers_has(sampled, number) ? held(sampled->value[number]) : lost(CAUSE_DUMP_LIMIT, 0);
@@ -307,6 +322,8 @@ void walk_step(struct walk *walk)
     if (inherits_fault(walk, next))
         blame_callee(walk, next);
     memcpy(walk->registers, next, sizeof next);
+    walk->earlier_false_cfa = walk->false_cfa;
+    walk->false_cfa = find_false_cfa(walk, caller);
     /* Only DWARF can mark every signal frame. */
     walk->pc_is_exact = walk->row && (walk->row->is_signal_frame || walk->row->kind == TABLES_DWARF)
                             ? walk->row->is_signal_frame

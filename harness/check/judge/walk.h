@@ -58,6 +58,8 @@ struct walk {
     const char *rule_name;
     uint64_t missed;  /* the lost registers that its CFA or its return address needed */
     struct value cfa; /* by that row */
+    /* That CFA, and the one of the step before, if execution shows it to be wrong. Otherwise 0. */
+    uint64_t false_cfa, earlier_false_cfa;
 };
 
 /* The places for which the strict unwinder has found no row either, so that it need not be asked again. */
