@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "arch/arch.h"
 #include "arch/registers.h"
 
 #define MAX_MEMORY_RANGES 32
@@ -49,5 +50,16 @@ bool snapshot_read(const struct snapshot *snapshot, uint64_t address, void *into
 /* Makes the withheld memory readable. Such a snapshot must never be put to an unwinder. */
 void snapshot_add_withheld(struct snapshot *snapshot);
 bool snapshot_extra(const struct snapshot *snapshot, const char *name, uint64_t *value);
+
+/* Reads a word in the architecture's size and byte order. The address wraps as the architecture's do. */
+static inline bool snapshot_read_word(const struct snapshot *snapshot, const struct arch *arch,
+                                      uint64_t address, uint64_t *value)
+{
+    uint8_t bytes[sizeof *value] = {0};
+    bool is_read = snapshot_read(snapshot, arch_word(arch, address), bytes, arch->word_size);
+
+    *value = arch_load_word(arch, bytes);
+    return is_read;
+}
 
 #endif

@@ -34,16 +34,6 @@ static void forget(void *space)
     (void)space;
 }
 
-static bool read_word(const struct arch *arch, const struct snapshot *snapshot, uint64_t address,
-                      uint64_t *value)
-{
-    uint8_t bytes[sizeof *value] = {0};
-    bool is_read = snapshot_read(snapshot, arch_word(arch, address), bytes, arch->word_size);
-
-    *value = arch_load_word(arch, bytes);
-    return is_read;
-}
-
 /* Returns why it stopped. The end of a chain is no sure root, since any function may keep a zero there. */
 static const char *follow_chain(const struct arch *arch, const struct snapshot *snapshot, uint64_t record,
                                 struct stack *stack)
@@ -53,12 +43,12 @@ static const char *follow_chain(const struct arch *arch, const struct snapshot *
 
     snapshot_extra(snapshot, EXTRA_PAUTH_MASK, &signature);
     for (; record; record = next) {
-        if (!read_word(arch, snapshot, record + chain->next_offset, &next))
+        if (!snapshot_read_word(snapshot, arch, record + chain->next_offset, &next))
             return "outside-stack";
         if (chain->is_back_chain && !next)
             break;
-        if (!read_word(arch, snapshot, (chain->is_back_chain ? next : record) + chain->return_offset,
-                       &address))
+        if (!snapshot_read_word(snapshot, arch, (chain->is_back_chain ? next : record) + chain->return_offset,
+                                &address))
             return "outside-stack";
         if (!address)
             break;

@@ -37,20 +37,15 @@ static bool is_on_its_way(const struct walk *walk, unsigned number, uint64_t cfa
     const struct sample *sample = walk->setting->whole_sample ?: walk->setting->sample;
     bool is_pc = number == arch_pc(sample->arch);
     const struct rule *rule = is_pc ? &walk->row->return_address : &walk->row->registers[number];
-    uint8_t bytes[sizeof cfa];
-    uint64_t wanted;
+    uint64_t wanted, saved;
 
     if (!caller_value(walk, number, &wanted) ||
         (is_pc ? any_register_holds(walk, wanted) : has_callers_value(walk, number)))
         return true;
     if (rule->kind != RULE_ADDRESS || rule->base != BASE_CFA)
         return false;
-    if (!snapshot_read(&sample->snapshot, arch_word(sample->arch, cfa + rule->offset), bytes,
-                       sample->arch->word_size))
+    if (!snapshot_read_word(&sample->snapshot, sample->arch, cfa + rule->offset, &saved))
         return true;
-
-    uint64_t saved = arch_load_word(sample->arch, bytes);
-
     return (is_pc ? plain_address(sample, saved) : saved) == wanted;
 }
 
@@ -83,8 +78,7 @@ static bool is_in_wrong_slot(const struct walk *walk, const struct value *next, 
 {
     const struct sample *sample = walk->setting->whole_sample ?: walk->setting->sample;
     const struct arch *arch = sample->arch;
-    uint8_t bytes[sizeof wanted];
-    uint64_t top;
+    uint64_t top, saved;
 
     if (!caller_value(walk, arch_sp(arch), &top))
         return true;
@@ -93,8 +87,7 @@ static bool is_in_wrong_slot(const struct walk *walk, const struct value *next, 
         bool is_right = !next[number].lost && arch_callee_saved(arch) & register_bit(number);
 
         if (rule->kind == RULE_ADDRESS && rule->base == BASE_CFA && !is_right &&
-            snapshot_read(&sample->snapshot, arch_word(arch, top + rule->offset), bytes, arch->word_size) &&
-            arch_load_word(arch, bytes) == wanted)
+            snapshot_read_word(&sample->snapshot, arch, top + rule->offset, &saved) && saved == wanted)
             return true;
     }
     return false;

@@ -118,11 +118,8 @@ struct settling {
 
 static bool read_sampled_word(const struct settling *settling, uint64_t address, uint64_t *word)
 {
-    uint8_t bytes[sizeof *word] = {0};
-    bool is_read = address && snapshot_read(&settling->memory, address, bytes, settling->arch->word_size);
-
-    *word = arch_load_word(settling->arch, bytes);
-    return is_read;
+    *word = 0;
+    return address && snapshot_read_word(&settling->memory, settling->arch, address, word);
 }
 
 static bool has_overwritten_slots(const struct settling *settling, const struct frame_note *note)
