@@ -23,8 +23,7 @@ int unwindiff_register_from_perf(const struct unwindiff_space *space, unsigned b
 
 int unwindiff_register_from_dwarf(const struct unwindiff_space *space, unsigned column)
 {
-    const struct arch_register *found =
-        arch_register_by_number(space->arch, arch_number_of_dwarf(space->arch, column));
+    const struct arch_register *found = arch_register_by_dwarf(space->arch, column);
 
     return found ? (int)found->number : -1;
 }

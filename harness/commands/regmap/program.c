@@ -74,7 +74,9 @@ static void store(struct writer *writer, const char *name, int slot)
 
 static const char *cfi_name(const struct writer *writer, const char *name)
 {
-    g_autoptr(GString) text = g_string_new(word_matches(writer->assembly->misnumbered, name) ? "(dwarf_{r})" : writer->assembly->cfi_name ?: "{r}");
+    const char *usual = writer->assembly->cfi_name ? writer->assembly->cfi_name : "{r}";
+    bool is_misnumbered = word_matches(writer->assembly->misnumbered, name);
+    g_autoptr(GString) text = g_string_new(is_misnumbered ? "(dwarf_{r})" : usual);
 
     g_string_replace(text, "{r}", name, 0);
     return g_intern_string(text->str);

@@ -14,8 +14,7 @@ void site_decode(struct site *site, const struct arch *arch, unsigned mode)
     site->popped = instruction.popped;
     site->call_number = instruction.call_number;
     site->may_be_skipped = instruction_may_be_skipped(&instruction);
-    site->is_plain = instruction_may_be_skipped(&instruction) || kind == INSTRUCTION_OTHER ||
-                     kind == INSTRUCTION_BRANCH || kind == INSTRUCTION_LOAD_EXCLUSIVE ||
-                     kind == INSTRUCTION_STORE_EXCLUSIVE;
+    site->is_plain = site->may_be_skipped || kind == INSTRUCTION_OTHER || kind == INSTRUCTION_BRANCH ||
+                     kind == INSTRUCTION_LOAD_EXCLUSIVE || kind == INSTRUCTION_STORE_EXCLUSIVE;
     atomic_store_explicit(&site->is_decoded, true, memory_order_release);
 }
