@@ -123,10 +123,11 @@ def pair_with_steps(capture, steps):
         frames = takewhile(lambda frame: frame["symbol"] != "main", sample["frames"])
         if step["chain"] == [[int(frame["pc"], 16), int(frame["sp"], 16) - shift] for frame in frames]:
             pairs[sample["sample"]] = step["frames"]
-    # Where the CFI is wrong, GDB may have the true frames and yet wrong registers.
-    for finding in check("-u", "builtin-strict", capture)["builtin-strict"]["findings"]:
-        for index in expand_ranges(finding["ranges"]) if finding["cause"] == "bad-cfi" else ():
-            pairs.pop(index, None)
+    if samples[0]["arch"] in ("ppc64le", "s390x"):
+        # Where clang's CFI is wrong, GDB may have the true frames and yet wrong registers.
+        for finding in check("-u", "builtin-strict", capture)["builtin-strict"]["findings"]:
+            for index in expand_ranges(finding["ranges"]) if finding["cause"] == "bad-cfi" else ():
+                pairs.pop(index, None)
     # clang 14 does not describe ARM64 prologues and epilogues.
     assert len(pairs) > 0.6 * len(steps)
     return shift, pairs

@@ -32,7 +32,8 @@ def test_a_local_without_frame_pointers_is_placed_from_sp_by_either_table(tmp_pa
     )
     subprocess.run([arch.tool("objcopy"), "-R", ".eh_frame", "-R", ".eh_frame_hdr", debug_frame], check=True)
     output = unwindiff("probe", eh_frame, WALK, "lw.weight").stdout
-    assert re.match(r"p:probe_eh/walk_L\d+ \S+:0x[0-9a-f]+ weight=\+\d+\(%(sp|r1|r15)\):s32\n", output)
+    sp = {"ppc64le": "r1", "s390x": "r15"}.get(str(arch), "sp")
+    assert re.match(rf"p:probe_eh/walk_L\d+ \S+:0x[0-9a-f]+ weight=\+\d+\(%{sp}\):s32\n", output)
     assert fetches(debug_frame) == fetches(eh_frame)
 
     subprocess.run([arch.tool("objcopy"), "-R", ".debug_frame", debug_frame], check=True)

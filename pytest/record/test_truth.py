@@ -1,7 +1,5 @@
 """The true stacks are those that the programs' sources say, wherever control goes."""
 
-import re
-
 import pytest
 
 from driver.architectures import ARCHITECTURES
@@ -59,8 +57,9 @@ def test_only_context_switches_are_unknown(control_flow):
     switchers = [(own_names(sample) or ("end of coroutine",))[0] for sample in before]
     # It is unknown from its first instruction on some architectures.
     switchers = ["jump_to_caller" if name == "jump_from_callee" else name for name in switchers]
-    # So is the code that a coroutine returns to.
-    switchers[-1:] = ["end of coroutine" if name == "coroutine" else name for name in switchers[-1:]]
+    # So is the code that a coroutine returns to on s390x.
+    if control_flow.metadata["arch"] == "s390x" and switchers[-1] == "coroutine":
+        switchers[-1] = "end of coroutine"
     assert switchers == [
         *("on_fault", "descend", "jump_to_caller"),
         *("switch_contexts", "coroutine", "switch_contexts", "end of coroutine"),
@@ -120,8 +119,9 @@ def test_ordinary_calls_agree_with_gdb_in_every_register(machine, workshop, capt
         assert places(truth) == places(gdb)
         for ours, theirs in zip(truth["frames"][1:3], gdb["frames"][1:3]):
             # GDB is not asked for the floating-point registers of s390x.
-            general = {name: value for name, value in ours["registers"].items() if not re.match(r"f\d", name)}
-            assert general and general.items() <= theirs["registers"].items()
+            unasked = {f"f{number}" for number in range(16)} if truth["arch"] == "s390x" else set()
+            asked = {name: value for name, value in ours["registers"].items() if name not in unasked}
+            assert asked and asked.items() <= theirs["registers"].items()
 
 
 @pytest.mark.parametrize("machine", [*NATIVE[1:], Machine(ARCHITECTURES["aarch64"])], ids=str)

@@ -67,7 +67,8 @@ def test_whole_run_starts_in_the_dynamic_linker_and_ends_at_the_exit(machine, wo
     program = workshop.build(machine.architecture, "scenes.c")
     recording = Recording(machine, capture, "--whole", "--visits", 1, "--", program)
     first, last = recording.truth[0], recording.truth[-1]
-    assert "/ld" in first["frames"][0]["module"] and len(first["frames"]) == 1
+    linker = "/ld64.so" if str(machine.architecture) in ("ppc64le", "s390x") else "/ld-"
+    assert linker in first["frames"][0]["module"] and len(first["frames"]) == 1
     assert last["frames"][0]["symbol"] == "_exit" and own_names(last) == ("_start",)
     assert recording.stacks_in("leaf") == {("leaf", "middle", *MAIN)}
     # On i386 the dynamic linker loads SP before it jumps to the program, which looks like a context switch.
