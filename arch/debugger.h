@@ -17,7 +17,7 @@ struct debugger {
      * They are a word wide and read as the authentication mask.
      */
     const char *added_feature;
-    const char *added_registers[3]; /* ends with NULL */
+    const char *added_registers[5]; /* ends with NULL */
     /* Optional: the extra value that sets the size of vector registers, and so shapes the description. */
     const char *vector_length;
     /*

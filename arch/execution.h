@@ -112,6 +112,14 @@ struct arch_execution {
         const char *mask_register; /* the stub's name for the mask */
         uint64_t mask;             /* for a stub without that register */
     } authentication;
+    /*
+     * The bits that say that the next instruction must be a landing pad, and their byte in the flags that the
+     * stub sends after the table's registers.
+     */
+    struct {
+        unsigned byte;
+        uint8_t bits;
+    } branch_type;
     /* Linux writes this word at SP for a handler without SA_SIGINFO, and unwinders look for it. QEMU leaves
      * 0. */
     uint64_t plain_frame_mark;

@@ -28,7 +28,8 @@ enum shape_kind {
 /* A run of instructions that is recognised from any one of them. The first shape that matches wins. */
 struct code_shape {
     enum shape_kind kind;
-    bool pushes_link; /* SHAPE_PLT: the first word that it pushes is the only copy of the return address */
+    bool pushes_link;   /* SHAPE_PLT: the first word that it pushes is the only copy of the return address */
+    bool yields_to_cfi; /* SHAPE_SIGNAL: the same code also comes with other layouts, which have CFI */
     struct code_pattern code[MAX_SHAPE_LENGTH + 1];
     /* SHAPE_SIGNAL: the interrupted registers lie a word each from this offset above the handler's CFA. */
     size_t context_offset;
@@ -43,6 +44,8 @@ struct frame_record {
     /* Instructions that point the frame pointer at a record, and that zero it in an outermost frame. */
     const struct code_pattern *set_up;
     const struct code_pattern *clear;
+    /* Those that set up a record in a realigned frame, from which the caller's SP cannot be had. */
+    const struct code_pattern *realign;
 };
 
 enum instruction_flow {
@@ -57,9 +60,11 @@ enum instruction_flow {
 };
 
 enum move_kind {
-    MOVE_ADD,   /* target = base + offset */
-    MOVE_LOAD,  /* target = the word at base + offset */
-    MOVE_STORE, /* the word at base + offset = target */
+    MOVE_ADD,          /* target = base + offset */
+    MOVE_LOAD,         /* target = the word at base + offset */
+    MOVE_STORE,        /* the word at base + offset = target */
+    MOVE_SET,          /* target = offset. With the next, it is how a large frame is made. */
+    MOVE_ADD_REGISTER, /* target = base + the register whose number is the offset */
 };
 
 /* A store's target is NO_REGISTER for a value that is in none. */
@@ -89,6 +94,8 @@ struct arch_frames {
     const struct code_shape *shapes;
     /* What comes just before a return address, by mode. A frame that the CFI did not give must follow one. */
     const struct code_pattern *calls[2];
+    /* The last instructions of a switch's jump through its table, which is thus no tail call. */
+    const struct code_pattern *table_jumps;
     struct frame_record record;
     /*
      * Fills in a blank `effect`, or returns false for an instruction that it does not know. With this the

@@ -7,6 +7,7 @@
 #define ARCH_IS_BIG_ENDIAN 1u
 #define DESCRIPTION_HAS_FAST_PATH 1u
 #define DESCRIPTION_TAKES_REQUESTS_AHEAD 2u
+#define DESCRIPTION_LACKS_DEBUG_FRAME 4u
 #define FRAME_HAS_SP 1u
 
 static void put_bytes(struct outbox *outbox, const void *bytes, size_t size)
@@ -147,8 +148,9 @@ void protocol_put_description(struct outbox *outbox, uint32_t version,
     size_t body = begin_message(outbox, MESSAGE_HELLO);
 
     put_u32(outbox, version);
-    put_u32(outbox,
-            DESCRIPTION_TAKES_REQUESTS_AHEAD | (description->has_fast_path ? DESCRIPTION_HAS_FAST_PATH : 0));
+    put_u32(outbox, DESCRIPTION_TAKES_REQUESTS_AHEAD |
+                        (description->has_fast_path ? DESCRIPTION_HAS_FAST_PATH : 0) |
+                        (description->lacks_debug_frame ? DESCRIPTION_LACKS_DEBUG_FRAME : 0));
     put_string(outbox, description->name);
     put_string(outbox, description->version);
     put_string(outbox, description->api);
@@ -169,6 +171,7 @@ void protocol_get_description(struct cursor *body, const struct arch *arch,
 
     *takes_requests_ahead = flags & DESCRIPTION_TAKES_REQUESTS_AHEAD;
     description->has_fast_path = flags & DESCRIPTION_HAS_FAST_PATH;
+    description->lacks_debug_frame = flags & DESCRIPTION_LACKS_DEBUG_FRAME;
     description->name = cursor_string(body);
     description->version = cursor_string(body);
     description->api = cursor_string(body);

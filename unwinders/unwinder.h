@@ -86,6 +86,8 @@ struct unwinder_description {
     const char *unsupported; /* why the architecture cannot be unwound; NULL if it can */
     bool has_fast_path;      /* other code runs without UNWIND_REGISTERS, so both ways are judged */
     unsigned tables;         /* the set of enum table_kind that it reads; 0 for USUAL_TABLES */
+    bool lacks_debug_frame; /* this build leaves that section out. It excuses nothing, but gets its own group.
+                             */
 };
 
 struct unwinder_operations {

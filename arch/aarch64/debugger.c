@@ -37,11 +37,15 @@ static void describe(FILE *xml, uint64_t vg)
     fputs("<reg name='fpsr' bitsize='32' regnum='200'/><reg name='fpcr' bitsize='32'/></feature>", xml);
 }
 
-/* QEMU 7.2 serves no masks, and QEMU 10 serves them in a feature that GDB 13 does not know. */
+/*
+ * QEMU 7.2 serves no masks, and QEMU 10 serves them in a feature that GDB 13 does not know. Above a signal
+ * under QEMU 11, GDB 18 reads a later register in place of the code mask, so the last two must be there as in
+ * QEMU's own.
+ */
 const struct debugger debugger_aarch64 = {
     .architecture = "aarch64",
     .added_feature = "org.gnu.gdb.aarch64.pauth",
-    .added_registers = {"pauth_dmask", "pauth_cmask"},
+    .added_registers = {"pauth_dmask", "pauth_cmask", "pauth_dmask_high", "pauth_cmask_high"},
     .vector_length = "vg",
     .describe = describe,
 };

@@ -73,5 +73,6 @@ const struct arch_execution execution_aarch64 = {
     .qemu_register_reader = "aarch64_cpu_gdb_read_register",
     /* GDB 13 cannot cross a signal frame that has SVE state. QEMU's own signing algorithm is the fast one. */
     .default_cpu = "max,sve=off,sme=off,pauth-impdef=on",
+    .branch_type = {.byte = 1, .bits = 0x0c}, /* PSTATE.BTYPE */
     .authentication = {.hwcap = 1u << 30, .mask_register = "pauth_cmask", .mask = 0x007f000000000000},
 };

@@ -34,6 +34,8 @@ static const struct code_shape shapes[] = {
 /* bl; blr; blraa and its kin */
 static const struct code_pattern calls[] = {
     {4, 0x94000000, 0xfc000000, 0}, {4, 0xd63f0000, 0xfffffc1f, 0}, {4, 0xd63f0800, 0xfefff800, 0}, {0}};
+/* add with a shifted or an extended register, and then br */
+static const struct code_pattern table_jumps[] = {{8, 0xd61f00008b000000, 0xfffffc1fff000000, 0}, {0}};
 /* add x29, sp, #offset */
 static const struct code_pattern set_up[] = {{4, 0x910003fd, 0xffc003ff, 0}, {0}};
 /* mov x29, #0 or xzr */
@@ -79,6 +81,8 @@ static void read_branch(uint32_t word, struct instruction_effect *effect)
         clobber(effect, 0);
     } else if (word == 0xd503201f) {
         effect->flow = FLOW_PADDING;
+    } else if (word == 0xd503251f) { /* chkfeat */
+        clobber(effect, 16);
     } else if (field(word, 21, 1)) { /* mrs */
         clobber(effect, field(word, 0, 5));
     }
@@ -200,6 +204,7 @@ static bool read_instruction(const uint8_t *code, __attribute__((unused)) uint64
 const struct arch_frames frames_aarch64 = {
     .shapes = shapes,
     .calls = {calls},
+    .table_jumps = table_jumps,
     .record = {.exists = true, .set_up = set_up, .clear = clear},
     .read_instruction = read_instruction,
 };

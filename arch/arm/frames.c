@@ -93,7 +93,11 @@ static unsigned guess_mode(const uint8_t *code, uint64_t address)
     return before < 9 && after < 9 && before + after < 0;
 }
 
+/* A computed goto in Thumb code: orr.w Rd, Rn, #1 and then bx */
+static const struct code_pattern table_jumps[] = {{6, 0x47000001f040, 0xff87f0fffff0, 0}, {0}};
+
 const struct arch_frames frames_arm = {
+    .table_jumps = table_jumps,
     .shapes = shapes,
     .calls = {arm_calls, thumb_calls},
     .read_instruction = read_instruction,

@@ -28,8 +28,13 @@ static const struct code_shape shapes[] = {
     {0},
 };
 
+/* add %reg, %reg or add table(%reg,%reg,4), %reg, and then jmp *%reg; or jmp *table(,%reg,4) */
+static const struct code_pattern table_jumps[] = {
+    {4, 0xe0ffc001, 0xf8ffc0ff, 0}, {5, 0xe0ff800403, 0xf8ffc0c7ff, 0}, {7, 0x8524ff, 0xc7ffff, 0}, {0}};
 /* push %ebp; mov %esp, %ebp, in both encodings */
 static const struct code_pattern set_up[] = {{3, 0xe58955, 0xffffff, 0}, {3, 0xec8b55, 0xffffff, 0}, {0}};
+/* push -4(%reg), which copies the return address, and then the same */
+static const struct code_pattern realign[] = {{6, 0xe58955fc70ff, 0xfffffffff8ff, 0}, {0}};
 /* xor %ebp, %ebp */
 static const struct code_pattern clear[] = {{2, 0xed31, 0xfffd, 0}, {0}};
 
@@ -44,6 +49,7 @@ static bool read_instruction(const uint8_t *code, __attribute__((unused)) uint64
 const struct arch_frames frames_i386 = {
     .shapes = shapes,
     .calls = {x86_call_patterns},
-    .record = {.exists = true, .set_up = set_up, .clear = clear},
+    .table_jumps = table_jumps,
+    .record = {.exists = true, .set_up = set_up, .clear = clear, .realign = realign},
     .read_instruction = read_instruction,
 };

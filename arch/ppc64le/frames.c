@@ -18,8 +18,9 @@ static const struct code_shape shapes[] = {
               {4, 0x380000ac, 0xffffffff, -128},
               {4, 0x44000002, 0xffffffff, -128}},
      .context_offset = 128 + REGISTERS_IN_CONTEXT},
-    /* QEMU 7's lacks the first instruction, and its frame is 16 bytes further from SP. */
+    /* QEMU's lacks the first instruction. Under QEMU 7, the frame is 16 bytes further from SP. */
     {.kind = SHAPE_SIGNAL,
+     .yields_to_cfi = true,
      .code = {{4, 0x380000ac, 0xffffffff, 0}, {4, 0x44000002, 0xffffffff, 0}},
      .context_offset = 144 + REGISTERS_IN_CONTEXT},
     /* The end of a call stub, and of any other indirect tail call: mtctr r12; bctr */

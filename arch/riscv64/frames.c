@@ -17,6 +17,10 @@ static const struct code_shape shapes[] = {
 static const struct code_pattern calls[] = {
     {4, 0x0e7, 0xff7, 0}, {4, 0x2e7, 0xff7, 0}, {2, 0x9002, 0xf07f, 0}, {0}};
 
+/* c.add or add, and then c.jr */
+static const struct code_pattern table_jumps[] = {
+    {4, 0x80029002, 0xf07ff003, 0}, {6, 0x800200000033, 0xf07ffe00707f, 0}, {0}};
+
 /* Where an instruction names a register: x0 to x31, x8 to x15, or none because it implies one. */
 enum operand {
     ZERO,
@@ -34,7 +38,9 @@ enum action {
     CLOBBER,
     ADD,
     LOAD,
-    STORE
+    STORE,
+    SET,
+    ADD_REGISTER
 };
 
 /* The first match counts. Most of Debian's libc has no CFI, so this is how its frames are found. */
@@ -64,18 +70,22 @@ static const struct {
     {0xffffe07f, 0xe0067, FLOW_INDIRECT_JUMP, NOTHING, ZERO, ZERO, ""},      /* the PLT uses t3 */
     {0x0077, 0x0067, FLOW_DEAD_END, NOTHING, ZERO, ZERO, ""},                /* any other jump */
     {0xf07f, 0x8002, FLOW_DEAD_END, NOTHING, ZERO, ZERO, ""},                /* c.jr */
-    {0x707f, 0x0013, FLOW_NEXT, ADD, AT_7, AT_15, "-ba9876543210...................."},    /* addi */
-    {0x707f, 0x3003, FLOW_NEXT, LOAD, AT_7, AT_15, "-ba9876543210...................."},   /* ld */
-    {0x707f, 0x3023, FLOW_NEXT, STORE, AT_20, AT_15, "-ba98765.............43210......."}, /* sd */
-    {0xe003, 0x0000, FLOW_NEXT, ADD, SHORT_AT_2, SP, "54987623....."},                     /* c.addi4spn */
-    {0xe003, 0x6000, FLOW_NEXT, LOAD, SHORT_AT_2, SHORT_AT_7, "543...76....."},            /* c.ld */
-    {0xe003, 0xe000, FLOW_NEXT, STORE, SHORT_AT_2, SHORT_AT_7, "543...76....."},           /* c.sd */
-    {0xe003, 0x0001, FLOW_NEXT, ADD, AT_7, AT_7, "-5.....43210.."},                        /* c.addi */
-    {0xef83, 0x6101, FLOW_NEXT, ADD, SP, SP, "-9.....46875.."},                            /* c.addi16sp */
-    {0xe003, 0x6002, FLOW_NEXT, LOAD, AT_7, SP, "5.....43876.."},                          /* c.ldsp */
-    {0xe003, 0xe002, FLOW_NEXT, STORE, AT_2, SP, "543876......."},                         /* c.sdsp */
-    {0xf003, 0x8002, FLOW_NEXT, ADD, AT_7, AT_2, ""},                                      /* c.mv */
-    {0xe003, 0x4000, FLOW_NEXT, CLOBBER, SHORT_AT_2, ZERO, ""},                            /* c.lw */
+    {0x707f, 0x0013, FLOW_NEXT, ADD, AT_7, AT_15, "-ba9876543210...................."},      /* addi */
+    {0x707f, 0x3003, FLOW_NEXT, LOAD, AT_7, AT_15, "-ba9876543210...................."},     /* ld */
+    {0x707f, 0x3023, FLOW_NEXT, STORE, AT_20, AT_15, "-ba98765.............43210......."},   /* sd */
+    {0xe003, 0x0000, FLOW_NEXT, ADD, SHORT_AT_2, SP, "54987623....."},                       /* c.addi4spn */
+    {0xe003, 0x6000, FLOW_NEXT, LOAD, SHORT_AT_2, SHORT_AT_7, "543...76....."},              /* c.ld */
+    {0xe003, 0xe000, FLOW_NEXT, STORE, SHORT_AT_2, SHORT_AT_7, "543...76....."},             /* c.sd */
+    {0xe003, 0x0001, FLOW_NEXT, ADD, AT_7, AT_7, "-5.....43210.."},                          /* c.addi */
+    {0xef83, 0x6101, FLOW_NEXT, ADD, SP, SP, "-9.....46875.."},                              /* c.addi16sp */
+    {0xe003, 0x6002, FLOW_NEXT, LOAD, AT_7, SP, "5.....43876.."},                            /* c.ldsp */
+    {0xe003, 0xe002, FLOW_NEXT, STORE, AT_2, SP, "543876......."},                           /* c.sdsp */
+    {0xf003, 0x8002, FLOW_NEXT, ADD, AT_7, AT_2, ""},                                        /* c.mv */
+    {0x007f, 0x0037, FLOW_NEXT, SET, AT_7, ZERO, "-vutsrqponmlkjihgfedc............"},       /* lui */
+    {0xe003, 0x6001, FLOW_NEXT, SET, AT_7, ZERO, "-h.....gfedc.."},                          /* c.lui */
+    {0xfe00707f, 0x0033, FLOW_NEXT, ADD_REGISTER, AT_7, AT_15, "43210...................."}, /* add */
+    {0xf003, 0x9002, FLOW_NEXT, ADD_REGISTER, AT_7, AT_7, "43210.."},                        /* c.add */
+    {0xe003, 0x4000, FLOW_NEXT, CLOBBER, SHORT_AT_2, ZERO, ""},                              /* c.lw */
     {0xe003, 0x8001, FLOW_NEXT, CLOBBER, SHORT_AT_7, ZERO, ""},   /* short arithmetic */
     {0x0003, 0x0000, FLOW_NEXT, NOTHING, ZERO, ZERO, ""},         /* c.sw, c.fld, c.fsd */
     {0x6003, 0x2002, FLOW_NEXT, NOTHING, ZERO, ZERO, ""},         /* c.fldsp, c.fsdsp */
@@ -115,6 +125,10 @@ static bool read_instruction(const uint8_t *code, __attribute__((unused)) uint64
     effect->displacement = immediate(word, encodings[i].layout);
     if (action == STORE && base)
         effect_add_move(effect, MOVE_STORE, target ? target : NO_REGISTER, base, effect->displacement);
+    else if (action == SET && target)
+        effect_add_move(effect, MOVE_SET, target, NO_REGISTER, effect->displacement);
+    else if (action == ADD_REGISTER && target && base && effect->displacement)
+        effect_add_move(effect, MOVE_ADD_REGISTER, target, base, effect->displacement);
     else if ((action == ADD || action == LOAD) && target && base)
         effect_add_move(effect, action == ADD ? MOVE_ADD : MOVE_LOAD, target, base, effect->displacement);
     else if (action != NOTHING && action != STORE && target)
@@ -123,4 +137,4 @@ static bool read_instruction(const uint8_t *code, __attribute__((unused)) uint64
 }
 
 const struct arch_frames frames_riscv64 = {
-    .shapes = shapes, .calls = {calls}, .read_instruction = read_instruction};
+    .shapes = shapes, .calls = {calls}, .table_jumps = table_jumps, .read_instruction = read_instruction};

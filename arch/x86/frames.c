@@ -98,22 +98,35 @@ struct reading {
     int64_t offset, immediate;
 };
 
+/* As strchr(), but folded to a test of one bit. Every letter of the tables lies above the 64th character. */
+__attribute__((always_inline)) static inline bool is_among(char letter, const char *letters)
+{
+    uint64_t set = 0;
+
+#pragma GCC unroll 8
+    for (size_t i = 0; i < strlen(letters); i++)
+        set |= UINT64_C(1) << (letters[i] - 64);
+    return letter >= 64 && (set >> (letter - 64) & 1);
+}
+
 static int64_t take_signed(struct reading *reading, unsigned size)
 {
     uint64_t value = 0;
 
     if (size == 0)
         return 0;
-    memcpy(&value, reading->next, size);
+    memcpy(&value, reading->next, sizeof value);
     reading->next += size;
     return (int64_t)(value << (64 - 8 * size)) >> (64 - 8 * size);
 }
 
 static void take_prefixes(struct reading *reading)
 {
-    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0xf0, 0xf2, 0xf3};
+    static const bool is_prefix[256] = {
+        [0x26] = true, [0x2e] = true, [0x36] = true, [0x3e] = true, [0x64] = true,
+        [0x65] = true, [0x66] = true, [0xf0] = true, [0xf2] = true, [0xf3] = true};
 
-    for (int count = 0; count < 8 && memchr(prefixes, *reading->next, sizeof prefixes); count++) {
+    for (int count = 0; count < 8 && is_prefix[*reading->next]; count++) {
         uint8_t prefix = *reading->next++;
 
         reading->is_narrow |= prefix == 0x66;
@@ -284,19 +297,19 @@ static char note_group(struct reading *reading)
 
 static void note_writes(struct reading *reading, char writes)
 {
-    bool is_byte = strchr("MRXO", writes);
+    bool is_byte = is_among(writes, "MRXO");
 
-    if (strchr("mMxX", writes) && !reading->is_memory)
+    if (is_among(writes, "mMxX") && !reading->is_memory)
         clobber(reading, reading->base, is_byte);
-    if (strchr("rRxX", writes))
+    if (is_among(writes, "rRxX"))
         clobber(reading, reading->reg, is_byte);
-    if (strchr("oO", writes))
+    if (is_among(writes, "oO"))
         clobber(reading, opcode_register(reading), is_byte);
     /* xchg with the accumulator, and fnstsw */
     if (reading->opcode >> 3 == 0x90 >> 3 ||
         (reading->opcode == 0xdf && !reading->is_memory && reading->reg == 4))
         clobber(reading, AX, false);
-    if (strchr("as", writes)) {
+    if (is_among(writes, "as")) {
         clobber(reading, AX, false);
         clobber(reading, writes == 'a' ? DX : CX, false);
     }
@@ -384,7 +397,7 @@ bool x86_read_effect(const uint8_t *code, unsigned word_size, const uint8_t *num
 
     char writes = take_opcode(&reading);
 
-    if (strchr("mMrRxXcg", writes) || reading.opcode == (TWO_BYTE | 0x1f))
+    if (is_among(writes, "mMrRxXcg") || reading.opcode == (TWO_BYTE | 0x1f))
         take_operands(&reading);
     reading.immediate = take_signed(&reading, immediate_size(&reading));
     effect->size = reading.next - code;

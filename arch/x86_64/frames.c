@@ -26,6 +26,12 @@ static const struct code_shape shapes[] = {
 /* push %rbp; mov %rsp, %rbp, in both encodings */
 static const struct code_pattern set_up[] = {
     {4, 0xe5894855, 0xffffffff, 0}, {4, 0xec8b4855, 0xffffffff, 0}, {0}};
+/* add %reg, %reg and then [notrack] jmp *%reg; or jmp *table(,%reg,8) */
+static const struct code_pattern table_jumps[] = {{5, 0xe0ffc00148, 0xf8ffc0fffa, 0},
+                                                  {6, 0xe0ff3ec00148, 0xf8ffffc0fffa, 0},
+                                                  {6, 0xe0ff41c00148, 0xf8ffffc0fffa, 0},
+                                                  {7, 0xc524ff, 0xc7ffff, 0},
+                                                  {0}};
 /* xor %ebp, %ebp */
 static const struct code_pattern clear[] = {{2, 0xed31, 0xfffd, 0}, {0}};
 
@@ -40,6 +46,7 @@ static bool read_instruction(const uint8_t *code, __attribute__((unused)) uint64
 const struct arch_frames frames_x86_64 = {
     .shapes = shapes,
     .calls = {x86_call_patterns},
+    .table_jumps = table_jumps,
     .record = {.exists = true, .set_up = set_up, .clear = clear},
     .read_instruction = read_instruction,
 };

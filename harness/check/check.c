@@ -20,7 +20,9 @@ struct input_check {
     struct scope *scope;
     struct tally **tallies;  /* for each architecture, one for each subject; NULL until it has a sample */
     GPtrArray *completeness; /* one for each subject, or none */
+    size_t first_entry;      /* of this input, in the results' completeness */
     uint64_t judged;
+    uint64_t considered, left_out; /* architectures, by arch_index() */
 };
 
 static void append_option(GString *command, const char *option, const char *value)
@@ -87,17 +89,60 @@ static void count_verdicts(struct input_check *check)
     }
 }
 
+static void measure_completeness(struct input_check *check, const struct sample *sample)
+{
+    const struct stack_observer *observer = check->options->observer;
+
+    for (guint i = 0; i < check->completeness->len; i++) {
+        const struct checked_subject *checked = check->checker->subjects->pdata[i];
+        const struct stack *answer = sample->arch ? checked->answer : NULL;
+        struct shortfall shortfall = find_shortfall(check->checker->rows, checked->tables, sample, answer);
+
+        completeness_meter_add(check->completeness->pdata[i], sample, &shortfall);
+        if (observer)
+            observer->add(observer->data, check->first_entry + i, input_recording(check->input), sample,
+                          answer, &shortfall);
+    }
+}
+
+static bool consider(struct input_check *check, const struct arch *arch, bool *is_judged, GError **error)
+{
+    uint64_t bit = UINT64_C(1) << arch_index(arch);
+
+    *is_judged = !(check->left_out & bit);
+    if (!check->options->selection || check->considered & bit)
+        return true;
+    if (!selection_consider(check->options->selection, check->checker, arch, is_judged, error))
+        return false;
+    check->considered |= bit;
+    check->left_out |= *is_judged ? 0 : bit;
+    return true;
+}
+
 static bool judge_samples(struct input_check *check, GError **error)
 {
     const char *path = input_path(check->input);
+    const struct selection *selection = check->options->selection;
+    /* A capture has one architecture. In a recording, the samples of another may be passed over. */
+    bool is_capture = input_metadata(check->input);
+    bool may_pass_over = !is_capture && selection && (selection->named || selection->on_decline);
     const struct sample *sample;
 
-    if (!check->options->samples)
+    if (!check->options->samples && !may_pass_over)
         input_read_ahead(check->input, SAMPLES_AHEAD);
     while (input_next(check->input, &sample, error)) {
+        bool is_judged = true;
+
         if (!sample)
-            return check->judged || fail(error, "%s has no sample that can be unwound", path);
+            return check->judged || check->left_out ||
+                   fail(error, "%s has no sample that can be unwound", path);
         if (check->options->samples && !ranges_contain(check->options->samples, sample->index))
+            continue;
+        if (sample->arch && !consider(check, sample->arch, &is_judged, error))
+            return false;
+        if (!is_judged && is_capture)
+            return true;
+        if (!is_judged)
             continue;
         if (sample->arch) {
             size_t count;
@@ -112,12 +157,7 @@ static bool judge_samples(struct input_check *check, GError **error)
             checker_remember_answers(check->checker);
             check->judged++;
         }
-        for (guint i = 0; i < check->completeness->len; i++) {
-            const struct checked_subject *checked = check->checker->subjects->pdata[i];
-
-            completeness_meter_add(check->completeness->pdata[i], check->checker->rows, checked->tables,
-                                   sample, sample->arch ? checked->answer : NULL);
-        }
+        measure_completeness(check, sample);
         if (progress_due())
             progress_show("checking sample %" PRIu64 " of %s", sample->index, path);
     }
@@ -156,8 +196,11 @@ static const char *describe_gdb_selection(const struct checker *checker)
 static bool add_results(struct input_check *check, struct results *results, GError **error)
 {
     const char *path = input_path(check->input);
+    const struct selection *selection = check->options->selection;
     uint64_t skipped, skipped_period;
 
+    if (!check->judged)
+        return true;
     for (size_t i = 0; i < arch_count() * check->checker->subjects->len; i++) {
         if (!check->tallies[i])
             continue;
@@ -167,7 +210,8 @@ static bool add_results(struct input_check *check, struct results *results, GErr
         describe_input(check, run);
         if (!check->checker->reference_source)
             run->advisory = g_strdup("GDB was not asked");
-        parts_add(&results->runs, run);
+        if (!selection || selection_keeps_run(selection, run))
+            parts_add(&results->runs, run);
     }
     recording_skipped(input_recording(check->input), &skipped, &skipped_period);
     for (guint i = 0; i < check->completeness->len; i++) {
@@ -210,7 +254,12 @@ static bool check_input(const struct check_options *options, const char *path, s
     g_autofree struct tally **tallies = g_new0(struct tally *, tally_count);
     g_autoptr(GPtrArray) completeness =
         g_ptr_array_new_with_free_func((GDestroyNotify)completeness_meter_destroy);
-    struct input_check check = {options, input, checker, .tallies = tallies, .completeness = completeness};
+    struct input_check check = {options,
+                                input,
+                                checker,
+                                .tallies = tallies,
+                                .completeness = completeness,
+                                .first_entry = list_length(results->completeness)};
     g_autofree char *command = explain_command(&check, NULL);
 
     if (options->only || options->strict_cfi)
@@ -221,6 +270,8 @@ static bool check_input(const struct check_options *options, const char *path, s
     bool is_done = judge_samples(&check, error) && add_results(&check, results, error);
 
     recording_warn_of_missing_files(input_recording(input));
+    if (options->observer)
+        options->observer->end_input(options->observer->data);
     scope_destroy(check.scope);
     for (size_t i = 0; i < tally_count; i++)
         g_clear_pointer(&tallies[i], tally_destroy);
@@ -235,5 +286,7 @@ struct results *check_inputs(const struct check_options *options, const char *co
         if (!check_input(options, *paths, results, error))
             return NULL;
     progress_clear();
+    if (options->selection && !selection_check_remainder(options->selection, results, error))
+        return NULL;
     return g_steal_pointer(&results);
 }

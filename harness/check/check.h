@@ -5,7 +5,19 @@
 #define UNWINDIFF_HARNESS_CHECK_CHECK_H
 
 #include "harness/check/checker.h"
+#include "harness/check/selection.h"
+#include "harness/check/shortfall.h"
 #include "harness/results/results.h"
+
+/* Sees each stack whose completeness is measured. */
+struct stack_observer {
+    /* `index` is that of the input and the unwinder in the results' completeness. `stack` may be NULL. */
+    void (*add)(void *data, size_t index, struct recording *recording, const struct sample *sample,
+                const struct stack *stack, const struct shortfall *shortfall);
+    /* The recording is about to be closed. */
+    void (*end_input)(void *data);
+    void *data;
+};
 
 /* All zeroes is a plain `check`. */
 struct check_options {
@@ -15,6 +27,8 @@ struct check_options {
     const GArray *samples;     /* results/ranges.h: judge these alone; or NULL */
     bool measure_completeness; /* even where the input has true stacks */
     bool strict_cfi;
+    const struct stack_observer *observer; /* or NULL */
+    struct selection *selection;           /* or NULL */
 };
 
 /* `paths` ends with NULL. */

@@ -2,6 +2,7 @@
 
 #include "harness/catalog/catalog.h"
 #include "harness/check/judge/circumstances.h"
+#include "harness/check/judge/go_runtime.h"
 #include "harness/check/subjects/adapter.h"
 #include "harness/check/subjects/stored.h"
 #include "harness/system/message.h"
@@ -95,6 +96,7 @@ void checker_close(struct checker *checker)
     g_hash_table_unref(checker->visited);
     g_clear_error(&checker->strict_error);
     g_free(checker->unasked);
+    g_free(checker->cut_reference);
     g_free(checker);
 }
 
@@ -234,9 +236,27 @@ static bool judge_fast_path(struct checker *checker, struct checked_subject *che
     return true;
 }
 
+/* GDB follows Go's CFI past a root or a switch of stacks, and no unwinder is to be held to what it finds
+ * there. */
+static void cut_reference_at_go_boundary(struct checker *checker)
+{
+    size_t count;
+    enum go_boundary boundary = go_first_boundary(checker->sample, checker->reference, &count);
+
+    if (!boundary)
+        return;
+    if (!checker->cut_reference)
+        checker->cut_reference = g_new(struct stack, 1);
+    stack_copy(checker->cut_reference, checker->reference, count);
+    stack_stop(checker->cut_reference, boundary == GO_ROOT ? STOP_ROOT : STOP_OTHER_STACK, NULL);
+    checker->reference = checker->cut_reference;
+}
+
 static bool ask_reference(struct checker *checker, GError **error)
 {
     checker->reference = subject_unwind(checker->reference_source, checker->sample, UNWIND_REGISTERS, error);
+    if (checker->reference && !checker->reference_is_true)
+        cut_reference_at_go_boundary(checker);
     return checker->reference;
 }
 

@@ -51,7 +51,7 @@ struct checker {
     GHashTable *bare_places;
     GHashTable *visited; /* the pcs that GDB was asked about as first visits */
     struct subject *strict;
-    struct stack *unasked;
+    struct stack *unasked, *cut_reference;
     /* For the last sample. */
     const struct sample *sample;
     struct sample whole_sample; /* with the memory that is withheld from adapters */

@@ -1,12 +1,6 @@
 #include "harness/check/completeness.h"
 
-#include <inttypes.h>
-
-#include "harness/check/judge/ending.h"
-
-#define LARGEST_DUMP 65528
-/* A share below this percentage is not worth advice. */
-#define ADVICE_THRESHOLD 0.5
+#include "harness/check/advice.h"
 
 /* Samples that share a cause, a cause and a module, or a thread. */
 struct group {
@@ -16,7 +10,7 @@ struct group {
 
 struct completeness_meter {
     uint64_t samples, dump_size;
-    double weight, complete, cut;
+    double weight, complete, helped[REMEDY_COUNT];
     GHashTable *causes, *modules, *threads; /* a key to its struct group */
 };
 
@@ -65,11 +59,10 @@ static struct group *add_to_group(GHashTable *groups, char *key, const struct sc
     return group;
 }
 
-void completeness_meter_add(struct completeness_meter *meter, struct rows *rows, unsigned tables,
-                            const struct sample *sample, const struct stack *answer)
+void completeness_meter_add(struct completeness_meter *meter, const struct sample *sample,
+                            const struct shortfall *shortfall)
 {
-    struct ending ending = {.cause = CAUSE_UNWINDER};
-    const char *cause = NULL;
+    const char *cause = shortfall->cause, *module = shortfall->module;
     double weight = (double)sample->period;
     struct group *thread = add_to_group(
         meter->threads, g_strdup_printf("%u,%u,%s", sample->pid, sample->tid, sample->command ?: ""),
@@ -78,25 +71,15 @@ void completeness_meter_add(struct completeness_meter *meter, struct rows *rows,
 
     meter->samples++;
     meter->weight += weight;
-    if (!answer || answer->status == STACK_UNSUPPORTED)
-        cause = outcome_name(OUTCOME_UNSUPPORTED);
-    else if (answer->status == STACK_UNASKED)
-        cause = outcome_name(OUTCOME_UNASKED);
-    else if (answer->count)
-        ending = find_ending(rows, tables, sample, answer);
-    if (!ending.cause) {
+    if (!cause) {
         meter->complete += weight;
         thread->complete += weight;
         return;
     }
-    if (ending.cause == CAUSE_DUMP_LIMIT && ending.dump_is_full) {
-        meter->cut += weight;
+    for (enum remedy remedy = 0; remedy < REMEDY_COUNT; remedy++)
+        meter->helped[remedy] += shortfall->is_helped_by[remedy] ? weight : 0;
+    if (shortfall->is_helped_by[REMEDY_LARGER_DUMP])
         meter->dump_size = sample->requested_stack_size;
-    }
-    cause = cause ?: cause_name(ending.cause);
-
-    const char *module = ending.module ? module_short_name(ending.module) : "[none]";
-
     add_to_group(meter->causes, g_strdup(cause), &cause_share_schema, (struct share){.cause = (char *)cause},
                  weight);
     add_to_group(meter->modules, g_strjoin("\n", module, cause, NULL), &module_share_schema,
@@ -131,61 +114,6 @@ static GPtrArray *list_shares(const struct completeness_meter *meter, GHashTable
     return shares;
 }
 
-/* Each goes on from the name of the module. */
-static const char *advice_for(enum cause cause)
-{
-    switch (cause) {
-    case CAUSE_NO_CFI:
-        return "which has no CFI there: build it with -fasynchronous-unwind-tables, or install its debug "
-               "file";
-    case CAUSE_JIT:
-        return "which is JIT code without CFI: have the JIT keep frame pointers, and use an unwinder that "
-               "follows them";
-    case CAUSE_MISSING_MODULE:
-        return "which is missing or another build: pass --symfs with the recording machine's files";
-    case CAUSE_RED_ZONE:
-        return "which keeps a live value below SP: no perf dump holds that, so only a change to that code "
-               "helps";
-    case CAUSE_POPPED_SLOT:
-        return "in epilogues whose slots are already below SP: `unwindiff unwind` gets through these";
-    case CAUSE_OUTSIDE_BODY:
-        return "in prologues and epilogues, which EHABI does not describe: `unwindiff unwind` gets through "
-               "these";
-    case CAUSE_NO_FRAME_POINTER:
-        return "which keeps no frame pointer there: build it with -fno-omit-frame-pointer";
-    case CAUSE_UNWINDER:
-        return "though the CFI and the sample hold the caller: this is the unwinder's fault";
-    case CAUSE_UNKNOWN:
-        return "whose CFI leads nowhere: `unwindiff run --strict-cfi` can tell whether it is wrong";
-    default:
-        return NULL;
-    }
-}
-
-static GPtrArray *list_advice(const struct completeness_meter *meter, const GPtrArray *modules)
-{
-    GPtrArray *advice = NULL;
-    double cut = percent(meter->cut, meter->weight);
-    uint64_t size = meter->dump_size;
-
-    if (cut >= ADVICE_THRESHOLD && size < LARGEST_DUMP - 1024)
-        texts_add(&advice,
-                  "%.1f%% of stacks end at the %.3g KB limit: record with `--call-graph dwarf,%" PRIu64 "`",
-                  cut, (double)size / 1024, MIN(4 * size, LARGEST_DUMP));
-    else if (cut >= ADVICE_THRESHOLD)
-        texts_add(&advice,
-                  "%.1f%% of stacks are deeper than perf's largest dump: build with frame pointers and "
-                  "record with `--call-graph fp`",
-                  cut);
-    list_foreach (const struct share, entry, modules) {
-        const char *text = advice_for(cause_by_name(entry->cause));
-
-        if (entry->share >= ADVICE_THRESHOLD && text)
-            texts_add(&advice, "%.1f%% stop in %s, %s", entry->share, entry->module, text);
-    }
-    return advice;
-}
-
 void completeness_meter_read(const struct completeness_meter *meter, struct completeness *into)
 {
     into->samples = meter->samples;
@@ -193,5 +121,8 @@ void completeness_meter_read(const struct completeness_meter *meter, struct comp
     into->causes = list_shares(meter, meter->causes);
     into->modules = list_shares(meter, meter->modules);
     into->threads = list_shares(meter, meter->threads);
-    into->advice = list_advice(meter, into->modules);
+    for (enum remedy remedy = 0; remedy < REMEDY_COUNT; remedy++)
+        advise_remedy(&into->advice, remedy, percent(meter->helped[remedy], meter->weight), meter->dump_size);
+    list_foreach (const struct share, entry, into->modules)
+        advise_on_module(&into->advice, entry);
 }

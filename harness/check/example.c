@@ -48,6 +48,8 @@ static void append_symptom(GString *text, const struct walk_setting *setting, co
 /* Each goes on from the name of the blamed function. */
 static const char *reason_text(const struct verdict *verdict)
 {
+    if (verdict->overrules_row)
+        return "has code that the unwinder trusts over its CFI, and only execution could tell which is right";
     switch (verdict->reason) {
     case CAUSE_BAD_CFI:
         return "has CFI that gives the wrong caller, even from the true registers";

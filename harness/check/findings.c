@@ -86,12 +86,6 @@ static struct finding *add_finding(struct findings *findings, const struct walk_
     return finding;
 }
 
-static void add_word_once(GPtrArray **words, const char *word)
-{
-    if (!*words || !g_ptr_array_find_with_equal_func(*words, word, g_str_equal, NULL))
-        texts_add(words, "%s", word);
-}
-
 static void count_address(struct gathering *gathering, uint64_t offset, bool is_return)
 {
     gpointer key = GSIZE_TO_POINTER(2 * offset + is_return);
@@ -106,8 +100,8 @@ static void count_address(struct gathering *gathering, uint64_t offset, bool is_
     address->count++;
 }
 
-void findings_add(struct findings *findings, const struct walk_setting *setting,
-                  const struct verdict *verdict)
+struct finding *findings_add(struct findings *findings, const struct walk_setting *setting,
+                             const struct verdict *verdict)
 {
     struct place place = blamed_place(setting, verdict);
     g_autofree char *identity = identify(setting, verdict, &place);
@@ -123,13 +117,14 @@ void findings_add(struct findings *findings, const struct walk_setting *setting,
 
     struct finding *finding = gathering->finding;
 
-    add_word_once(&finding->registers, verdict->involved ? verdict->involved->name : "none");
+    texts_add_once(&finding->registers, verdict->involved ? verdict->involved->name : "none");
     if (verdict->cause == CAUSE_GUESS || (outcome_is_fatal(verdict->outcome) && verdict->reason))
-        add_word_once(&finding->excuses, cause_name(verdict->reason));
+        texts_add_once(&finding->excuses, cause_name(verdict->reason));
     finding->circumstances |= UINT64_C(1) << circumstances_of(setting, verdict);
     finding->count++;
     ranges_add(finding->ranges, setting->sample->index, setting->sample->index);
     count_address(gathering, place.offset, blamed_frame(setting, verdict).kind == FRAME_RETURN);
+    return finding;
 }
 
 static gint compare_addresses(gconstpointer left_item, gconstpointer right_item)

@@ -10,8 +10,9 @@ struct findings;
 struct findings *findings_create(const char *unwinder, const char *command);
 void findings_destroy(struct findings *findings);
 
-void findings_add(struct findings *findings, const struct walk_setting *setting,
-                  const struct verdict *verdict);
+/* Returns the finding that the failure has joined. */
+struct finding *findings_add(struct findings *findings, const struct walk_setting *setting,
+                             const struct verdict *verdict);
 /* Of struct finding, most samples first. The caller frees the list. */
 GPtrArray *findings_list(const struct findings *findings);
 

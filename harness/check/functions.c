@@ -6,7 +6,7 @@
 #include "harness/disassembly/disassembly.h"
 
 struct function {
-    char *module, *name;
+    char *module, *module_path, *module_file, *name;
     GArray *instructions; /* of struct instruction_text; empty if they could not be read */
     GHashTable *sampled;  /* offsets */
     const struct instruction_text *first_overwrite[MAX_REGISTERS]; /* one of `instructions`, or NULL */
@@ -27,6 +27,8 @@ static void function_destroy(gpointer data)
     g_hash_table_unref(function->sampled);
     g_array_unref(function->instructions);
     g_free(function->module);
+    g_free(function->module_path);
+    g_free(function->module_file);
     g_free(function->name);
     g_free(function);
 }
@@ -104,6 +106,8 @@ static struct function *function_at(struct functions *functions, const struct wa
     function = g_new0(struct function, 1);
     function->arch = arch;
     function->module = part_text(place->module_name);
+    function->module_path = g_strdup(place->module->layout.name);
+    function->module_file = g_strdup(place->module->layout.path);
     function->name = part_text(name);
     function->sampled = g_hash_table_new(NULL, NULL);
     if (!functions->error)
@@ -150,7 +154,8 @@ const GError *functions_error(const struct functions *functions)
     return functions->error;
 }
 
-static void list_never_ran(const struct function *function, struct unrun_code *code)
+static void list_never_ran(const struct function *function, struct second_opinion *opinion,
+                           struct unrun_code *code)
 {
     code->module = g_strdup(function->module);
     code->symbol = g_strdup(function->name);
@@ -166,15 +171,17 @@ static void list_never_ran(const struct function *function, struct unrun_code *c
         listed->offset = instruction->address;
         listed->text = g_strdup(instruction->text);
     }
+    second_opinion_sift(opinion, function->module_path, function->module_file, code);
 }
 
-void functions_list_never_ran(const struct functions *functions, struct cfi_check *check)
+void functions_list_never_ran(const struct functions *functions, struct second_opinion *opinion,
+                              struct cfi_check *check)
 {
     for (GTreeNode *node = g_tree_node_first(functions->all); node; node = g_tree_node_next(node)) {
         const struct function *function = g_tree_node_value(node);
 
         if (g_hash_table_size(function->sampled))
-            list_never_ran(function, parts_add_new(&check->never_ran, &unrun_code_schema));
+            list_never_ran(function, opinion, parts_add_new(&check->never_ran, &unrun_code_schema));
     }
 }
 

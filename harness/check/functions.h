@@ -3,7 +3,7 @@
 #define UNWINDIFF_HARNESS_CHECK_FUNCTIONS_H
 
 #include "harness/check/judge/place.h"
-#include "harness/results/results.h"
+#include "harness/check/second_opinion.h"
 #include "harness/tables/rows.h"
 
 struct functions;
@@ -23,7 +23,8 @@ bool functions_overwrite(struct functions *functions, const struct walk_setting 
 const GError *functions_error(const struct functions *functions);
 
 /* These add to the check's lists of the same names. */
-void functions_list_never_ran(const struct functions *functions, struct cfi_check *check);
+void functions_list_never_ran(const struct functions *functions, struct second_opinion *opinion,
+                              struct cfi_check *check);
 void functions_list_overwrites(const struct functions *functions, struct cfi_check *check);
 
 #endif

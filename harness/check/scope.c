@@ -132,6 +132,27 @@ bool scope_add_sample(struct scope *scope, const struct walk_setting *setting)
     return found.is_inside;
 }
 
+static void ask_audit(const struct scope *scope)
+{
+    g_autoptr(second_opinion_t) opinion = second_opinion_create();
+
+    list_foreach (struct finding, finding, scope->check->findings) {
+        if (finding->cause != CAUSE_BAD_CFI || !finding->module_file)
+            continue;
+        list_foreach (const struct blamed_address, address, finding->addresses) {
+            const struct audit_finding *fault =
+                finding->audit ? NULL
+                               : second_opinion_fault(opinion, finding->module_path, finding->module_file,
+                                                      address->offset - address->is_return);
+
+            if (fault)
+                finding->audit = part_hold(fault);
+        }
+    }
+    if (scope->only)
+        functions_list_never_ran(scope->functions, opinion, scope->check);
+}
+
 struct cfi_check *scope_finish(struct scope *scope, const char *input, GError **error)
 {
     g_autofree char *only = scope->only ? g_strjoinv(", ", (char **)scope->only) : g_strdup("all code");
@@ -153,7 +174,6 @@ struct cfi_check *scope_finish(struct scope *scope, const char *input, GError **
     scope->check->all_code = !scope->only;
     scope->check->findings = findings_list(scope->findings);
     functions_list_overwrites(scope->functions, scope->check);
-    if (scope->only)
-        functions_list_never_ran(scope->functions, scope->check);
+    ask_audit(scope);
     return scope->check;
 }

@@ -2,11 +2,13 @@
 
 #include "harness/check/findings.h"
 #include "harness/check/judge/right_values.h"
+#include "harness/check/steps.h"
 
 struct tally {
     struct run *run;
     GTree *right_values; /* struct right_values to the group that has them */
     struct findings *findings;
+    struct steps *steps;
 };
 
 static int compare_values(gconstpointer left_key, gconstpointer right_key)
@@ -47,13 +49,14 @@ struct tally *tally_create(const struct checker *checker, const struct checked_s
     run->system_library = optional_of(checked->subject->is_of_system);
     run->correct_ranges = ranges_new();
     run->right_values = g_ptr_array_new_with_free_func(part_release);
-    *tally =
-        (struct tally){run, g_tree_new(compare_values), findings_create(checked->subject->name, command)};
+    *tally = (struct tally){run, g_tree_new(compare_values), findings_create(checked->subject->name, command),
+                            steps_create(description->lacks_debug_frame)};
     return tally;
 }
 
 void tally_destroy(struct tally *tally)
 {
+    steps_destroy(tally->steps);
     findings_destroy(tally->findings);
     g_tree_unref(tally->right_values);
     part_release(tally->run);
@@ -90,9 +93,10 @@ void tally_add(struct tally *tally, const struct walk_setting *setting, const st
     add_right_values(tally, sample, right_values_count(setting, verdict));
     if (verdict->outcome == OUTCOME_CORRECT) {
         ranges_add(run->correct_ranges, sample, sample);
+        steps_add_correct(tally->steps, setting);
     } else if (outcome_is_failure(verdict->outcome)) {
         run->causes[verdict->cause]++;
-        findings_add(tally->findings, setting, verdict);
+        steps_add_failure(tally->steps, setting, verdict, findings_add(tally->findings, setting, verdict));
     } else if (verdict->outcome == OUTCOME_UNSUPPORTED && !run->unsupported) {
         run->unsupported = part_text(setting->answer->detail);
     }
@@ -102,5 +106,6 @@ struct run *tally_finish(struct tally *tally)
 {
     g_ptr_array_sort(tally->run->right_values, compare_groups);
     tally->run->findings = findings_list(tally->findings);
+    steps_write_passed(tally->steps, tally->run);
     return tally->run;
 }

@@ -239,6 +239,30 @@ static void print_table(const json_t *runs)
     }
 }
 
+/* An unwinder that stops early skips work, and the frames that it does find may be the cheap ones. */
+static void warn_of_unequal_work(const json_t *runs, const char *arch)
+{
+    g_autoptr(GString) counts = g_string_new(NULL);
+    double first = 0;
+    bool differs = false;
+    const json_t *run;
+    size_t index;
+
+    json_array_foreach (runs, index, run) {
+        if (strcmp(json_member_text(run, "arch"), arch) != 0)
+            continue;
+        first = counts->len ? first : number_of(run, "frames");
+        differs |= number_of(run, "frames") != first;
+        g_string_append_printf(counts, "%s%s %.0f", counts->len ? ", " : "",
+                               json_member_text(run, "unwinder"), number_of(run, "frames"));
+    }
+    fflush(stdout);
+    if (differs)
+        message("warning: on %s the unwinders found different numbers of frames (%s), so their times are not "
+                "for the same work; `unwindiff check` says why",
+                arch, counts->str);
+}
+
 static bool bench(const char *path, const struct bench_options *options, GError **error)
 {
     g_auto(GStrv) usual = catalog_names(CATALOG_DEFAULT);
@@ -261,6 +285,8 @@ static bool bench(const char *path, const struct bench_options *options, GError 
         return fail(error, "no unwinder gave a timed frame for %s", path);
     if (g_strcmp0(options->json, "-") != 0)
         print_table(runs);
+    for (size_t i = 0; i < arch_count(); i++)
+        warn_of_unequal_work(runs, arch_at(i)->name);
     return !options->json || json_write(options->json, results, error);
 }
 

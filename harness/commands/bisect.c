@@ -6,7 +6,7 @@
 
 struct bisect_arguments {
     char *repository, *good, *bad, *build, *finding, *baseline, *regressed;
-    gboolean fix, incremental, step;
+    gboolean fix, incremental, resume, step;
     struct check_arguments check;
     struct record_arguments record;
     char **operands;
@@ -44,6 +44,8 @@ static bool parse(const struct command *command, int argc, char **argv, struct b
         {"fix", 0, 0, G_OPTION_ARG_NONE, &arguments->fix, "Look for the commit that ends the finding", NULL},
         {"incremental", 0, 0, G_OPTION_ARG_NONE, &arguments->incremental,
          "Keep what was built from one commit to the next", NULL},
+        {"resume", 0, 0, G_OPTION_ARG_NONE, &arguments->resume,
+         "Go on from the steps of a run that was stopped, or that named no single commit", NULL},
         {"step", 0, 0, G_OPTION_ARG_NONE, &arguments->step,
          "Test the checkout as it is, for `git bisect run`: 0 good, 1 bad, 125 cannot test", NULL},
         {"baseline", 0, 0, text, &arguments->baseline, "With --step: the results of a good commit", "FILE"},
@@ -87,6 +89,8 @@ static const char *find_misuse(const struct bisect_arguments *arguments)
         return "bisect needs --good, --bad and --build";
     if (!arguments->step && (arguments->baseline || arguments->regressed))
         return "--baseline and --regressed are for --step";
+    if (arguments->step && arguments->resume)
+        return "--resume is not for --step; git keeps the state of your own bisection";
     if (arguments->step && !arguments->baseline && (!arguments->finding || arguments->regressed))
         return "--step needs --finding ID, or --baseline with the results of a good commit";
     return NULL;
@@ -103,8 +107,7 @@ static bool record_afresh(void *data, const char *unwinder, const char *capture,
     return record_with_arguments(&record, arguments->operands, capture, error);
 }
 
-/* `words` are the arguments as they were before parsing. */
-static int bisect(struct bisect_arguments *arguments, char *const *words, GError **error)
+static int bisect(struct bisect_arguments *arguments, GError **error)
 {
     const char *repository = arguments->repository ?: ".";
     g_auto(trial_t) trial = {.build = arguments->build,
@@ -124,7 +127,7 @@ static int bisect(struct bisect_arguments *arguments, char *const *words, GError
                                     .finding = arguments->finding,
                                     .looks_for_fix = arguments->fix,
                                     .keeps_products = arguments->incremental,
-                                    .words = words};
+                                    .resumes = arguments->resume};
 
     if (!trial_check_inputs(&trial, error))
         return STATUS_ERROR;
@@ -147,7 +150,7 @@ static int run_bisect(const struct command *command, int argc, char **argv, GErr
     if (parse(command, argc, argv, &arguments, error)) {
         const char *misuse = find_misuse(&arguments);
 
-        status = misuse ? command_misused(command, misuse, error) : bisect(&arguments, words, error);
+        status = misuse ? command_misused(command, misuse, error) : bisect(&arguments, error);
     }
     /* git would take our usual status for "bad", and blame a commit for a typing mistake. */
     for (char **word = words; status == STATUS_ERROR && *word && strcmp(*word, "--") != 0; word++)

@@ -1,9 +1,11 @@
 #include "harness/commands/check.h"
 
 #include "harness/commands/command.h"
+#include "harness/commands/inputs.h"
 #include "harness/commands/outputs.h"
 #include "harness/results/baseline.h"
 #include "harness/system/message.h"
+#include "harness/views/flame/flame.h"
 #include "harness/views/terminal/terminal.h"
 
 void check_arguments_clear(struct check_arguments *arguments)
@@ -12,12 +14,15 @@ void check_arguments_clear(struct check_arguments *arguments)
     g_strfreev(arguments->expect);
     g_strfreev(arguments->fail_on);
     g_strfreev(arguments->only);
+    g_strfreev(arguments->architectures);
+    selection_clear(&arguments->selection);
     g_free(arguments->symfs);
     g_free(arguments->reference);
     g_free(arguments->min_complete);
     g_free(arguments->ask_gdb);
     g_free(arguments->baseline);
     g_free(arguments->json);
+    g_free(arguments->html);
     g_clear_pointer(&arguments->policy.expectations, g_ptr_array_unref);
     part_release(arguments->old_results);
 }
@@ -70,6 +75,12 @@ GOptionEntry *check_option_entries(struct check_arguments *arguments)
          "Fail only on what is newly broken since these results", "FILE"},
         {"json", 0, 0, G_OPTION_ARG_FILENAME, &arguments->json, "Write the results here; - is stdout",
          "FILE"},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &arguments->html,
+         "Write a page with a flame graph of the whole and the broken stacks", "FILE"},
+        {"inline", 0, 0, G_OPTION_ARG_NONE, &arguments->names.with_inlined,
+         "Add the inlined functions to that page", NULL},
+        {"lines", 0, 0, G_OPTION_ARG_NONE, &arguments->names.with_lines, "Add the source lines to that page",
+         NULL},
         {"all-findings", 0, 0, G_OPTION_ARG_NONE, &arguments->all_findings,
          "List every finding, not only the largest", NULL},
         {0},
@@ -87,6 +98,8 @@ static bool prepare_options(struct check_arguments *arguments, GError **error)
         return fail(error, "--reference takes execution or gdb, not '%s'", reference);
     if (!g_strv_contains((const char *[]){"selected", "all", "none", NULL}, selection))
         return fail(error, "--ask-gdb takes selected, all or none, not '%s'", selection);
+    if ((arguments->names.with_inlined || arguments->names.with_lines) && !arguments->html)
+        return fail(error, "--inline and --lines need --html: only physical frames are judged");
     if (reference)
         options->checker.reference = strcmp(reference, "gdb") == 0 ? REFERENCE_GDB : REFERENCE_EXECUTION;
     if (strcmp(selection, "selected") != 0)
@@ -95,7 +108,7 @@ static bool prepare_options(struct check_arguments *arguments, GError **error)
     options->symfs = arguments->symfs;
     options->only = arguments->only;
     options->strict_cfi = arguments->strict_cfi;
-    options->measure_completeness = arguments->min_complete;
+    options->measure_completeness = arguments->min_complete || arguments->html;
     return true;
 }
 
@@ -149,11 +162,30 @@ void check_add_to_guard(const struct check_arguments *arguments, struct guard *g
     /* The baseline is no input here: it is read first, so a run may replace the results of the last one. */
     guard_add_input(guard, arguments->symfs);
     guard_add_output(guard, arguments->json, &results_output);
+    guard_add_output(guard, arguments->html, &html_output);
 }
 
-int check_with_arguments(const struct check_arguments *arguments, const char *const *inputs, GError **error)
+static void add_to_page(void *page, size_t index, struct recording *recording, const struct sample *sample,
+                        const struct stack *stack, const struct shortfall *shortfall)
 {
-    g_autoptr(results_t) results = check_inputs(&arguments->options, inputs, error);
+    flame_page_add(page, index, recording, sample, stack, shortfall->cause, shortfall->module);
+}
+
+static void end_page_input(void *page)
+{
+    flame_page_end_input(page);
+}
+
+int check_with_arguments(struct check_arguments *arguments, const char *const *inputs, GError **error)
+{
+    g_autoptr(flame_page_t) page = arguments->html ? flame_page_create(&arguments->names) : NULL;
+    struct stack_observer observer = {add_to_page, end_page_input, page};
+    struct check_options options = arguments->options;
+
+    options.observer = page ? &observer : NULL;
+    options.selection = &arguments->selection;
+
+    g_autoptr(results_t) results = check_inputs(&options, inputs, error);
 
     if (!results)
         return STATUS_ERROR;
@@ -163,9 +195,12 @@ int check_with_arguments(const struct check_arguments *arguments, const char *co
 
     bool passed = policy_apply(&arguments->policy, results);
 
-    if (g_strcmp0(arguments->json, "-") != 0)
+    selection_add_warnings(&arguments->selection, results);
+    if (g_strcmp0(arguments->json, "-") != 0 && g_strcmp0(arguments->html, "-") != 0)
         results_print(results, arguments->all_findings);
     if (arguments->json && !results_write(arguments->json, results, error))
+        return STATUS_ERROR;
+    if (page && !flame_page_write(page, results, arguments->html, error))
         return STATUS_ERROR;
     return passed ? STATUS_AS_EXPECTED : STATUS_CHECK_FAILED;
 }
@@ -177,21 +212,34 @@ static int run_check(const struct command *command, int argc, char **argv, GErro
     g_autofree GOptionEntry *checker = checker_option_entries(&arguments);
     g_autofree GOptionEntry *policy = policy_option_entries(&arguments);
     g_autofree GOptionEntry *rest = check_option_entries(&arguments);
+    const GOptionEntry own[] = {architectures_option_entry(&arguments.architectures), {0}};
 
-    if (!command_parse(command, (const GOptionEntry *[]){checker, rest, policy, NULL}, &argc, &argv, error))
+    if (!command_parse(command, (const GOptionEntry *[]){checker, own, rest, policy, NULL}, &argc, &argv,
+                       error))
         return STATUS_ERROR;
     if (argc == 0)
-        return command_misused(command, "name a capture or a perf.data file", error);
-    guard_add_inputs(&guard, argv);
+        return command_misused(command, "name a capture, a folder of captures or a perf.data file", error);
+
+    g_auto(GStrv) inputs = inputs_list(argv, error);
+
+    if (!inputs || !selection_name(&arguments.selection, arguments.architectures, error))
+        return STATUS_ERROR;
+    /* Whoever names an input wants it judged, and --whole-corpus must see every run. */
+    for (char **operand = argv; *operand && !arguments.whole_corpus; operand++)
+        if (is_folder_of_inputs(*operand))
+            arguments.selection.on_decline = DECLINE_SKIPS_RUN;
+    guard_add_inputs(&guard, inputs);
     check_add_to_guard(&arguments, &guard);
     if (!guard_check(&guard, error) || !check_prepare(&arguments, error))
         return STATUS_ERROR;
-    return check_with_arguments(&arguments, (const char *const *)argv, error);
+    return check_with_arguments(&arguments, (const char *const *)inputs, error);
 }
 
 COMMAND(check, .name = "check", .rank = 30, .operands = "INPUT...",
         .summary = "Judge unwinders on captures or perf recordings",
         .examples = "  unwindiff check app.capture\n"
+                    "  unwindiff check -u mine=./adapter --arch x86_64 captures/\n"
                     "  unwindiff check -u mine=./adapter --baseline old.json app.capture\n"
-                    "  unwindiff check -u builtin -u perf --min-complete 95 perf.data\n",
+                    "  unwindiff check -u builtin -u perf --min-complete 95 perf.data\n"
+                    "  unwindiff check --html flame.html --inline perf.data\n",
         .run = run_check);

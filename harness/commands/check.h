@@ -5,6 +5,7 @@
 #include "harness/check/check.h"
 #include "harness/results/policy.h"
 #include "harness/system/guard.h"
+#include "harness/views/stacks/names.h"
 
 /* As the user gave them. Start from all zeroes: `g_auto(check_arguments_t) arguments = {0};` */
 struct check_arguments {
@@ -16,11 +17,13 @@ struct check_arguments {
     char *min_complete;
     gboolean strict_cfi, whole_corpus, allow_new_versions;
     /* The rest. */
-    char **only;
-    char *ask_gdb, *baseline, *json;
+    char **only, **architectures;
+    char *ask_gdb, *baseline, *json, *html;
     gboolean all_findings;
+    struct name_options names;
     /* What check_prepare() makes of them. */
     struct check_options options;
+    struct selection selection;
     struct policy policy;
     struct results *old_results;
 };
@@ -40,6 +43,6 @@ bool check_prepare(struct check_arguments *arguments, GError **error);
 /* Tells the guard of the files that the options name. */
 void check_add_to_guard(const struct check_arguments *arguments, struct guard *guard);
 /* Judges the inputs, which end with NULL, and shows the results. Returns the exit status. */
-int check_with_arguments(const struct check_arguments *arguments, const char *const *inputs, GError **error);
+int check_with_arguments(struct check_arguments *arguments, const char *const *inputs, GError **error);
 
 #endif

@@ -20,8 +20,14 @@ bool command_parse(const struct command *command, const GOptionEntry *const *gro
     char **words = *argv;
     int before = 0;
 
-    while (before < *argc && strcmp(words[before], "--") != 0)
-        before++;
+    for (; before < *argc && strcmp(words[before], "--") != 0; before++) {
+        /* People write -j4 as for make, and GLib wants a space. */
+        g_autofree char *jobs = g_str_has_prefix(words[before], "-j") && g_ascii_isdigit(words[before][2])
+                                    ? g_strconcat("--jobs=", words[before] + 2, NULL)
+                                    : NULL;
+
+        words[before] = jobs ? (char *)g_intern_string(jobs) : words[before];
+    }
 
     int left = before;
 

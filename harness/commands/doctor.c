@@ -2,6 +2,7 @@
 #include <lzma.h>
 #include <zstd.h>
 
+#include "harness/audit/decoder.h"
 #include "harness/check/subjects/adapter.h"
 #include "harness/commands/command.h"
 #include "harness/record/record.h"
@@ -119,6 +120,20 @@ static void examine_plugin(json_t *rows, const struct arch *arch)
     add_row(rows, &need, loads ? "yes" : NULL, loads ? "" : fault->message);
 }
 
+static void examine_decoder(json_t *rows, const struct arch *arch)
+{
+    if (!arch_meaning(arch) || !arch_meaning(arch)->llvm_target)
+        return;
+
+    g_autofree char *name = g_strconcat("LLVM for ", arch->name, NULL);
+    g_autoptr(GError) fault = NULL;
+    struct decoder *decoder = decoder_create(arch, 0, &fault);
+
+    add_row(rows, &(struct need){name, NULL, "llvm", "audit", false}, decoder ? UNWINDIFF_LLVM_LIBRARY : NULL,
+            decoder ? "" : fault->message);
+    decoder_destroy(decoder);
+}
+
 static void examine_architecture(json_t *rows, const struct arch *arch)
 {
     const struct arch_toolchain *toolchain = arch_toolchain(arch);
@@ -134,6 +149,7 @@ static void examine_architecture(json_t *rows, const struct arch *arch)
     examine_toolchain(rows, arch, "gcc", "gcc", "the suite and adapters");
     examine_toolchain(rows, arch, "g++", "g++", "the suite");
     examine_toolchain(rows, arch, "objdump", "binutils", "disassembly");
+    examine_decoder(rows, arch);
     examine_unwinder(rows, "builtin", "unwindiff", arch);
     examine_unwinder(rows, "libunwind", libunwind, arch);
     examine_unwinder(rows, "libdw", "libdw-dev", arch);

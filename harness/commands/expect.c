@@ -37,6 +37,7 @@ static int run_expect(const struct command *command, int argc, char **argv, GErr
         return STATUS_ERROR;
     if (g_strcmp0(proposal, "-") != 0) {
         results_print_failures(results);
+        audits_print_failures(results);
         results_print_conclusion(results);
     }
     return passed ? STATUS_AS_EXPECTED : STATUS_CHECK_FAILED;

@@ -16,6 +16,7 @@ struct unwind_options {
     char **unwinders;
     char *symfs, *format;
     gboolean with_registers;
+    struct name_options names;
     int max_stack;
     double least_percent;
     struct filter_options filters;
@@ -23,22 +24,22 @@ struct unwind_options {
 
 struct unwinding {
     struct input *input;
-    struct subject *subject;
+    struct subject *subject; /* NULL where the kernel has recorded the chains */
     struct sample_filter *filter;
     struct printer *printer;
     unsigned flags;
     bool prints_as_it_goes;
     size_t max_stack;
-    struct stack *unsupported, *shortened;
+    struct stack *unsupported, *recorded, *shortened;
     GHashTable *complaints; /* those that the user has seen */
 };
 
-static void print_skipped(void *data, const struct sample *sample, const uint64_t *user_frames, size_t count)
+static void print_skipped(void *data, const struct sample *sample)
 {
     struct unwinding *unwinding = data;
 
     if (sample_filter_accepts(unwinding->filter, sample, false))
-        printer_add_recorded(unwinding->printer, sample, user_frames, count);
+        printer_add(unwinding->printer, sample, NULL);
 }
 
 /* A call graph shows no stop reasons, so without this a sample would only seem to have no user frames. */
@@ -51,11 +52,26 @@ static void complain_once(struct unwinding *unwinding, const struct sample *samp
                 sample->arch->name, sample->index, *stack->detail ? stack->detail : stack->stop);
 }
 
+static const struct stack *recorded_stack(struct stack *stack, const struct sample *sample)
+{
+    stack_reset(stack, STACK_ANSWERED);
+    stack_stop(stack, STOP_RECORDED, NULL);
+    for (size_t i = 0; i < sample->recorded_frame_count; i++) {
+        uint64_t pc = sample->recorded_frames[i];
+
+        stack_push(stack, sample->arch ? arch_plain_address(sample->arch, pc, 0) : pc,
+                   i ? FRAME_RETURN : FRAME_INTERRUPTED, i ? METHOD_FRAME_POINTER : METHOD_SAMPLE);
+    }
+    return stack;
+}
+
 static bool print_sample(struct unwinding *unwinding, const struct sample *sample, GError **error)
 {
     const struct stack *stack = unwinding->unsupported;
 
-    if (sample->arch) {
+    if (!unwinding->subject) {
+        stack = recorded_stack(unwinding->recorded, sample);
+    } else if (sample->arch) {
         stack = subject_unwind(unwinding->subject, sample, unwinding->flags, error);
         if (!stack)
             return false;
@@ -108,7 +124,8 @@ static bool open_parts(struct unwinding *unwinding, const char *path, const stru
                        GError **error)
 {
     struct printer_options printing = {.with_registers = options->with_registers,
-                                       .least_percent = options->least_percent};
+                                       .least_percent = options->least_percent,
+                                       .names = options->names};
 
     if (options->format && !stack_format_parse(options->format, &printing.format, error))
         return false;
@@ -126,6 +143,12 @@ static bool open_parts(struct unwinding *unwinding, const char *path, const stru
         return false;
     unwinding->printer = printer_create(input_recording(unwinding->input), &printing);
     unwinding->prints_as_it_goes = printing.format == FORMAT_TEXT || printing.format == FORMAT_JSONL;
+    if (recording_accept_chains(input_recording(unwinding->input)))
+        return !options->unwinders ||
+               fail(error,
+                    "%s has only the kernel's call chains, so there is nothing for an unwinder to do: leave "
+                    "out -u, or record with `perf record --call-graph dwarf`",
+                    path);
     unwinding->subject = subject_open(options->unwinders ? options->unwinders[0] : "builtin",
                                       unwinding->input, SUBJECT_MAY_BE_LINKED, error);
     return unwinding->subject;
@@ -134,12 +157,14 @@ static bool open_parts(struct unwinding *unwinding, const char *path, const stru
 static bool unwind_input(const char *path, const struct unwind_options *options, GError **error)
 {
     g_autofree struct stack *unsupported = g_new(struct stack, 1);
+    g_autofree struct stack *recorded = g_new(struct stack, 1);
     g_autofree struct stack *shortened = g_new(struct stack, 1);
     g_autoptr(GHashTable) complaints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct unwinding unwinding = {
         .flags = options->with_registers ? UNWIND_REGISTERS : 0,
         .max_stack = options->max_stack,
         .unsupported = unsupported,
+        .recorded = recorded,
         .shortened = shortened,
         .complaints = complaints,
     };
@@ -162,16 +187,19 @@ static int parse_and_unwind(const struct command *command, int argc, char **argv
     const GOptionEntry entries[] = {
         {"unwinder", 'u', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->unwinders,
          "builtin (the default), libunwind, libdw, gdb, perf, execution or an adapter's [NAME=]PATH", "NAME"},
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &options->format, "text (the default), jsonl, folded or tree",
-         "FORMAT"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &options->format,
+         "text (the default), jsonl, folded, tree or flat", "FORMAT"},
         {"symfs", 0, 0, G_OPTION_ARG_FILENAME, &options->symfs,
          "The folder that has the recorded machine's files, by full path or flat", "DIR"},
+        {"inline", 0, 0, G_OPTION_ARG_NONE, &options->names.with_inlined, "Add the inlined functions", NULL},
+        {"lines", 0, 0, G_OPTION_ARG_NONE, &options->names.with_lines, "Add the source files and lines",
+         NULL},
         {"registers", 0, 0, G_OPTION_ARG_NONE, &options->with_registers,
          "Add each frame's recovered registers to jsonl", NULL},
         {"max-stack", 0, 0, G_OPTION_ARG_INT, &options->max_stack, "Keep only the innermost N unwound frames",
          "N"},
         {"min-percent", 0, 0, G_OPTION_ARG_DOUBLE, &options->least_percent,
-         "Leave lighter branches out of the tree (default " G_STRINGIFY(DEFAULT_LEAST_PERCENT) ")",
+         "Leave lighter entries out of tree and flat (default " G_STRINGIFY(DEFAULT_LEAST_PERCENT) ")",
          "PERCENT"},
         {"pid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &filters->pids, "Only these processes", "PID,..."},
         {"tid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &filters->tids, "Only these threads", "TID,..."},
@@ -212,6 +240,7 @@ COMMAND(unwind, .name = "unwind", .rank = 50, .operands = "INPUT",
         .summary = "Print the stacks of a capture or a perf recording, in time order or as a call graph",
         .examples = "  unwindiff unwind perf.data\n"
                     "  unwindiff unwind --format folded --comm cc1plus perf.data > stacks.folded\n"
+                    "  unwindiff unwind --format flat --inline --lines perf.data\n"
                     "  unwindiff unwind --format tree --symfs board-root/ board.data\n"
                     "  unwindiff unwind -u libdw --format jsonl --samples 100-120 capture/\n"
                     "  perf record -o - --call-graph dwarf -- ./app | unwindiff unwind -\n",

@@ -32,7 +32,7 @@ $(1)/libunwind-local.so $(1)/libunwind-fast.so: $(1)/%.so: unwinders/in-process/
 		$(firstword $(wildcard $(3)/lib/*/liblzma.so.5 $(3)/../lib/*/liblzma.so.5)))
 
 $(1)/llvm-libunwind.so: unwinders/in-process/supplied/llvm-libunwind.c $(IN_PROCESS_HEADERS) $(5)
-	$$(call in_process_link,$(2),-DLLVM_VERSION='"$(patsubst $(3)/lib/llvm-%/lib/libunwind.so.1,%,$(5))"' \
+	$$(call in_process_link,$(2),-DLLVM_VERSION='"$$(call llvm_unwind_version,$(5))"' \
 		$(5) $$(BESIDE_ITSELF))
 	@install -m 644 -t $(1) $(5)
 
@@ -43,10 +43,13 @@ endef
 
 # An old-style run path, as it must find what the library itself needs too.
 BESIDE_ITSELF = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
+# Up to Debian 13 the library's folder has the version. After that only its package does.
+llvm_unwind_version = $(or $(patsubst llvm-%,%,$(filter llvm-%,$(subst /, ,$(1)))),$(firstword \
+	$(subst ., ,$(shell dpkg-query -W -f '$${source:Upstream-Version}' llvm-libunwind1))))
 multiarch = $(shell $(1)-gcc -print-multiarch)
 in_process_with_prefix = $(eval $(call in_process_rules,$(IN_PROCESS)/$(1),$(2),$(3),$(if \
 	$(wildcard $(3)/lib/*/libunwind.a),$(wildcard $(3)/lib/$(call multiarch,$(2))/libunwind.so.8)),$(lastword \
-	$(sort $(wildcard $(3)/lib/llvm-*/lib/libunwind.so.1)))))
+	$(wildcard $(3)/lib/$(call multiarch,$(2))/libunwind.so.1) $(sort $(wildcard $(3)/lib/llvm-*/lib/libunwind.so.1)))))
 
 $(foreach arch,$(ARCHITECTURES),$(foreach triplet,$(call arch_setting,$(arch),TRIPLET), \
 	$(if $(if $(call arch_setting,$(arch),IN_PROCESS),,$(shell command -v $(triplet)-gcc)), \

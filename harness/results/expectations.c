@@ -1,6 +1,7 @@
 #include "harness/results/expectations.h"
 
 #include "arch/arch.h"
+#include "harness/results/features.h"
 #include "harness/system/message.h"
 
 static bool is_patterns(const json_t *value)
@@ -54,18 +55,41 @@ static bool is_known_word(const char *key, const char *word)
     return strcmp(key, "arch") != 0 || arch_by_name(word);
 }
 
+static bool check_count(json_t *count, GError **error)
+{
+    bool is_sound = json_object_size(count) || json_integer_value(count) > 0;
+    const char *input;
+    json_t *value;
+
+    json_object_foreach (count, input, value)
+        is_sound &= json_integer_value(value) > 0;
+    return is_sound || fail(error, "\"count\" must be a whole number above 0, or an object of those");
+}
+
+static bool check_features(const char *key, const json_t *features, GError **error)
+{
+    if (!is_patterns(features))
+        return fail(error, "\"%s\" must be a string or a list of strings", key);
+    for (size_t i = 0; i < pattern_count(features); i++)
+        if (!feature_is_known(pattern_at(features, i)))
+            return fail(error, "there is no feature \"%s\"", pattern_at(features, i));
+    return true;
+}
+
 static bool check_member(const char *key, json_t *value, GError **error)
 {
-    static const char *const pattern_keys[] = {"unwinder", "arch",   "target",       "kind",   "input",
-                                               "outcome",  "cause",  "module",       "symbol", "id",
-                                               "register", "excuse", "circumstance", "qemu",   NULL};
+    static const char *const pattern_keys[] = {
+        "unwinder", "arch", "target",   "kind",   "input",        "outcome", "cause",    "module",
+        "symbol",   "id",   "register", "excuse", "circumstance", "qemu",    "versions", NULL};
     const char *label;
     json_t *patterns;
 
     if (g_strv_contains((const char *[]){"min_version", "max_version", "reason", NULL}, key))
         return json_is_string(value) || fail(error, "\"%s\" must be a string", key);
     if (strcmp(key, "count") == 0)
-        return json_integer_value(value) > 0 || fail(error, "\"count\" must be a whole number above 0");
+        return check_count(value, error);
+    if (strcmp(key, "features") == 0 || strcmp(key, "without") == 0)
+        return check_features(key, value, error);
     if (strcmp(key, "labels") == 0) {
         json_object_foreach (value, label, patterns)
             if (!is_patterns(patterns))
@@ -129,6 +153,8 @@ static bool read_file(GPtrArray *expectations, const char *path, GError **error)
         expectation->entry = json_incref(entry);
         expectation->reason = json_member_text(entry, "reason");
         expectation->count = json_integer_value(json_object_get(entry, "count"));
+        expectation->counts_by_input = json_is_object(json_object_get(entry, "count"));
+        expectation->names_features = json_object_get(entry, "features") || json_object_get(entry, "without");
         expectation->names_input = json_object_get(entry, "target") || json_object_get(entry, "input");
         expectation->origin = g_strdup_printf("%s: entry %zu", path, index + 1);
         g_ptr_array_add(expectations, expectation);
@@ -194,8 +220,12 @@ bool expectation_covers_version(const struct expectation *expectation, const str
     const char *version = run->unwinder_version;
     const char *least = json_member_text(expectation->entry, "min_version");
     const char *most = json_member_text(expectation->entry, "max_version");
+    const json_t *listed = json_object_get(expectation->entry, "versions");
+    bool is_listed = !listed;
 
-    return (!least || compare_to_bound(version, least) >= 0) &&
+    for (size_t i = 0; i < pattern_count(listed); i++)
+        is_listed |= compare_to_bound(version, pattern_at(listed, i)) == 0;
+    return is_listed && (!least || compare_to_bound(version, least) >= 0) &&
            (!most || compare_to_bound(version, most) <= 0);
 }
 
@@ -249,7 +279,8 @@ static bool every_sample_has(const json_t *patterns, uint64_t sets)
 
 bool expectation_matches(const struct expectation *expectation, const struct finding *finding)
 {
-    return key_matches(expectation, "outcome", outcome_name(finding->outcome)) &&
+    return (!expectation->names_features || list_length(finding->steps)) &&
+           key_matches(expectation, "outcome", outcome_name(finding->outcome)) &&
            key_matches(expectation, "cause", cause_name(finding->cause)) &&
            key_matches(expectation, "module", finding->module) &&
            key_matches(expectation, "symbol", finding->symbol) &&
@@ -257,6 +288,40 @@ bool expectation_matches(const struct expectation *expectation, const struct fin
            all_match(json_object_get(expectation->entry, "register"), finding->registers) &&
            all_match(json_object_get(expectation->entry, "excuse"), finding->excuses) &&
            every_sample_has(json_object_get(expectation->entry, "circumstance"), finding->circumstances);
+}
+
+bool expectation_matches_steps(const struct expectation *expectation, const struct failed_steps *steps)
+{
+    const json_t *needed = json_object_get(expectation->entry, "features");
+    const json_t *barred = json_object_get(expectation->entry, "without");
+
+    for (size_t i = 0; i < pattern_count(needed); i++)
+        if (!texts_contain(steps->features, pattern_at(needed, i)))
+            return false;
+    for (size_t i = 0; i < pattern_count(barred); i++)
+        if (texts_contain(steps->features, pattern_at(barred, i)))
+            return false;
+    return true;
+}
+
+uint64_t expectation_count_samples(const struct expectation *expectation, const struct finding *finding)
+{
+    uint64_t count = 0;
+
+    if (!expectation_matches(expectation, finding))
+        return 0;
+    if (!expectation->names_features)
+        return finding->count;
+    list_foreach (const struct failed_steps, steps, finding->steps)
+        count += expectation_matches_steps(expectation, steps) ? ranges_count(steps->ranges) : 0;
+    return count;
+}
+
+uint64_t expectation_count_on_input(const struct expectation *expectation, const struct run *run)
+{
+    g_autofree char *input = g_path_get_basename(run->input);
+
+    return json_integer_value(json_object_get(json_object_get(expectation->entry, "count"), input));
 }
 
 bool expectation_allows_unsupported(const struct expectation *expectation)

@@ -1,6 +1,7 @@
 #include "harness/results/merge.h"
 
 #include "harness/results/baseline.h"
+#include "harness/results/groups.h"
 #include "harness/results/shards.h"
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
@@ -10,11 +11,6 @@ struct merger {
     GHashTable *runs; /* from what identifies a run to the run */
     struct shards *shards;
 };
-
-static int compare_paths(gconstpointer left, gconstpointer right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
 
 static bool list_files(const char *operand, GPtrArray *paths, GError **error)
 {
@@ -33,7 +29,7 @@ static bool list_files(const char *operand, GPtrArray *paths, GError **error)
             g_ptr_array_add(found, g_build_filename(operand, name, NULL));
     if (found->len == 0)
         return fail(error, "%s has no *.json files; `unwindiff check --json FILE` writes them", operand);
-    g_ptr_array_sort(found, compare_paths);
+    texts_sort(found);
     g_ptr_array_extend_and_steal(paths, g_steal_pointer(&found));
     return true;
 }
@@ -97,6 +93,8 @@ static bool add_file(struct merger *merger, const char *path, GError **error)
     add_texts(&merged->warnings, results->warnings);
     parts_add_all(&merged->completeness, results->completeness);
     parts_add_all(&merged->cfi, results->cfi);
+    parts_add_all(&merged->files, results->files);
+    add_texts(&merged->skipped, results->skipped);
     if (is_given_as_false(results->passed))
         merged->passed = optional_of(false);
     if (results->baseline && !merged->baseline)
@@ -126,10 +124,11 @@ struct results *results_merge(char *const *operands, bool *is_whole, GError **er
     list_foreach (const char, complaint, complaints)
         message("%s", complaint);
     add_texts(&merged->problems, complaints);
-    if (!list_length(merged->runs))
+    if (!list_length(merged->runs) && !list_length(merged->files))
         texts_add(&merged->problems, "the results have no runs, so nothing was judged");
     *is_whole = complaints->len == 0;
     if (list_length(merged->problems))
         merged->passed = optional_of(false);
+    results_group(merged);
     return g_steal_pointer(&merged);
 }

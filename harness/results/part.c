@@ -118,6 +118,28 @@ void texts_add(GPtrArray **list, const char *format, ...)
     list_add(list, part_text(text), g_free);
 }
 
+bool texts_contain(const GPtrArray *list, const char *text)
+{
+    return list && g_ptr_array_find_with_equal_func((GPtrArray *)list, text, g_str_equal, NULL);
+}
+
+void texts_add_once(GPtrArray **list, const char *text)
+{
+    if (!texts_contain(*list, text))
+        texts_add(list, "%s", text);
+}
+
+static gint compare_texts(gconstpointer left, gconstpointer right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+void texts_sort(GPtrArray *list)
+{
+    if (list)
+        g_ptr_array_sort(list, compare_texts);
+}
+
 struct pair *pairs_find(const GPtrArray *pairs, const char *name)
 {
     list_foreach (struct pair, pair, pairs)

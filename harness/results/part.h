@@ -77,6 +77,10 @@ void parts_add_all(GPtrArray **list, const GPtrArray *others);
 /* Every text in the results is valid UTF-8. This makes such a copy, or NULL from NULL. */
 char *part_text(const char *text);
 G_GNUC_PRINTF(2, 3) void texts_add(GPtrArray **list, const char *format, ...);
+bool texts_contain(const GPtrArray *list, const char *text);
+void texts_add_once(GPtrArray **list, const char *text);
+/* Takes NULL too. */
+void texts_sort(GPtrArray *list);
 
 /* NULL if there is none of that name. */
 struct pair *pairs_find(const GPtrArray *pairs, const char *name);

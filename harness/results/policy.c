@@ -1,6 +1,8 @@
 #include "harness/results/policy.h"
 
+#include "harness/results/audits.h"
 #include "harness/results/cfi_policy.h"
+#include "harness/results/groups.h"
 
 struct policy_run {
     const struct policy *policy;
@@ -66,6 +68,24 @@ static bool is_new_version(const struct policy_run *applying, const struct run *
     return has_entries;
 }
 
+/* A function may have two faults, so its finding is expected only once all its steps are. */
+static void mark_expected(const struct expectation *expectation, struct finding *finding)
+{
+    bool is_whole = true;
+
+    list_foreach (struct failed_steps, steps, expectation->names_features ? finding->steps : NULL) {
+        if (expectation_matches_steps(expectation, steps)) {
+            g_free(steps->expected);
+            steps->expected = g_strdup(expectation->reason);
+        }
+        is_whole &= steps->expected != NULL;
+    }
+    if (is_whole) {
+        g_free(finding->expected);
+        finding->expected = g_strdup(expectation->reason);
+    }
+}
+
 /* Marks the run's findings that the entry matches. Returns whether it allows a run that judged nothing. */
 static bool apply_expectation(const struct policy_run *applying, struct expectation *expectation,
                               struct run *run, GHashTable *by_symbol)
@@ -77,17 +97,24 @@ static bool apply_expectation(const struct policy_run *applying, struct expectat
     const GPtrArray *candidates = symbol ? g_hash_table_lookup(by_symbol, symbol) : run->findings;
 
     list_foreach (struct finding, finding, candidates) {
-        if (!expectation_matches(expectation, finding))
-            continue;
-        matched += finding->count;
-        g_free(finding->expected);
-        finding->expected = g_strdup(expectation->reason);
+        uint64_t count = expectation_count_samples(expectation, finding);
+
+        if (count)
+            mark_expected(expectation, finding);
+        matched += count;
     }
     expectation->applied = true;
     expectation->matched_samples += matched;
-    if (!matched && expectation->names_input)
+    if (expectation->counts_by_input && run_is_frozen(run)) {
+        uint64_t count = expectation_count_on_input(expectation, run);
+
+        if (count != matched)
+            remark(applying, true, "%s expects %" PRIu64 " samples of %s, but matches %" PRIu64,
+                   expectation->origin, count, run->input, matched);
+    } else if (!matched && expectation->names_input) {
         remark(applying, run_is_frozen(run), "%s: unexpected pass: %s has no such finding on %s",
                expectation->origin, run->unwinder, run->input);
+    }
     return unsupported;
 }
 
@@ -126,6 +153,8 @@ static bool apply_to_run(const struct policy_run *applying, struct run *run)
 
     list_foreach (struct finding, finding, run->findings) {
         g_clear_pointer(&finding->expected, g_free);
+        list_foreach (struct failed_steps, steps, finding->steps)
+            g_clear_pointer(&steps->expected, g_free);
         if (!g_hash_table_contains(by_symbol, finding->symbol))
             g_hash_table_insert(by_symbol, finding->symbol, g_ptr_array_new());
         g_ptr_array_add(g_hash_table_lookup(by_symbol, finding->symbol), finding);
@@ -152,7 +181,7 @@ static bool apply_to_run(const struct policy_run *applying, struct run *run)
 static void check_entry_was_needed(const struct policy_run *applying, const struct expectation *expectation)
 {
     uint64_t count = expectation->count;
-    bool is_covered = false, all_are_frozen = true;
+    bool is_covered = false, all_are_frozen = !applying->results->files;
 
     list_foreach (struct run, run, applying->results->runs) {
         is_covered |= expectation_covers_unwinder(expectation, run);
@@ -160,7 +189,8 @@ static void check_entry_was_needed(const struct policy_run *applying, const stru
     }
     if (!expectation->applied && is_covered && applying->policy->whole_corpus)
         remark(applying, true, "%s matches no capture of the corpus", expectation->origin);
-    else if (expectation->applied && !expectation->matched_samples && !expectation->names_input)
+    else if (expectation->applied && !expectation->matched_samples && !expectation->names_input &&
+             !(expectation->counts_by_input && all_are_frozen))
         remark(applying, all_are_frozen, "%s matches nothing", expectation->origin);
     else if (expectation->matched_samples && count && count != expectation->matched_samples && all_are_frozen)
         remark(applying, true, "%s expects %" PRIu64 " samples, but matches %" PRIu64, expectation->origin,
@@ -218,6 +248,7 @@ bool policy_apply(const struct policy *policy, struct results *results)
     list_foreach (struct run, run, results->runs)
         passed &= apply_to_run(&applying, run);
     passed &= cfi_policy_apply(results, chosen_causes(policy));
+    passed &= audits_apply_policy(results, policy->expectations, chosen_causes(policy));
     warn_of_misspelled_unwinders(&applying);
     for (size_t i = 0; i < applying.expectation_count; i++)
         check_entry_was_needed(&applying, applying.expectations[i]);
@@ -225,5 +256,6 @@ bool policy_apply(const struct policy *policy, struct results *results)
     passed &= !list_length(results->problems) &&
               !(results->baseline && list_length(results->baseline->changes[CHANGE_BROKEN]));
     results->passed = optional_of(passed);
+    results_group(results);
     return passed;
 }

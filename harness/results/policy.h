@@ -15,8 +15,8 @@ struct policy {
 
 /*
  * Sets "fails" and "expected" in each finding, "passed" in each run, and "problems", "warnings" and
- * "passed" at the top. With a "baseline" in the results, no finding fails but by being newly broken.
- * Returns "passed".
+ * "passed" and "groups" at the top. With a "baseline" in the results, no finding fails but by being newly
+ * broken. Returns "passed".
  */
 bool policy_apply(const struct policy *policy, struct results *results);
 

@@ -34,6 +34,38 @@ uint64_t ranges_count(const GArray *ranges)
     return count;
 }
 
+GArray *ranges_intersect(const GArray *one, const GArray *other)
+{
+    GArray *both = ranges_new();
+
+    for (guint i = 0, j = 0; i < one->len && j < other->len;) {
+        struct range left = g_array_index(one, struct range, i),
+                     right = g_array_index(other, struct range, j);
+
+        if (MAX(left.first, right.first) <= MIN(left.last, right.last))
+            ranges_add(both, MAX(left.first, right.first), MIN(left.last, right.last));
+        i += left.last <= right.last;
+        j += right.last <= left.last;
+    }
+    return both;
+}
+
+GArray *ranges_unite(const GArray *one, const GArray *other)
+{
+    GArray *either = ranges_new();
+
+    for (guint i = 0, j = 0; i < one->len || j < other->len;) {
+        bool takes_one = j == other->len || (i < one->len && g_array_index(one, struct range, i).first <
+                                                                 g_array_index(other, struct range, j).first);
+        struct range next =
+            takes_one ? g_array_index(one, struct range, i++) : g_array_index(other, struct range, j++);
+
+        if (!either->len || next.last > last_range(either)->last)
+            ranges_add(either, next.first, next.last);
+    }
+    return either;
+}
+
 static int compare_to_range(const void *key, const void *element)
 {
     uint64_t number = *(const uint64_t *)key;

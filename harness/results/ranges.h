@@ -15,6 +15,9 @@ GArray *ranges_new(void);
 void ranges_add(GArray *ranges, uint64_t first, uint64_t last);
 uint64_t ranges_count(const GArray *ranges);
 bool ranges_contain(const GArray *ranges, uint64_t number);
+/* Each returns a new set. */
+GArray *ranges_intersect(const GArray *one, const GArray *other);
+GArray *ranges_unite(const GArray *one, const GArray *other);
 
 /* The caller frees the text. */
 char *ranges_describe(const GArray *ranges);

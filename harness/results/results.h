@@ -40,6 +40,16 @@ struct blamed_address {
     bool is_return;
 };
 
+/* Those samples of a finding whose failed steps have the same features. */
+struct failed_steps {
+    struct part part;
+    GPtrArray *features; /* texts */
+    uint64_t places;
+    GArray *ranges;
+    uint64_t shallowest_sample, depth;
+    char *expected;
+};
+
 struct finding {
     struct part part;
     char *id;
@@ -52,9 +62,11 @@ struct finding {
     GPtrArray *addresses;           /* of struct blamed_address */
     GPtrArray *registers, *excuses; /* texts */
     uint64_t circumstances;         /* bit N says that some sample has just the set N of CIRCUMSTANCE_BIT() */
+    GPtrArray *steps;               /* of struct failed_steps; NULL only if the run does not tell */
     bool fails;
     char *expected, *command;
     struct example *example;
+    struct audit_finding *audit;
 };
 
 /* How much of one answer was right. */
@@ -81,6 +93,8 @@ struct run {
     uint64_t frames_checked, stack_pointers_checked, registers_checked;
     GArray *correct_ranges;
     GPtrArray *right_values; /* of struct right_values_group; NULL only if the run does not tell */
+    GPtrArray *features;     /* texts */
+    GPtrArray *passed_steps; /* of struct pair: a range list of indexes into `features`, and its places */
     char *unsupported, *advisory;
     GPtrArray *findings;
 };
@@ -112,6 +126,7 @@ struct unrun_code {
     struct part part;
     char *module, *symbol;
     GPtrArray *instructions; /* of struct listed_instruction */
+    struct audit_counts *audit;
 };
 
 struct overwrite {
@@ -153,6 +168,24 @@ struct baseline {
     uint64_t no_longer_judged, by_verdict_alone, claiming_less;
 };
 
+struct group_example {
+    struct part part;
+    char *input, *arch, *module, *symbol, *command;
+    uint64_t sample, depth;
+};
+
+/* The failures that one bug probably causes. */
+struct failure_group {
+    struct part part;
+    char *id, *unwinder, *unwinder_version, *sentence;
+    GPtrArray *features, *architectures, *outcomes, *causes; /* texts */
+    uint64_t count, failed_places, passed_places;
+    bool fails, is_regression;
+    char *expected;
+    struct group_example *example;
+    GPtrArray *findings; /* of struct change */
+};
+
 struct shard {
     struct part part;
     uint64_t index, count;
@@ -164,7 +197,8 @@ struct results {
     uint64_t version;
     struct optional passed;
     GPtrArray *problems, *warnings; /* texts */
-    GPtrArray *runs, *completeness, *cfi;
+    GPtrArray *groups, *runs, *completeness, *cfi;
+    GPtrArray *files, *skipped; /* of audits.h's struct audited_file, and texts */
     struct baseline *baseline;
     struct shard *shard;
 };
@@ -172,7 +206,8 @@ struct results {
 extern const struct schema example_slot_schema, example_stack_schema, example_schema, blamed_address_schema,
     finding_schema, right_values_group_schema, run_schema, cause_share_schema, module_share_schema,
     thread_share_schema, completeness_schema, listed_instruction_schema, unrun_code_schema, overwrite_schema,
-    cfi_check_schema, change_schema, baseline_schema, results_schema;
+    cfi_check_schema, change_schema, failed_steps_schema, group_example_schema, group_schema, baseline_schema,
+    results_schema;
 
 typedef struct results results_t;
 typedef struct baseline baseline_t;

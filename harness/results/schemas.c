@@ -1,6 +1,6 @@
 /* The results in JSON. These names are a released interface: docs/results.md lists them. */
+#include "harness/results/audits.h"
 #include "harness/results/field_types.h"
-#include "harness/results/results.h"
 
 /* Each schema first defines PART as its struct. */
 #define NAMED(name, member, type, presence, schema)                                         \
@@ -55,6 +55,16 @@ SCHEMA(blamed_address, "address",
     FIELD(count, count, USUAL));
 
 #undef PART
+#define PART struct failed_steps
+SCHEMA(failed_steps, "set of steps",
+    FIELD(features, texts, REQUIRED),
+    FIELD(places, count, REQUIRED),
+    FIELD(ranges, ranges, REQUIRED),
+    FIELD(shallowest_sample, count, REQUIRED),
+    FIELD(depth, count, USUAL),
+    FIELD(expected, text, SPARSE));
+
+#undef PART
 #define PART struct finding
 SCHEMA(finding, "finding",
     FIELD(id, text, REQUIRED),
@@ -73,10 +83,12 @@ SCHEMA(finding, "finding",
     FIELD(registers, texts, USUAL),
     FIELD(excuses, texts, SPARSE),
     FIELD(circumstances, circumstances, USUAL),
+    NESTED(steps, parts, SPARSE, failed_steps),
     FIELD(fails, flag, USUAL),
     FIELD(expected, text, SPARSE),
     FIELD(command, text, USUAL),
-    NESTED(example, part, SPARSE, example));
+    NESTED(example, part, SPARSE, example),
+    NESTED(audit, part, SPARSE, audit_finding));
 
 #undef PART
 #define PART struct right_values_group
@@ -117,6 +129,8 @@ SCHEMA(run, "run",
     FIELD(registers_checked, count, USUAL),
     NESTED(findings, parts, REQUIRED, finding),
     NESTED(right_values, parts, SPARSE, right_values_group),
+    FIELD(features, texts, SPARSE),
+    FIELD(passed_steps, count_pairs, SPARSE),
     FIELD(advisory, text, SPARSE),
     FIELD(passed, optional_flag, SPARSE));
 
@@ -163,7 +177,8 @@ SCHEMA(listed_instruction, "instruction",
 SCHEMA(unrun_code, "function",
     FIELD(module, text, USUAL),
     FIELD(symbol, text, REQUIRED),
-    NESTED(instructions, parts, USUAL, listed_instruction));
+    NESTED(instructions, parts, USUAL, listed_instruction),
+    NESTED(audit, part, SPARSE, audit_counts));
 
 #undef PART
 #define PART struct overwrite
@@ -209,6 +224,37 @@ SCHEMA(change, "change",
     NAMED("ranges", finding.ranges, ranges, REQUIRED, NULL));
 
 #undef PART
+#define PART struct group_example
+SCHEMA(group_example, "example",
+    FIELD(input, text, REQUIRED),
+    FIELD(arch, text, REQUIRED),
+    FIELD(sample, count, USUAL),
+    FIELD(depth, count, SPARSE),
+    FIELD(module, text, REQUIRED),
+    FIELD(symbol, text, REQUIRED),
+    FIELD(command, text, USUAL));
+
+#undef PART
+#define PART struct failure_group
+SCHEMA(group, "group",
+    FIELD(id, text, REQUIRED),
+    FIELD(unwinder, text, REQUIRED),
+    FIELD(unwinder_version, text, REQUIRED),
+    FIELD(sentence, text, REQUIRED),
+    FIELD(features, texts, USUAL),
+    FIELD(architectures, texts, USUAL),
+    FIELD(outcomes, texts, USUAL),
+    FIELD(causes, texts, USUAL),
+    FIELD(count, count, USUAL),
+    FIELD(failed_places, count, USUAL),
+    FIELD(passed_places, count, USUAL),
+    FIELD(fails, flag, USUAL),
+    NAMED("regression", is_regression, flag, SPARSE, NULL),
+    FIELD(expected, text, SPARSE),
+    NESTED(example, part, REQUIRED, group_example),
+    NESTED(findings, parts, USUAL, change));
+
+#undef PART
 #define PART struct baseline
 SCHEMA(baseline, "baseline",
     NAMED("broken", changes[CHANGE_BROKEN], parts, USUAL, &change_schema),
@@ -219,6 +265,62 @@ SCHEMA(baseline, "baseline",
     FIELD(no_longer_judged, count, USUAL),
     FIELD(by_verdict_alone, count, USUAL),
     FIELD(claiming_less, count, USUAL));
+
+#undef PART
+#define PART struct audit_counts
+SCHEMA(audit_counts, "count of instructions",
+    NAMED("proved", counts[AUDIT_PROVED], count, USUAL, NULL),
+    NAMED("refuted", counts[AUDIT_REFUTED], count, USUAL, NULL),
+    NAMED("undecided", counts[AUDIT_UNDECIDED], count, USUAL, NULL),
+    NAMED("no-cfi", counts[AUDIT_NO_CFI], count, USUAL, NULL));
+
+#undef PART
+#define PART struct audit_finding
+SCHEMA(audit_finding, "finding",
+    FIELD(id, text, REQUIRED),
+    FIELD(verdict, text, REQUIRED),
+    FIELD(table, text, USUAL),
+    FIELD(symbol, text, REQUIRED),
+    FIELD(start, address, REQUIRED),
+    FIELD(end, address, REQUIRED),
+    FIELD(instructions, count, USUAL),
+    FIELD(reason, text, SPARSE),
+    NAMED("register", register_name, text, USUAL, NULL),
+    FIELD(declared, text, USUAL),
+    FIELD(actual, text, USUAL),
+    FIELD(directive, text, USUAL),
+    FIELD(registers, texts, SPARSE),
+    FIELD(row, text, SPARSE),
+    FIELD(sentence, text, USUAL),
+    FIELD(source, text, SPARSE),
+    NESTED(mend, parts, SPARSE, listed_instruction),
+    NESTED(listing, parts, USUAL, listed_instruction),
+    FIELD(fails, flag, USUAL),
+    FIELD(in_baseline, flag, SPARSE),
+    FIELD(expected, text, SPARSE));
+
+#undef PART
+#define PART struct audit_witness
+SCHEMA(audit_witness, "comparison with execution",
+    FIELD(proved, count, USUAL),
+    FIELD(refuted, count, USUAL),
+    FIELD(refuted_and_wrong, count, USUAL),
+    FIELD(undecided, count, USUAL),
+    FIELD(undecided_and_wrong, count, USUAL),
+    FIELD(not_called, count, USUAL),
+    FIELD(contradictions, texts, USUAL));
+
+#undef PART
+#define PART struct audited_file
+SCHEMA(audited_file, "file",
+    FIELD(path, text, REQUIRED),
+    FIELD(arch, text, REQUIRED),
+    FIELD(build_id, text, USUAL),
+    NESTED(instructions, part, REQUIRED, audit_counts),
+    NESTED(sframe_instructions, part, SPARSE, audit_counts),
+    NESTED(findings, parts, REQUIRED, audit_finding),
+    NESTED(fixed, parts, SPARSE, audit_finding),
+    NESTED(against, part, SPARSE, audit_witness));
 
 #undef PART
 #define PART struct shard
@@ -234,9 +336,12 @@ SCHEMA(results, "results",
     FIELD(passed, optional_flag, SPARSE),
     FIELD(problems, texts, USUAL),
     FIELD(warnings, texts, USUAL),
+    NESTED(groups, parts, SPARSE, group),
     NESTED(runs, parts, REQUIRED, run),
     NESTED(completeness, parts, SPARSE, completeness),
     NESTED(cfi, parts, SPARSE, cfi_check),
+    NESTED(files, parts, SPARSE, audited_file),
+    FIELD(skipped, texts, SPARSE),
     NESTED(baseline, part, SPARSE, baseline),
     NESTED(shard, part, SPARSE, shard));
 /* clang-format on */

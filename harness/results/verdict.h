@@ -50,6 +50,8 @@ enum circumstance {
 /* Those that fail a check against execution, whatever the options. */
 #define UNWINDER_CAUSES (CAUSE_BIT(CAUSE_UNWINDER) | CAUSE_BIT(CAUSE_GUESS) | CAUSE_BIT(CAUSE_UNKNOWN))
 #define CFI_CAUSES (CAUSE_BIT(CAUSE_BAD_CFI) | CAUSE_BIT(CAUSE_NO_CFI))
+/* The tables give no right answer, so an unwinder that has one owes it to its own recovery. */
+#define RECOVERY_CAUSES (CFI_CAUSES | CAUSE_BIT(CAUSE_OUTSIDE_BODY))
 /* The sample lacks what the step needs, so the only honest answer is to stop. */
 #define SAMPLE_CAUSES                                                                         \
     (CAUSE_BIT(CAUSE_DUMP_LIMIT) | CAUSE_BIT(CAUSE_POPPED_SLOT) | CAUSE_BIT(CAUSE_RED_ZONE) | \

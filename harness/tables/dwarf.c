@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdlib.h>
 
+#include "harness/tables/dwarf_entries.h"
 #include "harness/tables/format.h"
 
 /* The usual expressions are a register or the CFA, plus a constant. */
@@ -124,28 +125,13 @@ static void close_eh_frame(void *cfi)
     dwarf_cfi_end(cfi);
 }
 
-const struct table_format eh_frame_format = {open_eh_frame, cfi_row_at, close_eh_frame};
-
-static bool has_debug_frame(Elf *file)
-{
-    size_t names;
-    GElf_Shdr header;
-
-    if (elf_getshdrstrndx(file, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file, section));) {
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(file, names, header.sh_name) : NULL;
-
-        if (name && g_str_has_suffix(name, "debug_frame"))
-            return true;
-    }
-    return false;
-}
+const struct table_format eh_frame_format = {open_eh_frame, cfi_row_at, close_eh_frame,
+                                             list_eh_frame_entries};
 
 /* libdw decompresses all of a debug file at once, so a file without the section is not opened. */
 static void *open_debug_frame(Elf *file, G_GNUC_UNUSED const struct arch *arch)
 {
-    return has_debug_frame(file) ? dwarf_begin_elf(file, DWARF_C_READ, NULL) : NULL;
+    return find_debug_frame(file) ? dwarf_begin_elf(file, DWARF_C_READ, NULL) : NULL;
 }
 
 static struct row *debug_frame_row_at(void *dwarf, const struct arch *arch, uint64_t address)
@@ -162,4 +148,5 @@ static void close_debug_frame(void *dwarf)
     dwarf_end(dwarf);
 }
 
-const struct table_format debug_frame_format = {open_debug_frame, debug_frame_row_at, close_debug_frame};
+const struct table_format debug_frame_format = {open_debug_frame, debug_frame_row_at, close_debug_frame,
+                                                list_debug_frame_entries};

@@ -240,4 +240,4 @@ static struct row *ehabi_row_at(void *data, const struct arch *arch, uint64_t ad
     return row;
 }
 
-const struct table_format ehabi_format = {open_ehabi, ehabi_row_at, g_free};
+const struct table_format ehabi_format = {open_ehabi, ehabi_row_at, g_free, NULL};

@@ -2,10 +2,9 @@
 
 #include <dwarf.h>
 
-#include "unwinders/cursor.h"
+#include "harness/tables/entry.h"
 
 #define MAX_INSTRUCTION_BYTES (1 << 20)
-#define PRIMARY_OPCODE_MASK 0xc0
 
 /* The one form of .eh_frame_hdr that linkers write (LSB 5.0, section 10.6.2). */
 struct search_header {
@@ -21,32 +20,6 @@ struct search_entry {
 /* The start of an FDE as compilers write it. The augmentation data and the instructions follow. */
 struct fde_header {
     uint32_t length, cie, start, size;
-};
-
-/* DWARF 5, section 7.24: 'n' is a LEB128, 'b' a block, and a digit that many bytes. */
-static const char *const operands[DW_CFA_high_user + 1] = {
-    [DW_CFA_set_loc] = "4",
-    [DW_CFA_advance_loc1] = "1",
-    [DW_CFA_advance_loc2] = "2",
-    [DW_CFA_advance_loc4] = "4",
-    [DW_CFA_offset_extended] = "nn",
-    [DW_CFA_restore_extended] = "n",
-    [DW_CFA_undefined] = "n",
-    [DW_CFA_same_value] = "n",
-    [DW_CFA_register] = "nn",
-    [DW_CFA_def_cfa] = "nn",
-    [DW_CFA_def_cfa_register] = "n",
-    [DW_CFA_def_cfa_offset] = "n",
-    [DW_CFA_def_cfa_expression] = "b",
-    [DW_CFA_expression] = "nb",
-    [DW_CFA_offset_extended_sf] = "nn",
-    [DW_CFA_def_cfa_sf] = "nn",
-    [DW_CFA_def_cfa_offset_sf] = "n",
-    [DW_CFA_val_offset] = "nn",
-    [DW_CFA_val_offset_sf] = "nn",
-    [DW_CFA_val_expression] = "nb",
-    [DW_CFA_GNU_args_size] = "n",
-    [DW_CFA_GNU_negative_offset_extended] = "nn",
 };
 
 /* For a struct that holds only 32-bit numbers, from `first` bytes on. */
@@ -93,20 +66,6 @@ bool fde_find(const struct module *module, uint64_t address, struct fde *fde)
     return true;
 }
 
-static void skip_operands(struct cursor *cursor, uint8_t opcode)
-{
-    if ((opcode & PRIMARY_OPCODE_MASK) == DW_CFA_offset)
-        cursor_uleb128(cursor);
-    if (opcode & PRIMARY_OPCODE_MASK)
-        return;
-    for (const char *operand = operands[opcode] ?: ""; *operand; operand++) {
-        if (*operand == 'n')
-            cursor_uleb128(cursor);
-        else
-            cursor_bytes(cursor, *operand == 'b' ? cursor_uleb128(cursor) : (uint64_t)(*operand - '0'));
-    }
-}
-
 bool fde_signs_return_address(const struct module *module, const struct fde *fde)
 {
     struct fde_header header;
@@ -129,7 +88,7 @@ bool fde_signs_return_address(const struct module *module, const struct fde *fde
 
         if (opcode == DW_CFA_AARCH64_negate_ra_state)
             return true;
-        skip_operands(&cursor, opcode);
+        skip_cfa_operands(&cursor, opcode);
     }
     return false;
 }

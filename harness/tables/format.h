@@ -4,8 +4,8 @@
 
 #include <libelf.h>
 
+#include "harness/tables/entry.h"
 #include "harness/tables/row.h"
-#include "unwinders/cursor.h"
 
 struct table_format {
     /* NULL if the file has no such table. */
@@ -13,6 +13,8 @@ struct table_format {
     /* A new row, with the architecture's defaults filled in; NULL if the table does not cover the address. */
     struct row *(*row_at)(void *table, const struct arch *arch, uint64_t address);
     void (*close)(void *table);
+    /* Optional. Adds a struct table_entry for each function. Returns false if some could not be read. */
+    bool (*list_entries)(void *table, Elf *file, const struct arch *arch, GArray *entries);
 };
 
 extern const struct table_format eh_frame_format, debug_frame_format, ehabi_format, sframe_format;

@@ -42,7 +42,7 @@ void row_destroy(struct row *row)
     g_free(row);
 }
 
-static bool rules_are_equal(const struct rule *one, const struct rule *other)
+bool rules_are_equal(const struct rule *one, const struct rule *other)
 {
     if (one->kind != other->kind || one->base != other->base || one->offset != other->offset ||
         one->operation_count != other->operation_count)
@@ -58,7 +58,7 @@ static bool rules_are_equal(const struct rule *one, const struct rule *other)
 
 bool rows_are_equal(const struct row *one, const struct row *other)
 {
-    if (!one || !other)
+    if (one == other || !one || !other)
         return one == other;
     for (size_t i = 0; i < MAX_REGISTERS; i++)
         if (!rules_are_equal(&one->registers[i], &other->registers[i]))
@@ -79,6 +79,16 @@ bool operation_reads_register(const struct operation *operation, const struct ar
         arch_number_of_dwarf(arch, is_extended ? operation->first : (uint64_t)operation->code - DW_OP_breg0);
     *addend = is_extended ? operation->second : operation->first;
     return true;
+}
+
+bool row_saves_callers_link(const struct row *row, const struct arch *arch)
+{
+    if (!row || row->kind != TABLES_DWARF || row->is_signal_frame)
+        return false;
+
+    const struct arch_register *link = arch_register_by_role(arch, ROLE_LINK);
+
+    return link && row->return_register != link->number && row->registers[link->number].kind >= RULE_REGISTER;
 }
 
 const struct arch_register *row_cfa_base(const struct row *row, const struct arch *arch)

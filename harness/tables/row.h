@@ -43,6 +43,7 @@ struct row {
     enum table_kind kind;
     bool is_signal_frame;
     bool is_from_debug_frame;
+    bool is_return_signed;    /* in DWARF, only entry.h tells */
     uint64_t return_register; /* holds the return address unless `return_address` says otherwise */
     struct rule cfa, return_address;
     struct rule registers[MAX_REGISTERS]; /* the pc's is not used */
@@ -53,13 +54,18 @@ struct row *row_create(const struct arch *arch, enum table_kind kind, enum rule_
 /* Takes NULL too. */
 void row_destroy(struct row *row);
 
+bool rules_are_equal(const struct rule *one, const struct rule *other);
 /* Compares the rules alone. Either may be NULL, for no row. */
 bool rows_are_equal(const struct row *one, const struct row *other);
 /* The first register that the CFA reads. NULL if there is none, or no row. */
 const struct arch_register *row_cfa_base(const struct row *row, const struct arch *arch);
+/* Whether it is a row of millicode, which returns by another register, with a rule for the link register. */
+bool row_saves_callers_link(const struct row *row, const struct arch *arch);
 const char *table_kind_name(enum table_kind kind);
 /* Such as "CFA=rsp+16 rbx=[CFA-16] ra=[CFA-8]". The caller frees it. */
 char *row_describe(const struct row *row, const struct arch *arch);
+/* Such as "rsp+16" or "[CFA-8]". */
+char *rule_describe(const struct rule *rule, const struct arch *arch);
 
 /* The word at `base` plus `offset`, and then plus `addend`. */
 struct rule rule_of_loaded_sum(const struct arch *arch, enum rule_kind kind, unsigned base, int64_t offset,

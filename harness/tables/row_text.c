@@ -73,9 +73,8 @@ static void append_expression(GString *text, const struct arch *arch, const stru
     g_string_append(text, is_short ? "" : ")");
 }
 
-static void append_rule(GString *text, const struct arch *arch, const char *name, const struct rule *rule)
+static void append_place(GString *text, const struct arch *arch, const struct rule *rule)
 {
-    g_string_append_printf(text, "%s%s=", text->len ? " " : "", name);
     switch (rule->kind) {
     case RULE_REGISTER:
         append_register(text, arch, rule->base);
@@ -89,10 +88,29 @@ static void append_rule(GString *text, const struct arch *arch, const char *name
         g_string_append_c(text, ']');
         break;
     default:
-        g_string_append(text, rule->kind == RULE_SAME        ? "same"
+        g_string_append(text, rule_keeps_value(rule)         ? "same"
                               : rule->kind == RULE_UNDEFINED ? "undefined"
                                                              : "malformed");
     }
+}
+
+static void append_rule(GString *text, const struct arch *arch, const char *name, const struct rule *rule)
+{
+    g_string_append_printf(text, "%s%s=", text->len ? " " : "", name);
+    append_place(text, arch, rule);
+}
+
+char *rule_describe(const struct rule *rule, const struct arch *arch)
+{
+    GString *text = g_string_new(NULL);
+    struct rule plain = *rule;
+
+    /* libdw starts a register's expression with the CFA, which most leave unused. */
+    if (plain.operation_count == 2 && plain.operations[0].code == DW_OP_call_frame_cfa &&
+        operation_reads_register(&plain.operations[1], arch, &plain.base, (uint64_t *)&plain.offset))
+        plain.operation_count = 0;
+    append_place(text, arch, &plain);
+    return g_string_free(text, FALSE);
 }
 
 const char *table_kind_name(enum table_kind kind)
@@ -119,6 +137,11 @@ char *row_describe(const struct row *row, const struct arch *arch)
         if (rule->kind >= RULE_REGISTER && !is_cfa && entry->number != row->return_register)
             append_rule(text, arch, entry->name, rule);
     }
-    append_rule(text, arch, "ra", &row->return_address);
+
+    const struct arch_register *holder = arch_register_by_number(arch, row->return_register);
+    bool is_usual = !holder || holder->role == ROLE_LINK || holder->role == ROLE_PROGRAM_COUNTER;
+    g_autofree char *name = is_usual ? g_strdup("ra") : g_strdup_printf("ra(%s)", holder->name);
+
+    append_rule(text, arch, name, &row->return_address);
     return g_string_free(text, FALSE);
 }

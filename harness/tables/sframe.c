@@ -177,6 +177,7 @@ static struct row *make_row(const struct sframe *table, const struct arch *arch,
     unsigned frame_pointer = arch_register_by_role(arch, ROLE_FRAME_POINTER)->number;
 
     row->is_signal_frame = function->info >> 7;
+    row->is_return_signed = entry.info >> 7;
     row->registers[frame_pointer].kind = RULE_SAME;
     row->cfa.kind = RULE_MALFORMED;
     if (table->fixed_return_offset)
@@ -241,4 +242,18 @@ static void close_sframe(void *table)
     g_free(table);
 }
 
-const struct table_format sframe_format = {open_sframe, sframe_row_at, close_sframe};
+static bool list_functions(void *data, G_GNUC_UNUSED Elf *file, G_GNUC_UNUSED const struct arch *arch,
+                           GArray *entries)
+{
+    const struct sframe *table = data;
+
+    for (guint i = 0; i < table->functions->len; i++) {
+        const struct function *function = &g_array_index(table->functions, struct function, i);
+        struct table_entry entry = {.start = function->start, .size = function->size};
+
+        g_array_append_val(entries, entry);
+    }
+    return true;
+}
+
+const struct table_format sframe_format = {open_sframe, sframe_row_at, close_sframe, list_functions};

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <libelf.h>
 
+#include "harness/tables/entry.h"
 #include "harness/tables/row.h"
 
 enum table_file {
@@ -30,6 +31,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tables_t, tables_close)
  * as long as the tables.
  */
 const struct row *tables_row_at(struct tables *tables, unsigned kinds, uint64_t address);
+/* The same, but a new row each time, which the caller destroys. */
+struct row *tables_read_row(struct tables *tables, unsigned kinds, uint64_t address);
+/* Adds a struct table_entry for each entry of DWARF or SFrame. Returns false if some could not be read. */
+bool tables_list_entries(struct tables *tables, unsigned kinds, GArray *entries);
 /*
  * The rows of the code from `start` to before `end`, such as a function's, in order and cut to that range.
  * Addresses that no table covers have none. The array owns its rows.

@@ -2,6 +2,7 @@
 
 /* How far before a pc the instructions that set up a frame pointer are looked for. */
 #define PROLOGUE_REACH 4096
+#define GO_SWITCH_REACH 256
 
 #define COUNT(array) (sizeof(array) / sizeof(array)[0])
 #define STOP_BIT(name) (1u << UNWINDIFF_STOP_##name)
@@ -67,16 +68,14 @@ static bool has_ordinary_row_at_exact_pc(const struct draft *draft)
 enum restoration arbiter_find_restoration(struct unwindiff_space *space, uint64_t pc, const struct rule *rule,
                                           int64_t deepest_offset)
 {
-    uint64_t restorable = space->roles.callee_saved | register_bit(space->roles.link);
-
-    if (!may_ask(space, FROM_CODE) || !(restorable & register_bit(rule->column)))
+    if (!may_ask(space, FROM_CODE) || !(preserved_registers(&space->roles) & register_bit(rule->column)))
         return NOT_RESTORED;
 
     const struct plan *rest = space_plan(space, pc, KEY_BY_CODE | KEY_INTERRUPTED);
 
     if (rest->has_rules && (rest->columns & column_bit(rule->column)))
         return NOT_RESTORED;
-    if ((rest->has_rules && !rest->is_doubtful) || !space->arch->red_zone)
+    if (rest->has_return || !space->arch->red_zone)
         return RESTORED;
     return rule->kind == RULE_OFFSET && rule->offset >= -deepest_offset ? LIKELY_RESTORED : NOT_RESTORED;
 }
@@ -109,6 +108,12 @@ static bool may_be_entry_stub(const struct draft *draft)
                 arch_plain_address(draft->space->arch, draft->mapping->file->image.entry, 0));
 }
 
+static bool returns_to_second_byte(const struct draft *draft)
+{
+    return draft->plan->key == KEY_RETURN && draft->coverage == TABLES_HAVE_FUNCTION &&
+           draft->address == draft->function_start + draft->mapping->bias;
+}
+
 /* On s390x, clang lowers SP in a leaf without a rule for it, and leaves the CFA as it is in the epilogue. */
 static bool moves_sp_without_rule(const struct draft *draft)
 {
@@ -118,10 +123,28 @@ static bool moves_sp_without_rule(const struct draft *draft)
            draft->row.cfa.offset != defaults->cfa_from_sp;
 }
 
+static bool holds_only_in_body(const struct draft *draft)
+{
+    return draft->plan->method == UNWINDIFF_METHOD_EHABI || moves_sp_without_rule(draft);
+}
+
 static bool may_be_outside_body(const struct draft *draft)
 {
-    return has_ordinary_row_at_exact_pc(draft) &&
-           (draft->plan->method == UNWINDIFF_METHOD_EHABI || moves_sp_without_rule(draft));
+    return has_ordinary_row_at_exact_pc(draft) && holds_only_in_body(draft);
+}
+
+/* CFI that describes the body is right at a call. */
+static bool is_careless(const struct draft *draft)
+{
+    return draft->may_be_careless && (draft->plan->key == KEY_INTERRUPTED || draft->has_only_row);
+}
+
+/* Go's routines that switch stacks are short, and their CFI does not show it. */
+static bool may_have_switched_stack(const struct draft *draft)
+{
+    return draft->plan->has_rules && draft->mapping->file->is_go && draft->plan->section &&
+           draft->plan->section->is_debug_frame && draft->row.cfa.base == draft->space->roles.sp &&
+           draft->address - draft->mapping->bias - draft->function_start < GO_SWITCH_REACH;
 }
 
 static bool may_have_popped_slots(const struct draft *draft)
@@ -137,8 +160,11 @@ static const struct {
 } overrides[] = {
     {FROM_SIGNAL_FRAME, is_out_of_the_ordinary, draft_from_signal_frame},
     {FROM_OUTERMOST_CODE, may_be_entry_stub, draft_from_entry_stub},
+    {FROM_OUTERMOST_CODE, returns_to_second_byte, draft_from_goroutine_exit},
     {FROM_CODE, may_be_outside_body, draft_outside_body},
     {FROM_CODE, is_impossible, draft_from_code},
+    {FROM_CODE, may_have_switched_stack, draft_after_stack_switch},
+    {FROM_CODE, is_careless, draft_against_row},
     {FROM_CODE, may_have_popped_slots, drop_popped_rules},
 };
 
@@ -147,9 +173,15 @@ void arbiter_choose_row(struct draft *draft)
     const struct unwindiff_space *space = draft->space;
     struct plan *plan = draft->plan;
 
-    draft_from_tables(draft);
-    draft->is_for_whole_row = has_ordinary_row_at_exact_pc(draft) && !may_be_outside_body(draft) &&
-                              !is_impossible(draft) && !slots_below_sp(draft);
+    /* Any other row that was found for a trampoline belongs to whatever comes before it. */
+    if (draft->trampoline && !(plan->has_rules && draft->row.is_signal_frame))
+        draft_set_stop(draft, UNWINDIFF_STOP_NO_CFI, "");
+
+    bool is_ordinary = plan->has_rules && !draft->row.is_signal_frame;
+
+    draft->may_be_careless = is_ordinary && draft->may_be_careless && row_misses_change(draft);
+    draft->is_for_whole_row = is_ordinary && !holds_only_in_body(draft) && !draft->may_be_careless &&
+                              !is_impossible(draft) && !slots_below_sp(draft) && !draft->mapping->file->is_go;
 #pragma GCC unroll 8
     for (size_t i = 0; i < COUNT(overrides); i++) {
         if (may_ask(space, overrides[i].source) && overrides[i].is_called_for(draft) &&
@@ -160,7 +192,8 @@ void arbiter_choose_row(struct draft *draft)
     }
     if (!plan->has_rules && plan->stop == UNWINDIFF_STOP_NO_CFI && may_ask(space, FROM_CONVENTION))
         plan->keeps_frame_pointer =
-            code_pattern_near(&draft->code, space->frames->record.set_up, draft->pc, PROLOGUE_REACH);
+            code_pattern_near(&draft->code, space->frames->record.set_up, draft->pc, PROLOGUE_REACH) &&
+            !code_pattern_near(&draft->code, space->frames->record.realign, draft->pc, PROLOGUE_REACH);
 }
 
 static bool step_if_frame_pointer_is_kept(struct walk *walk, const struct frame_state *callee,
@@ -235,7 +268,18 @@ static bool code_is_certain(struct walk *walk, const struct frame_state *frame)
 {
     const struct plan *plan = plan_by_code(walk, frame);
 
-    return frame->kind == UNWINDIFF_KIND_INTERRUPTED && !plan->is_doubtful && !plan->crosses_call;
+    return frame->kind == UNWINDIFF_KIND_INTERRUPTED && plan->has_return && !plan->crosses_call;
+}
+
+/* Go's assembler counts every push, so where its row fails SP is on another stack, and no walk from SP helps.
+ */
+static bool has_lost_sp_in_go(struct walk *walk, const struct frame_state *frame)
+{
+    const struct mapping *mapping = space_mapping_at(walk->space, frame->pc);
+
+    return mapping && mapping->file && mapping->file->is_go && frame->plan->section &&
+           frame->plan->section->is_debug_frame &&
+           plan_by_code(walk, frame)->cfa.base == walk->space->roles.sp;
 }
 
 bool arbiter_find_caller(struct walk *walk, const struct frame_state *callee, struct frame_state *caller)
@@ -251,7 +295,8 @@ bool arbiter_find_caller(struct walk *walk, const struct frame_state *callee, st
         return true;
     if (!may_ask(walk->space, FROM_CODE) || (is_found && frame_is_believable(caller)))
         return is_found;
-    if (is_found ? !code_is_certain(walk, callee) : !shows_impossible_row(walk, callee))
+    if (is_found ? !code_is_certain(walk, callee)
+                 : !shows_impossible_row(walk, callee) || has_lost_sp_in_go(walk, callee))
         return is_found;
 
     /* The CFI leads to no call site, as where assembly pushes without saying so. The code may know better. */

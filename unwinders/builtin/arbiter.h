@@ -4,7 +4,7 @@
 
 #include "unwinders/builtin/sources.h"
 
-/* Writes the draft of an address's plan, from what the files show. */
+/* Keeps, mends or replaces what the tables have put in a draft, by what else the files show. */
 void arbiter_choose_row(struct draft *draft);
 /* Returns false at the root too. Nothing is guessed for want of memory or of a file. */
 bool arbiter_find_caller(struct walk *walk, const struct frame_state *callee, struct frame_state *caller);

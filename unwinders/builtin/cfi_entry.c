@@ -248,6 +248,9 @@ bool cfi_read_fde(const struct cfi_section *section, uint64_t offset, struct fde
         cursor_bytes(&body, cie->segment_size);
         fde->start = cfi_read_pointer(section, &body, cie->pointer_encoding, cie->address_size, 0);
         fde->size = read_number(&body, cie->pointer_encoding, cie->address_size);
+        /* So that the end of each of its rows is an address. */
+        if (fde->size > UINT64_MAX - fde->start)
+            fde->size = UINT64_MAX - fde->start;
         if (cie->has_augmentation_data)
             cursor_bytes(&body, cursor_uleb128(&body));
         fde->instructions = cursor_offset(&body);

@@ -8,13 +8,24 @@
 /* The pseudo-register that says whether the return address is signed (Arm's DWARF supplement). */
 #define RA_SIGN_STATE 34
 
+/* What a row has besides the rules for its registers. */
 struct row_state {
-    struct row row;
+    uint64_t columns;
+    uint64_t overwritten; /* the columns whose remembered rules have been put aside */
+    bool is_return_signed;
     /* Kept under a CFA expression too, as libgcc and GDB do: hand-written CFI goes back to them. */
     uint64_t cfa_register;
     int64_t cfa_offset;
 };
 
+/* Most epilogues overwrite no rule, so a rule is copied here only when that happens. */
+struct remembered_state {
+    struct row_state state;
+    struct rule cfa;
+    struct rule rules[COLUMN_COUNT];
+};
+
+/* It has no array in it, so that the compiler can keep it in registers. */
 struct machine {
     const struct arch *arch;
     const struct fde *fde;
@@ -23,17 +34,30 @@ struct machine {
     uint64_t location;
     uint64_t next_location; /* the first one past `address`, once it has been met */
     bool is_done;
+    bool has_met_epilogue;
     int64_t deepest_offset;
-    struct row_state *state; /* the top of `states` */
-    struct row initial;      /* only its rules */
-    struct row_state states[MAX_REMEMBERED_STATES + 1];
+    struct row_state state;
+    struct row *row;     /* holds the rules */
+    struct row *initial; /* only its rules */
+    struct remembered_state *remembered;
+    size_t depth;
 };
 
-static void copy_rules(struct row *to, const struct row *from)
+static void copy_rules(struct rule *to, const struct rule *from, uint64_t columns)
 {
-    to->columns = from->columns;
-    for (uint64_t left = from->columns; left; left &= left - 1)
-        to->rules[__builtin_ctzll(left)] = from->rules[__builtin_ctzll(left)];
+    for (; columns; columns &= columns - 1)
+        to[__builtin_ctzll(columns)] = from[__builtin_ctzll(columns)];
+}
+
+static void put_rule(struct machine *machine, unsigned column, struct rule rule)
+{
+    if (machine->depth && !(machine->state.overwritten & column_bit(column))) {
+        machine->remembered[machine->depth - 1].rules[column] = machine->row->rules[column];
+        machine->state.overwritten |= column_bit(column);
+    }
+    rule.column = column;
+    machine->row->rules[column] = rule;
+    machine->state.columns |= column_bit(column);
 }
 
 static uint16_t narrow_register(const struct machine *machine, uint64_t dwarf)
@@ -58,9 +82,9 @@ static inline void set_rule(struct machine *machine, uint64_t number, struct rul
     unsigned column = column_of(machine, number);
 
     if (column < COLUMN_COUNT)
-        row_set_rule(&machine->state->row, column, rule);
+        put_rule(machine, column, rule);
     else if (number == RA_SIGN_STATE && machine->arch->signs_return_addresses)
-        machine->state->row.is_return_signed = true; /* stripping an unsigned address is harmless */
+        machine->state.is_return_signed = true; /* stripping an unsigned address is harmless */
 }
 
 static void restore_rule(struct machine *machine, uint64_t number)
@@ -69,10 +93,10 @@ static void restore_rule(struct machine *machine, uint64_t number)
 
     if (column == COLUMN_COUNT)
         return;
-    if (machine->initial.columns & column_bit(column))
-        row_set_rule(&machine->state->row, column, machine->initial.rules[column]);
+    if (machine->initial->columns & column_bit(column))
+        put_rule(machine, column, machine->initial->rules[column]);
     else
-        machine->state->row.columns &= ~column_bit(column);
+        machine->state.columns &= ~column_bit(column);
 }
 
 static int64_t factored(const struct machine *machine, uint64_t operand)
@@ -95,6 +119,17 @@ static struct rule read_expression(struct cursor *cursor, enum rule_kind kind)
     return rule;
 }
 
+/* Notes how the frame's size has changed with the row that is now complete. */
+static void note_depth(struct machine *machine)
+{
+    const struct row_state *state = &machine->state;
+
+    if (state->cfa_offset > machine->deepest_offset)
+        machine->deepest_offset = state->cfa_offset;
+    else if (!machine->has_met_epilogue && state->cfa_offset < machine->deepest_offset)
+        machine->has_met_epilogue = column_of(machine, state->cfa_register) == arch_sp(machine->arch);
+}
+
 static void move_to(struct machine *machine, uint64_t location)
 {
     if (location < machine->location) {
@@ -104,8 +139,7 @@ static void move_to(struct machine *machine, uint64_t location)
         machine->is_done = true;
     } else {
         machine->location = location;
-        if (machine->state->cfa_offset > machine->deepest_offset)
-            machine->deepest_offset = machine->state->cfa_offset;
+        note_depth(machine);
     }
 }
 
@@ -117,10 +151,15 @@ static void advance(struct machine *machine, uint64_t delta)
 static void set_location(struct machine *machine)
 {
     const struct fde *fde = machine->fde;
+    struct cursor cursor = machine->cursor; /* a copy, since the machine's address must not leave this file */
 
-    cursor_bytes(&machine->cursor, fde->cie.segment_size);
-    move_to(machine, cfi_read_pointer(fde->section, &machine->cursor, fde->cie.pointer_encoding,
-                                      fde->cie.address_size, fde->start));
+    cursor_bytes(&cursor, fde->cie.segment_size);
+
+    uint64_t location =
+        cfi_read_pointer(fde->section, &cursor, fde->cie.pointer_encoding, fde->cie.address_size, fde->start);
+
+    machine->cursor = cursor;
+    move_to(machine, location);
 }
 
 /*
@@ -128,32 +167,36 @@ static void set_location(struct machine *machine)
  */
 static void remember_state(struct machine *machine)
 {
-    struct row_state *from = machine->state, *to = from + 1;
-
-    if (from == &machine->states[MAX_REMEMBERED_STATES]) {
+    if (machine->depth == MAX_REMEMBERED_STATES) {
         cursor_fail(&machine->cursor, "more than 64 states are remembered at once");
         return;
     }
-    copy_rules(&to->row, &from->row);
-    to->row.cfa = from->row.cfa;
-    to->row.is_return_signed = from->row.is_return_signed;
-    to->cfa_register = from->cfa_register;
-    to->cfa_offset = from->cfa_offset;
-    machine->state = to;
+
+    struct remembered_state *remembered = &machine->remembered[machine->depth++];
+
+    remembered->state = machine->state;
+    remembered->cfa = machine->row->cfa;
+    machine->state.overwritten = 0;
 }
 
 static void restore_state(struct machine *machine)
 {
-    if (machine->state == machine->states)
+    if (!machine->depth) {
         cursor_fail(&machine->cursor, "DW_CFA_restore_state has no state to restore");
-    else
-        machine->state--;
+        return;
+    }
+
+    const struct remembered_state *remembered = &machine->remembered[--machine->depth];
+
+    copy_rules(machine->row->rules, remembered->rules, machine->state.overwritten);
+    machine->row->cfa = remembered->cfa;
+    machine->state = remembered->state;
 }
 
 static bool run_cfa_instruction(struct machine *machine, uint8_t opcode)
 {
     struct cursor *cursor = &machine->cursor;
-    struct row_state *state = machine->state;
+    struct row_state *state = &machine->state;
 
     switch (opcode) {
     case DW_CFA_def_cfa:
@@ -174,12 +217,12 @@ static bool run_cfa_instruction(struct machine *machine, uint8_t opcode)
         state->cfa_offset = factored(machine, cursor_sleb128(cursor));
         return true;
     case DW_CFA_def_cfa_expression:
-        state->row.cfa = read_expression(cursor, RULE_VAL_EXPRESSION);
+        machine->row->cfa = read_expression(cursor, RULE_VAL_EXPRESSION);
         return true;
     default:
         return false;
     }
-    state->row.cfa.kind = RULE_REGISTER;
+    machine->row->cfa.kind = RULE_REGISTER;
     return true;
 }
 
@@ -236,7 +279,7 @@ static void set_signing(struct machine *machine, bool is_signed)
 {
     if (!machine->arch->signs_return_addresses)
         cursor_fail(&machine->cursor, "a call frame instruction belongs to another architecture");
-    machine->state->row.is_return_signed = is_signed;
+    machine->state.is_return_signed = is_signed;
 }
 
 static void run_extended_instruction(struct machine *machine, uint8_t opcode)
@@ -272,7 +315,7 @@ static void run_extended_instruction(struct machine *machine, uint8_t opcode)
         break;
     case DW_CFA_AARCH64_negate_ra_state:
     case DW_CFA_AARCH64_negate_ra_state_with_pc:
-        set_signing(machine, !machine->state->row.is_return_signed);
+        set_signing(machine, !machine->state.is_return_signed);
         break;
     case DW_CFA_AARCH64_set_ra_state:
         set_signing(machine, cursor_uleb128(cursor) != 0);
@@ -293,6 +336,11 @@ static bool run(struct machine *machine, size_t start, size_t end)
         uint8_t opcode = cursor_u8(cursor);
         uint8_t operand = opcode & ~PRIMARY_MASK;
 
+        /* This is every other instruction on x86, and is spared the jump through a table. */
+        if (opcode == DW_CFA_def_cfa_offset) {
+            run_cfa_instruction(machine, DW_CFA_def_cfa_offset);
+            continue;
+        }
         switch (opcode & PRIMARY_MASK) {
         case DW_CFA_advance_loc:
             advance(machine, operand);
@@ -310,53 +358,53 @@ static bool run(struct machine *machine, size_t start, size_t end)
     return cursor_ok(cursor);
 }
 
-static void copy_result(const struct machine *machine, struct row *row)
+static void finish_row(struct machine *machine, struct row *row)
 {
-    const struct row_state *state = machine->state;
+    const struct fde *fde = machine->fde;
 
-    copy_rules(row, &state->row);
+    row->columns = machine->state.columns;
     row->start = machine->location;
-    row->end = machine->next_location;
-    row->cfa = state->row.cfa;
+    row->end = fde_covers(fde, machine->next_location) ? machine->next_location : fde->start + fde->size;
     if (row->cfa.kind == RULE_REGISTER)
         row->cfa = (struct rule){.kind = RULE_REGISTER,
-                                 .base = narrow_register(machine, state->cfa_register),
-                                 .offset = state->cfa_offset};
+                                 .base = narrow_register(machine, machine->state.cfa_register),
+                                 .offset = machine->state.cfa_offset};
     row->return_column = column_of(machine, machine->fde->cie.return_column);
     row->deepest_offset = machine->deepest_offset;
-    row->is_signal_frame = machine->fde->cie.is_signal_frame;
-    row->is_return_signed = state->row.is_return_signed;
+    note_depth(machine);
+    row->follows_epilogue = machine->has_met_epilogue;
+    row->is_signal_frame = fde->cie.is_signal_frame;
+    row->is_return_signed = machine->state.is_return_signed;
 }
 
-bool cfi_find_row(const struct arch *arch, const struct fde *fde, uint64_t address, struct row *row,
-                  struct cursor *fault)
+__attribute__((flatten)) bool cfi_find_row(const struct arch *arch, const struct fde *fde, uint64_t address,
+                                           struct row *row, struct cursor *fault)
 {
-    struct machine machine; /* not zeroed as a whole: it is large, and most of it is never used */
+    struct remembered_state remembered[MAX_REMEMBERED_STATES]; /* not zeroed: most of it is never used */
+    struct row initial;
+    struct machine machine = {
+        .arch = arch,
+        .fde = fde,
+        .address = address,
+        .location = fde->start,
+        .next_location = UINT64_MAX,
+        .state = {.cfa_register = UINT64_MAX},
+        .row = row,
+        .initial = &initial,
+        .remembered = remembered,
+    };
 
-    machine.arch = arch;
-    machine.fde = fde;
-    machine.address = address;
-    machine.location = fde->start;
-    machine.next_location = UINT64_MAX;
-    machine.is_done = false;
-    machine.deepest_offset = 0;
-    machine.initial.columns = 0;
-    machine.state = machine.states;
-    machine.state->row.columns = 0;
-    machine.state->row.cfa = (struct rule){.kind = RULE_UNDEFINED};
-    machine.state->row.is_return_signed = false;
-    machine.state->cfa_register = UINT64_MAX;
-    machine.state->cfa_offset = 0;
+    initial.columns = 0;
+    row->cfa = (struct rule){.kind = RULE_UNDEFINED};
 
     bool is_sound = run(&machine, fde->cie.instructions, fde->cie.instructions_end);
 
-    copy_rules(&machine.initial, &machine.state->row);
+    initial.columns = machine.state.columns;
+    copy_rules(initial.rules, row->rules, initial.columns);
     if (!is_sound || !run(&machine, fde->instructions, fde->instructions_end)) {
         *fault = machine.cursor;
         return false;
     }
-    if (!fde_covers(fde, machine.next_location))
-        machine.next_location = fde->start + fde->size;
-    copy_result(&machine, row);
+    finish_row(&machine, row);
     return true;
 }

@@ -36,7 +36,7 @@ bool cfi_table_read_header(struct cfi_table *table, const struct cfi_section *he
     return true;
 }
 
-static uint64_t search_field(const struct cfi_table *table, size_t index, enum search_field field)
+static inline uint64_t search_field(const struct cfi_table *table, size_t index, enum search_field field)
 {
     const uint8_t *bytes = table->search_entries + index * SEARCH_ENTRY_SIZE + field * sizeof(int32_t);
     int32_t distance = load_unsigned(bytes, sizeof distance, table->section.bytes.is_big_endian);
@@ -69,19 +69,25 @@ static bool audit_search_table(const struct cfi_table *table)
     return fde_count <= table->search_count;
 }
 
+/* A binary search without a branch to mispredict, which fetches both entries that it may want next. */
+static size_t count_starts_up_to(const struct cfi_table *table, uint64_t address)
+{
+    size_t low = 0;
+
+    for (size_t left = table->search_count, half; left > 1; left -= half) {
+        half = left / 2;
+        __builtin_prefetch(table->search_entries + (low + half / 2) * SEARCH_ENTRY_SIZE);
+        __builtin_prefetch(table->search_entries + (low + half + half / 2) * SEARCH_ENTRY_SIZE);
+        low += search_field(table, low + half, SEARCH_START) <= address ? half : 0;
+    }
+    return low + (search_field(table, low, SEARCH_START) <= address);
+}
+
 /* A hit proves itself. A miss is believed only if the table around it, and as a whole, is sound. */
 static enum cfi_search search_linker_table(struct cfi_table *table, uint64_t address, struct fde *fde)
 {
-    size_t low = 0, high = table->search_count;
+    size_t low = count_starts_up_to(table, address);
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (search_field(table, middle, SEARCH_START) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
     if (low > 0 && !read_searched_fde(table, low - 1, fde))
         return CFI_DAMAGED;
     if (low > 0 && fde_covers(fde, address))

@@ -43,14 +43,16 @@ bool code_read_effect(const struct code_view *code, uint64_t address, struct ins
 {
     uint64_t plain = arch_plain_address(code->arch, address, 0);
     size_t available = bytes_from(code, plain);
-    uint8_t window[INSTRUCTION_WINDOW] = {0};
+    uint8_t window[INSTRUCTION_WINDOW];
 
     if (!code->frames->read_instruction || !available)
         return false;
-    memcpy(window, code->bytes + (plain - code->start),
-           available < sizeof window ? available : sizeof window);
+    const uint8_t *bytes = code->bytes + (plain - code->start);
+
+    if (available < sizeof window)
+        bytes = memcpy(memset(window, 0, sizeof window), bytes, available);
     effect_make_blank(effect);
-    return code->frames->read_instruction(window, address, effect) && effect->size <= available;
+    return code->frames->read_instruction(bytes, address, effect) && effect->size <= available;
 }
 
 bool code_function_ends_at(const struct code_view *code, uint64_t address)
@@ -69,7 +71,8 @@ bool code_function_ends_at(const struct code_view *code, uint64_t address)
            elf_has_function_boundary(&file->image, code->arch->mode_bits, address);
 }
 
-static bool pattern_at(const struct code_view *code, const struct code_pattern *pattern, uint64_t address)
+static inline bool pattern_at(const struct code_view *code, const struct code_pattern *pattern,
+                              uint64_t address)
 {
     size_t available = bytes_from(code, address);
     uint64_t bytes = 0;
@@ -90,6 +93,19 @@ const struct code_pattern *code_pattern_before(const struct code_view *code, con
         if (pattern_at(code, pattern, address - pattern->size))
             return pattern;
     return NULL;
+}
+
+uint64_t code_call_target(const struct code_view *code, uint64_t return_address)
+{
+    unsigned mode = arch_mode_of(code->arch, return_address);
+    const struct code_pattern *call =
+        code_pattern_before(code, code->frames->calls[mode], return_address - mode);
+    struct instruction_effect effect;
+
+    if (!call || !code_read_effect(code, return_address - call->size, &effect) || effect.flow != FLOW_CALL ||
+        !effect.displacement)
+        return 0;
+    return arch_word(code->arch, return_address - call->size + effect.displacement);
 }
 
 /* Looks at the addresses from `start` up to and including `last`, which are inside the code. */
@@ -136,6 +152,17 @@ static bool shape_at(const struct code_view *code, const struct code_shape *shap
         address += pattern->size;
     }
     return true;
+}
+
+bool code_starts_trampoline(const struct code_view *code, uint64_t address, struct shape_match *match)
+{
+    for (const struct code_shape *shape = code->frames->shapes; shape && shape->kind != SHAPE_END; shape++) {
+        if (shape->kind == SHAPE_SIGNAL && shape_at(code, shape, address)) {
+            *match = (struct shape_match){shape, true, shape->code->pushed};
+            return true;
+        }
+    }
+    return false;
 }
 
 bool code_match_shape(const struct code_view *code, uint64_t address, bool is_signal,

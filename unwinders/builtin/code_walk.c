@@ -7,11 +7,19 @@
 #define MAX_WAITING_PATHS 24
 #define MAX_JUMP_TARGETS 512
 
+enum aim {
+    AIM_RETURN,
+    AIM_PC,         /* from a function's entry */
+    AIM_FIRST_CALL, /* likewise */
+};
+
 struct search {
     const struct unwindiff_space *space;
     const struct code_view *code;
     struct row *row;
-    uint64_t goal; /* of a walk from a function's entry; otherwise 0 */
+    enum aim aim;
+    uint64_t goal;        /* with AIM_PC */
+    unsigned likely_base; /* likewise */
     struct code_path found;
     size_t budget;
     size_t waiting_count, target_count;
@@ -38,16 +46,23 @@ static void put_off(struct search *search, const struct path *path, uint64_t pc)
     }
 }
 
+static void note_ending(struct search *search, const struct path *path, enum walk_ending ending)
+{
+    search->found = (struct code_path){.ending = ending,
+                                       .is_from_entry = search->aim != AIM_RETURN,
+                                       .crosses_call = path->call_count > 0,
+                                       .untouched = path_untouched(&search->space->roles, path)};
+}
+
 static void end_path(struct search *search, const struct path *path, enum walk_ending ending)
 {
     const struct rule *cfa = &search->row->cfa;
     unsigned word_size = search->space->arch->word_size;
 
-    if (search->goal || !row_of_path_start(search->space, path, search->row))
+    if (search->aim != AIM_RETURN || !row_of_path_start(search->space, path, search->row))
         return;
-    search->found = (struct code_path){.ending = ending,
-                                       .crosses_call = path->call_count > 0,
-                                       .untouched = path_untouched(&search->space->roles, path)};
+    note_ending(search, path, ending);
+    search->found.may_have_strayed = path_called_misaligned(&search->space->roles, path, search->row);
     for (size_t i = 0; i < path->store_count; i++) {
         struct value address = path->stores[i].address;
         uint64_t word = (uint64_t)(address.offset - cfa->offset) / word_size;
@@ -76,7 +91,8 @@ static bool end_at_call(struct search *search, struct path *path)
     struct cursor damage;
     struct row row;
 
-    if (search->goal || !(search->space->tables & UNWINDIFF_TABLES_EHABI) || !mapping->file->is_elf ||
+    if (search->aim != AIM_RETURN || !(search->space->tables & UNWINDIFF_TABLES_EHABI) ||
+        !mapping->file->is_elf ||
         ehabi_find_row(&mapping->file->image, arch_word(search->space->arch, path->pc - mapping->bias), &row,
                        &damage) != CFI_FOUND)
         return false;
@@ -86,15 +102,59 @@ static bool end_at_call(struct search *search, struct path *path)
     return true;
 }
 
+/* A PC thunk is sure to return, and changes one register, which may be a callee-saved one. */
+static bool run_thunk(const struct search *search, struct path *path, uint64_t target)
+{
+    struct instruction_effect effect;
+    struct shape_match match;
+
+    if (!code_match_shape(search->code, target, false, &match) || match.shape->kind != SHAPE_THUNK ||
+        !match.is_at_start || !code_read_effect(search->code, target, &effect) || !effect.move_count)
+        return false;
+    path_forget(path, register_bit(effect.moves[0].target));
+    return true;
+}
+
+/* Compilers put one of a switch's cases after its jump. That is as likely as a call is to return. */
+static bool cross_switch(struct search *search, struct path *path, uint64_t next)
+{
+    const struct code_view *code = search->code;
+
+    if (!code_pattern_before(code, code->frames->table_jumps, arch_plain_address(code->arch, next, 0)))
+        return false;
+    path->call_count++;
+    if (!code_function_ends_at(code, next))
+        put_off(search, path, next);
+    return true;
+}
+
+static void cross_call(struct search *search, struct path *path, uint64_t next)
+{
+    const struct register_roles *roles = &search->space->roles;
+
+    if (search->aim == AIM_FIRST_CALL) {
+        if (path_has_made_frame(search->space, path))
+            note_ending(search, path, ENDING_RETURN);
+        search->waiting_count = 0;
+    } else if (!end_at_call(search, path)) {
+        path_forget(path, roles->all & ~roles->callee_saved & ~register_bit(roles->sp));
+        path->call_count++;
+        path->follows_call = true;
+        path_return_from_call(roles, path);
+        put_off(search, path, next);
+    }
+}
+
 /* Runs one instruction. Returns false where the path ends or is put off. */
 static bool advance(struct search *search, struct path *path)
 {
     const struct register_roles *roles = &search->space->roles;
     struct instruction_effect effect;
 
-    if (search->goal && path->pc == search->goal) {
-        search->found.ending =
-            row_of_path_end(search->space, path, search->row) ? ENDING_RETURN : ENDING_NONE;
+    if (search->aim == AIM_PC && path->pc == search->goal) {
+        if (row_of_path_end(search->space, path, search->likely_base, search->row))
+            note_ending(search, path, ENDING_RETURN);
+        search->found.loses_sp = !path_knows_sp(roles, path);
         return false;
     }
     if (path->follows_call && code_function_ends_at(search->code, path->pc))
@@ -103,6 +163,7 @@ static bool advance(struct search *search, struct path *path)
         return false;
 
     uint64_t target = arch_word(search->space->arch, path->pc + effect.displacement);
+    uint64_t next = path->pc + effect.size;
     bool follows_call = path->follows_call;
 
     path->follows_call = false;
@@ -121,23 +182,20 @@ static bool advance(struct search *search, struct path *path)
         path->pc = target;
         return visit(search, target);
     case FLOW_CALL:
-        if (end_at_call(search, path))
-            return false;
-        path_forget(path, roles->all & ~roles->callee_saved & ~register_bit(roles->sp));
-        path->call_count++;
-        path->follows_call = true;
-        put_off(search, path, path->pc + effect.size);
+        if (run_thunk(search, path, target))
+            break;
+        cross_call(search, path, next);
         return false;
     case FLOW_INDIRECT_JUMP:
-        end_at_jump(search, path);
+    case FLOW_DEAD_END:
+        if (!cross_switch(search, path, next) && effect.flow == FLOW_INDIRECT_JUMP)
+            end_at_jump(search, path);
         return false;
     case FLOW_RETURN:
         end_path(search, path, ENDING_RETURN);
         return false;
-    case FLOW_DEAD_END:
-        return false;
     }
-    path->pc += effect.size;
+    path->pc = next;
     return true;
 }
 
@@ -154,40 +212,68 @@ static void take_safest_path(struct search *search, struct path *path)
 }
 
 static struct code_path search_from(const struct unwindiff_space *space, const struct code_view *code,
-                                    uint64_t pc, uint64_t goal, struct row *row)
+                                    struct path *path, enum aim aim, uint64_t goal, unsigned likely_base,
+                                    struct row *row)
 {
     struct search search; /* its arrays are not zeroed */
-    struct path path;
 
     search.space = space;
     search.code = code;
     search.row = row;
+    search.aim = aim;
     search.goal = goal;
+    search.likely_base = likely_base;
     search.found = (struct code_path){.ending = ENDING_NONE};
     search.budget = MAX_INSTRUCTIONS;
     search.waiting_count = search.target_count = 0;
-    path_start(&path, pc);
     for (;;) {
-        while (search.budget && advance(&search, &path))
+        while (search.budget && advance(&search, path))
             search.budget--;
         if (search.found.ending > ENDING_JUMP || !search.budget || !search.waiting_count)
             return search.found;
-        take_safest_path(&search, &path);
+        take_safest_path(&search, path);
     }
+}
+
+/* Under a callback from C, Go makes up a return address to a function that only returns. */
+static bool is_made_up_bare_return(const struct code_view *code, uint64_t pc)
+{
+    unsigned mode = arch_mode_of(code->arch, pc);
+    struct instruction_effect effect;
+
+    return !code_pattern_before(code, code->frames->calls[mode], pc - mode) &&
+           code_read_effect(code, pc, &effect) && effect.flow == FLOW_RETURN;
 }
 
 struct code_path code_walk(const struct unwindiff_space *space, const struct code_view *code, uint64_t pc,
                            bool is_return_address, struct row *row)
 {
-    if (is_return_address && code_function_ends_at(code, pc))
+    struct path path;
+
+    if (is_return_address && code_function_ends_at(code, pc) && !is_made_up_bare_return(code, pc))
         return (struct code_path){.ending = ENDING_NONE};
-    return search_from(space, code, pc, 0, row);
+    path_start(&path, pc);
+    if (is_return_address)
+        path_return_from_call(&space->roles, &path);
+    return search_from(space, code, &path, AIM_RETURN, 0, NO_REGISTER, row);
 }
 
-bool code_walk_from_entry(const struct unwindiff_space *space, const struct code_view *code, uint64_t entry,
-                          uint64_t pc, struct row *row)
+struct code_path code_walk_from_entry(const struct unwindiff_space *space, const struct code_view *code,
+                                      uint64_t entry, uint64_t pc, unsigned likely_base, struct row *row)
 {
-    return search_from(space, code, entry, pc, row).ending != ENDING_NONE;
+    struct path path;
+
+    path_start(&path, entry);
+    return search_from(space, code, &path, AIM_PC, pc, likely_base, row);
+}
+
+bool code_starts_frame(const struct unwindiff_space *space, const struct code_view *code, uint64_t address)
+{
+    struct path path;
+    struct row unused;
+
+    path_start(&path, address);
+    return search_from(space, code, &path, AIM_FIRST_CALL, 0, NO_REGISTER, &unused).ending != ENDING_NONE;
 }
 
 void row_in_stub(const struct unwindiff_space *space, const struct shape_match *stub, struct row *row)

@@ -16,7 +16,10 @@ enum walk_ending {
 
 struct code_path {
     enum walk_ending ending;
-    bool crosses_call; /* which might not return, so that the rest is not this function's way out */
+    bool is_from_entry;
+    bool loses_sp;         /* from the entry: SP has been replaced on the way, even if there is no ending */
+    bool may_have_strayed; /* into the next function, after a call that does not return */
+    bool crosses_call;     /* which might not return, so that the rest is not this function's way out */
     /* Bit N is set if the path stores to the Nth word above the caller's SP, as an outlined prologue does. */
     uint64_t stored_words;
     uint64_t untouched; /* the registers that the path leaves alone */
@@ -27,11 +30,13 @@ struct code_path code_walk(const struct unwindiff_space *space, const struct cod
                            bool is_return_address, struct row *row);
 
 /*
- * The other way, for code that leads to no return: follows what a function has done from its entry to a pc.
- * Only for an architecture with a link register.
+ * The other way: follows what a function has done from its entry to a pc. The ending is ENDING_RETURN if it
+ * gets there. The row is as row_of_path_end() makes it.
  */
-bool code_walk_from_entry(const struct unwindiff_space *space, const struct code_view *code, uint64_t entry,
-                          uint64_t pc, struct row *row);
+struct code_path code_walk_from_entry(const struct unwindiff_space *space, const struct code_view *code,
+                                      uint64_t entry, uint64_t pc, unsigned likely_base, struct row *row);
+/* Whether the code from an address to its first call is a prologue. */
+bool code_starts_frame(const struct unwindiff_space *space, const struct code_view *code, uint64_t address);
 
 /* The row in a PLT stub. */
 void row_in_stub(const struct unwindiff_space *space, const struct shape_match *stub, struct row *row);

@@ -10,9 +10,10 @@
 struct value {
     enum {
         VALUE_UNKNOWN,
-        VALUE_SUM,
-        VALUE_LOADED
-    } form : 8; /* base + offset, or the word there */
+        VALUE_SUM,      /* base + offset */
+        VALUE_LOADED,   /* the word there */
+        VALUE_CONSTANT, /* the offset alone */
+    } form : 8;
     unsigned base : 8;
     int32_t offset;
 };
@@ -25,6 +26,7 @@ struct path {
     uint64_t pc;
     unsigned call_count;
     bool follows_call;
+    struct value sp_at_call;                   /* the last one */
     struct value registers[MAX_REGISTERS + 1]; /* NO_REGISTER's is unknown */
     size_t store_count;
     struct store stores[MAX_STORES];
@@ -35,6 +37,11 @@ void path_start(struct path *path, uint64_t pc);
 bool path_apply(const struct register_roles *roles, struct path *path,
                 const struct instruction_effect *effect);
 void path_forget(struct path *path, uint64_t registers);
+/* Notes that the path stands at a return address. */
+void path_return_from_call(const struct register_roles *roles, struct path *path);
+/* Whether, by the row for its start, the path's last call broke the ABI's rule for SP. */
+bool path_called_misaligned(const struct register_roles *roles, const struct path *path,
+                            const struct row *row);
 /* Takes the path to its function's return, by a row that holds where it stands. The row has no expressions.
  */
 void path_unwind(const struct register_roles *roles, struct path *path, const struct row *row);
@@ -45,8 +52,18 @@ uint64_t path_untouched(const struct register_roles *roles, const struct path *p
 
 /* The row for the start of a path that stands where the return address is as the call left it. */
 bool row_of_path_start(const struct unwindiff_space *space, const struct path *path, struct row *row);
-/* The row for the end of a path that started at a function's entry, with the return address in the link
- * register. */
-bool row_of_path_end(const struct unwindiff_space *space, const struct path *path, struct row *row);
+bool path_knows_sp(const struct register_roles *roles, const struct path *path);
+/*
+ * The row for the end of a path that started at a function's entry. It may have lost the return address. Its
+ * CFA rests on `likely_base` if that points into the stack: a loop with an alloca() gets there with other
+ * SPs.
+ */
+bool row_of_path_end(const struct unwindiff_space *space, const struct path *path, unsigned likely_base,
+                     struct row *row);
+/*
+ * Whether the path has done what a function must between its entry and its first call, and what no later
+ * part of it does: save the link register in a new frame or, without one, make up for the push of a call.
+ */
+bool path_has_made_frame(const struct unwindiff_space *space, const struct path *path);
 
 #endif

@@ -84,6 +84,8 @@ bool object_file_open(struct object_file *file, const struct arch *arch)
         cursor_fail(&header, "the file is for another architecture");
     if (!cursor_ok(&header))
         describe_fault(header, file->problem, sizeof file->problem);
+    else if (file->is_elf)
+        file->is_go = elf_find_section(&file->image, ".go.buildinfo", &(struct elf_section){0});
     file->state = cursor_ok(&header) ? FILE_OPEN : FILE_MALFORMED;
     return file->state == FILE_OPEN;
 }

@@ -34,6 +34,7 @@ struct object_file {
     char problem[DETAIL_SIZE]; /* why it is unreadable or malformed */
     struct mapped_file mapped, debug_mapped;
     struct elf_image image;
+    bool is_go; /* it has code in Go, and maybe in C too */
 
     char *found_debug_path;
     uint8_t *mini_debug_bytes;

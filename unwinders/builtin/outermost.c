@@ -78,3 +78,16 @@ bool looks_like_thread_start(const struct code_view *code, uint64_t return_addre
     }
     return false;
 }
+
+bool looks_like_goroutine_exit(const struct code_view *code, uint64_t start, uint64_t return_address)
+{
+    static const enum instruction_flow flows[] = {FLOW_PADDING, FLOW_CALL, FLOW_PADDING};
+    struct instruction_effect effect;
+    uint64_t pc = start;
+
+    for (size_t i = 0; i < sizeof flows / sizeof flows[0]; i++, pc += effect.size)
+        if (!code_read_effect(code, pc, &effect) || effect.flow != flows[i] ||
+            (flows[i] == FLOW_CALL && pc != return_address))
+            return false;
+    return code_function_ends_at(code, pc);
+}

@@ -10,5 +10,10 @@ bool entry_starts_process(const struct code_view *code, const struct mapping *ma
 bool is_in_entry_stub(const struct code_view *code, const struct mapping *mapping, uint64_t address);
 /* Whether the code clears the frame pointer just before a return address, and dies just after it. */
 bool looks_like_thread_start(const struct code_view *code, uint64_t return_address);
+/*
+ * Whether a return address is like the one that Go puts under each goroutine: it follows its function's first
+ * instruction, and the function is a call between two no-ops.
+ */
+bool looks_like_goroutine_exit(const struct code_view *code, uint64_t start, uint64_t return_address);
 
 #endif

@@ -13,6 +13,7 @@ enum plan_key {
     KEY_INTERRUPTED = 0,
     KEY_RETURN = 1,
     KEY_BY_CODE = 2, /* added to either */
+    KEY_COUNT = 4,
 };
 
 enum shortcut_kind {
@@ -42,25 +43,25 @@ struct shortcut {
     bool cfa_from_frame_pointer;
     bool saves_frame_pointer;
     bool is_return_signed;
+    bool suits_any_pc; /* an exact pc and a return address would get the same */
 };
 
 struct plan {
     struct shortcut shortcut;
-    uint64_t start, size; /* the exact pcs for which it also holds, if it is for a whole row */
     uint8_t key;
-    /* These are about a return address itself. */
+    /* These are about a return address itself. One that follows a call shares the plan of a whole row. */
     bool is_code;
     bool is_plausible; /* a call comes before it, or it is a trampoline, or there is no telling */
     bool is_trampoline;
-    uint64_t call_target; /* of a direct call before it, or 0 */
+    uint64_t start, size; /* the addresses for which it holds, if it is for a whole row */
 
     /* Without rules, the unwind ends here for this reason unless another way is found. */
     bool has_rules;
     uint8_t stop;
     const char *detail;
 
-    bool is_doubtful;         /* by the code: it rests on an indirect jump being a tail call */
-    bool crosses_call;        /* by the code: as in struct code_path */
+    bool has_return;   /* by the code: a path leads to a return, and not just to what may be a tail call */
+    bool crosses_call; /* by the code: as in struct code_path */
     uint64_t stored_words;    /* likewise */
     uint64_t untouched;       /* likewise */
     bool keeps_frame_pointer; /* without CFI: the function seems to */
@@ -83,6 +84,11 @@ struct plan {
 /* Compiles a plan that the cache lacks, and caches it. A return address has its mode in it. Never returns
  * NULL. */
 const struct plan *plan_compile(struct unwindiff_space *space, uint64_t pc, unsigned key);
+
+static inline bool plan_covers(const struct plan *plan, uint64_t address)
+{
+    return address - plan->start < plan->size;
+}
 
 /* NULL if the column has none. */
 const struct rule *plan_rule(const struct plan *plan, unsigned column);

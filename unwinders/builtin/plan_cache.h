@@ -2,6 +2,7 @@
 #ifndef UNWINDIFF_UNWINDERS_BUILTIN_PLAN_CACHE_H
 #define UNWINDIFF_UNWINDERS_BUILTIN_PLAN_CACHE_H
 
+#include "unwinders/builtin/arena.h"
 #include "unwinders/builtin/plan.h"
 
 struct cache_slot {
@@ -9,38 +10,50 @@ struct cache_slot {
     const struct plan *plan; /* NULL in a free slot */
 };
 
-struct plan_cache {
+struct cache_table {
     struct cache_slot *slots; /* open addressing, at most half full */
     size_t slot_mask;
     size_t count;
-    struct cache_block *blocks;
-    size_t size; /* bytes in all */
+    unsigned shift; /* the low bits of a `pc` that play no part in where it goes */
+};
+
+struct plan_cache {
+    struct cache_table tables[KEY_COUNT];
+    struct cache_table
+        rows;           /* the plans that are for a whole row, by the piece of code where they were needed */
+    struct arena arena; /* holds the tables, the plans and their details */
 
     const struct plan *recent; /* the last for an exact pc, whose row the next one may share; or NULL */
 };
 
-/* Returns false when memory runs out. */
-bool plan_cache_init(struct plan_cache *cache);
+void plan_cache_init(struct plan_cache *cache);
 void plan_cache_deinit(struct plan_cache *cache);
 void plan_cache_clear(struct plan_cache *cache);
 
-/* Memory that lasts until the cache is cleared, or NULL. `size` is at most 4 KiB. */
-void *plan_cache_allocate(struct plan_cache *cache, size_t size);
 /* When memory runs out the plan is simply not remembered. */
-void plan_cache_add(struct plan_cache *cache, uint64_t pc, const struct plan *plan);
+void plan_cache_add(struct plan_cache *cache, uint64_t pc, unsigned key, const struct plan *plan);
 
-static inline size_t plan_cache_home(const struct plan_cache *cache, uint64_t pc, unsigned key)
+/*
+ * A plan for a whole row can be had for the other addresses that it covers, if they are near. An exact pc
+ * and a return address share only the plainest plans.
+ */
+void plan_cache_add_row(struct plan_cache *cache, uint64_t address, const struct plan *plan);
+const struct plan *plan_cache_find_row(const struct plan_cache *cache, uint64_t address, unsigned key);
+
+static inline size_t cache_table_home(const struct cache_table *table, uint64_t pc)
 {
     /* Multiplying by 2^64 over the golden ratio spreads neighbouring addresses over the table. */
-    return ((4 * pc + key) * UINT64_C(0x9e3779b97f4a7c15) >> 36) & cache->slot_mask;
+    return (pc * UINT64_C(0x9e3779b97f4a7c15) >> 36) & table->slot_mask;
 }
 
 static inline const struct plan *plan_cache_find(const struct plan_cache *cache, uint64_t pc, unsigned key)
 {
-    for (size_t i = plan_cache_home(cache, pc, key);; i = (i + 1) & cache->slot_mask) {
-        const struct cache_slot *slot = &cache->slots[i];
+    const struct cache_table *table = &cache->tables[key];
 
-        if (!slot->plan || (slot->pc == pc && slot->plan->key == key))
+    for (size_t i = cache_table_home(table, pc);; i = (i + 1) & table->slot_mask) {
+        const struct cache_slot *slot = &table->slots[i];
+
+        if (!slot->plan || slot->pc == pc)
             return slot->plan;
     }
 }

@@ -33,6 +33,7 @@ struct row {
     unsigned return_column;
     bool is_signal_frame;
     bool is_return_signed;
+    bool follows_epilogue;  /* in DWARF: this row or an earlier one has given some of the frame back */
     int64_t deepest_offset; /* the largest CFA offset so far: how large the frame is known to have been */
     uint64_t columns;       /* bit N says that rules[N] was given; the others hold nothing */
     struct rule rules[COLUMN_COUNT];
@@ -51,6 +52,12 @@ static inline void row_start(struct row *row, struct rule cfa, unsigned return_c
     row->is_signal_frame = row->is_return_signed = false;
     row->deepest_offset = 0;
     row->columns = 0;
+}
+
+static inline bool row_loses_return_address(const struct row *row)
+{
+    return (row->columns & column_bit(row->return_column)) &&
+           row->rules[row->return_column].kind == RULE_UNDEFINED;
 }
 
 static inline void row_set_rule(struct row *row, unsigned column, struct rule rule)

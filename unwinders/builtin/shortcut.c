@@ -51,20 +51,19 @@ static bool is_slot(const struct rule *rule)
     return rule->kind == RULE_OFFSET && is_small(rule->offset);
 }
 
-/*
- * Returns 1 if the rules at an exact pc do not show how low the slots reach, and so whether any was popped.
- */
-static int64_t lowest_slot(const struct plan *plan)
+/* Returns false if some rule does not show how low its slot lies, and so whether that has been popped. */
+static bool find_lowest_slot(const struct plan *plan, int64_t *lowest)
 {
-    int64_t lowest = 0;
+    bool is_known = true;
 
+    *lowest = 0;
     for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++) {
         if (is_slot(rule))
-            lowest = rule->offset < lowest ? rule->offset : lowest;
-        else if (plan->key == KEY_INTERRUPTED && rule->kind > RULE_SAME_VALUE)
-            return 1;
+            *lowest = rule->offset < *lowest ? rule->offset : *lowest;
+        else
+            is_known &= rule->kind <= RULE_SAME_VALUE;
     }
-    return lowest;
+    return is_known;
 }
 
 static bool take_frame_pointer_rule(const struct register_roles *roles, const struct rule *rule,
@@ -84,7 +83,8 @@ struct shortcut shortcut_of(const struct unwindiff_space *space, const struct pl
     const struct register_roles *roles = &space->roles;
     const struct rule *return_rule = plan_rule(plan, plan->return_column);
     const struct rule *frame_pointer_rule = plan_rule(plan, roles->frame_pointer);
-    int64_t lowest = lowest_slot(plan);
+    int64_t lowest;
+    bool has_only_slots = find_lowest_slot(plan, &lowest);
     struct shortcut shortcut = {
         .kind = kind_of_cfa(roles, plan),
         .method = plan->method,
@@ -96,8 +96,8 @@ struct shortcut shortcut_of(const struct unwindiff_space *space, const struct pl
     /* The fast path reads words as the host does, and takes the CFA for the caller's SP. */
     if (space->arch->is_big_endian != HOST_IS_BIG_ENDIAN || plan->sp_from_cfa)
         return none;
-    if ((plan->key & KEY_BY_CODE) || plan->is_signal_frame || lowest > 0 ||
-        (plan->columns & column_bit(roles->sp)) ||
+    if ((plan->key & KEY_BY_CODE) || plan->is_signal_frame ||
+        (plan->key == KEY_INTERRUPTED && !has_only_slots) || (plan->columns & column_bit(roles->sp)) ||
         (plan->return_column != roles->pc &&
          (roles->link == NO_REGISTER || plan->return_column != roles->link)))
         return none;
@@ -111,6 +111,8 @@ struct shortcut shortcut_of(const struct unwindiff_space *space, const struct pl
     }
     if (!is_slot(return_rule) || return_rule->offset >= 0)
         return none;
+    shortcut.suits_any_pc = shortcut.kind == SHORTCUT_PLAIN && has_only_slots &&
+                            (shortcut.cfa_from_frame_pointer || plan->cfa.offset + lowest >= 0);
     shortcut.return_offset = return_rule->offset;
     shortcut.slots_below_return = return_rule->offset - lowest;
     return take_frame_pointer_rule(roles, frame_pointer_rule, &shortcut) ? shortcut : none;

@@ -46,6 +46,6 @@ bool signal_frame_agrees(const struct unwindiff_space *space, const struct shape
     if (!row->is_signal_frame || (row->columns & needed) != needed)
         return false;
     signal_frame_row(space, trampoline, &layout);
-    return !find_return_slot(space, row, &stated) || !find_return_slot(space, &layout, &real) ||
-           stated == real;
+    return trampoline->shape->yields_to_cfi || !find_return_slot(space, row, &stated) ||
+           !find_return_slot(space, &layout, &real) || stated == real;
 }

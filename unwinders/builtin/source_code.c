@@ -1,5 +1,6 @@
 /* What the instructions show: a signal trampoline, a stub, the entry point, or a function's way out. */
 #include "unwinders/builtin/code_walk.h"
+#include "unwinders/builtin/function_entry.h"
 #include "unwinders/builtin/outermost.h"
 #include "unwinders/builtin/signal_frame.h"
 #include "unwinders/builtin/sources.h"
@@ -25,10 +26,8 @@ bool draft_from_signal_frame(struct draft *draft)
 
 static struct code_path walk_code(const struct draft *draft, struct row *row)
 {
-    bool is_return_address = draft->plan->key & KEY_RETURN;
-    unsigned mode = is_return_address ? draft->mode : code_mode_at(&draft->code, draft->pc);
-
-    return code_walk(draft->space, &draft->code, draft->pc + mode, is_return_address, row);
+    return code_walk(draft->space, &draft->code, draft_pc_with_mode(draft), draft->plan->key & KEY_RETURN,
+                     row);
 }
 
 bool draft_from_code(struct draft *draft)
@@ -57,20 +56,9 @@ static bool rows_agree(const struct row *one, const struct row *other)
     return true;
 }
 
-/* This is tried only where EHABI is the usual table, which leaves prologues and most C functions undescribed.
- */
 static bool walk_from_entry(const struct draft *draft, struct row *row)
 {
-    const struct mapping *mapping = draft->code.mapping;
-    const struct arch *arch = draft->space->arch;
-    uint64_t entry;
-
-    if (!arch->has_ehabi || !mapping || !mapping->file->is_elf ||
-        !elf_find_function(&mapping->file->image, arch->mode_bits,
-                           arch_word(arch, draft->address - mapping->bias), &entry))
-        return false;
-    return code_walk_from_entry(draft->space, &draft->code, arch_word(arch, entry + mapping->bias),
-                                draft->pc + arch_mode_of(arch, entry), row);
+    return row_from_symbol(draft->space, &draft->code, draft->address, draft->pc, row);
 }
 
 bool draft_outside_body(struct draft *draft)
@@ -115,12 +103,63 @@ bool draft_from_entry_stub(struct draft *draft)
     return is_root;
 }
 
+bool draft_from_goroutine_exit(struct draft *draft)
+{
+    bool is_root = looks_like_goroutine_exit(&draft->code, draft->address, draft->pc);
+
+    if (is_root)
+        draft_set_stop(draft, UNWINDIFF_STOP_ROOT, "");
+    return is_root;
+}
+
+static bool loses_register(const struct row *row)
+{
+    for (uint64_t left = row->columns; left; left &= left - 1)
+        if (row->rules[__builtin_ctzll(left)].kind == RULE_UNDEFINED)
+            return true;
+    return false;
+}
+
+static bool has_fde(const struct draft *draft)
+{
+    const struct mapping *mapping = draft->code.mapping;
+    struct fde fde = {0};
+    struct cursor damage;
+
+    return mapping &&
+           object_file_find_fde(mapping->file, arch_word(draft->space->arch, draft->address - mapping->bias),
+                                &fde, &damage) == CFI_FOUND;
+}
+
+/* An indirect jump after the frame has been given back is no switch. */
+static bool ends_in_tail_call(const struct draft *draft, const struct code_path *ahead)
+{
+    return ahead->ending == ENDING_JUMP && !ahead->crosses_call &&
+           draft->row.cfa.offset > arch_pushed_by_call(draft->space->arch);
+}
+
+/* Fills in the row by what the function has done, if that is better evidence than the path ahead. */
+static bool prefers_prologue(const struct draft *draft, const struct code_path *ahead, struct row *row)
+{
+    bool is_weak = ahead->ending <= ENDING_JUMP || ahead->may_have_strayed ||
+                   (ahead->ending == ENDING_RETURN && loses_register(&draft->row));
+
+    /* Where there is an FDE, it has already said what the function has done. */
+    if (is_weak && !ends_in_tail_call(draft, ahead) && !has_fde(draft))
+        return walk_from_entry(draft, row) ||
+               row_from_prologue(draft->space, &draft->code, draft->address, draft_pc_with_mode(draft), row);
+    /* A path ahead trusts EHABI at its first call, and most C functions have no true entry there. */
+    return draft->space->arch->has_ehabi && (is_weak || ahead->crosses_call || draft->address != draft->pc) &&
+           walk_from_entry(draft, row);
+}
+
 void draft_by_code(struct draft *draft)
 {
     const struct code_view *code = &draft->code;
     bool is_exact = draft->address == draft->pc;
     struct shape_match match;
 
+    draft->plan->has_return = true; /* as a stub has, in effect */
     if (is_exact && code_match_shape(code, draft->pc, true, &match)) {
         draft_signal_frame(draft, &match);
         return;
@@ -137,10 +176,14 @@ void draft_by_code(struct draft *draft)
     struct code_path path = walk_code(draft, &draft->row);
     struct row by_prologue;
 
-    if ((path.ending <= ENDING_JUMP || path.crosses_call || !is_exact) &&
-        walk_from_entry(draft, &by_prologue)) {
+    bool starts_thread =
+        !is_exact && path.ending == ENDING_NONE && looks_like_thread_start(code, draft->pc + draft->mode);
+
+    draft->plan->has_return = path.ending > ENDING_JUMP;
+    if (!starts_thread && !has_shape && prefers_prologue(draft, &path, &by_prologue)) {
         draft->row = by_prologue;
-        path = (struct code_path){.ending = ENDING_RETURN};
+        /* The path from the entry is not known to be the one that ran, so it may overrule no row. */
+        path = (struct code_path){.ending = ENDING_RETURN, .crosses_call = true};
     }
 
     enum walk_ending ending = path.ending;
@@ -152,12 +195,11 @@ void draft_by_code(struct draft *draft)
     else
         draft_set_method(draft,
                          ending == ENDING_PLT && is_exact ? UNWINDIFF_METHOD_PLT : UNWINDIFF_METHOD_CODE);
-    draft->plan->is_doubtful = ending == ENDING_JUMP;
+
     draft->plan->crosses_call = path.crosses_call;
     draft->plan->stored_words = path.stored_words;
     draft->plan->untouched = path.untouched;
-    draft->plan->starts_thread =
-        !is_exact && ending == ENDING_NONE && looks_like_thread_start(code, draft->pc + draft->mode);
+    draft->plan->starts_thread = starts_thread;
 }
 
 /*

@@ -118,14 +118,18 @@ bool step_by_back_chain(struct walk *walk, const struct frame_state *callee, str
  */
 static bool could_call_generated_code(struct walk *walk, const struct frame_state *caller)
 {
-    const struct plan *plan = caller->plan;
-
-    if (!plan->has_rules || !plan->call_target)
+    if (!caller->plan->has_rules)
         return true;
 
-    const struct plan *callee = space_plan(walk->space, plan->call_target, KEY_BY_CODE | KEY_INTERRUPTED);
+    struct code_view code = code_view_of(walk->space, space_mapping_at(walk->space, caller->pc - 1));
+    uint64_t target = code_call_target(&code, caller->pc);
 
-    return !callee->has_rules || callee->is_doubtful;
+    if (!target)
+        return true;
+
+    const struct plan *callee = space_plan(walk->space, target, KEY_BY_CODE | KEY_INTERRUPTED);
+
+    return !callee->has_return;
 }
 
 /* Generated code cannot be read, so its prologue and epilogue are recognised by what they leave behind. */

@@ -12,12 +12,6 @@ static void set_malformed(struct draft *draft, const struct cursor *fault)
     draft_set_stop(draft, UNWINDIFF_STOP_MALFORMED_CFI, detail);
 }
 
-static bool marks_root(const struct row *row)
-{
-    return (row->columns & column_bit(row->return_column)) &&
-           row->rules[row->return_column].kind == RULE_UNDEFINED;
-}
-
 static void take_row(struct draft *draft, enum unwindiff_method method, const struct cfi_section *section)
 {
     draft->plan->has_rules = true;
@@ -38,6 +32,36 @@ static void keep_undescribed_sp(struct draft *draft)
         row_set_rule(&draft->row, sp, (struct rule){.kind = RULE_REGISTER, .base = sp});
 }
 
+/*
+ * Careless CFI describes no epilogue: it has no rules at all, or only those for the body. Its mistakes are
+ * then in the rows before the frame is made and in the last.
+ */
+static void note_carelessness(struct draft *draft, const struct fde *fde)
+{
+    const struct arch *arch = draft->space->arch;
+    const struct row *row = &draft->row;
+    bool is_first = row->start == fde->start, is_last = !fde_covers(fde, row->end);
+    bool has_frame = row->cfa.base != arch_sp(arch) || row->cfa.offset != arch->default_row.cfa_from_sp;
+    struct cursor fault;
+    struct row other;
+
+    if (row->follows_epilogue || (has_frame && !is_last))
+        return;
+    if (!is_last &&
+        (!cfi_find_row(arch, fde, fde->start + fde->size - 1, &other, &fault) || other.follows_epilogue))
+        return;
+    if (!is_first && !cfi_find_row(arch, fde, fde->start, &other, &fault))
+        return;
+
+    const struct row *first = is_first ? row : &other;
+
+    draft->may_be_careless = true;
+    draft->has_only_row = is_first && is_last;
+    draft->starts_at_entry = first->cfa.kind == RULE_REGISTER && first->cfa.base == arch_sp(arch) &&
+                             first->cfa.offset == arch->default_row.cfa_from_sp &&
+                             !(first->columns & ~column_bit(arch_pc(arch)));
+}
+
 static void draft_from_fde(struct draft *draft, const struct fde *fde, uint64_t address)
 {
     const struct arch *arch = draft->space->arch;
@@ -47,13 +71,15 @@ static void draft_from_fde(struct draft *draft, const struct fde *fde, uint64_t 
     draft->function_start = fde->start;
     if (!cfi_find_row(arch, fde, address, row, &fault)) {
         set_malformed(draft, &fault);
-    } else if (marks_root(row)) {
+    } else if (row_loses_return_address(row)) {
         draft_set_stop(draft, UNWINDIFF_STOP_ROOT, "");
     } else if (row->cfa.kind == RULE_UNDEFINED) {
         fault = cfi_section_part(fde->section, fde->instructions, fde->instructions_end);
         cursor_fail(&fault, "the CFA has no rule");
         set_malformed(draft, &fault);
     } else {
+        if (draft->space->sources & FROM_CODE)
+            note_carelessness(draft, fde);
         shorten_expressions(arch, row, fde->section);
         keep_undescribed_sp(draft);
         take_row(draft, UNWINDIFF_METHOD_CFI, fde->section);
@@ -85,7 +111,7 @@ static enum cfi_search draft_from_compact_table(struct draft *draft, unsigned ki
     if (search != CFI_FOUND)
         return search;
     draft->function_start = UINT64_MAX;
-    if (marks_root(&draft->row))
+    if (row_loses_return_address(&draft->row))
         draft_set_stop(draft, UNWINDIFF_STOP_ROOT, "");
     else
         take_row(draft, kind == UNWINDIFF_TABLES_EHABI ? UNWINDIFF_METHOD_EHABI : UNWINDIFF_METHOD_SFRAME,
@@ -135,7 +161,4 @@ void draft_from_tables(struct draft *draft)
         draft_set_stop(draft, UNWINDIFF_STOP_MALFORMED_ELF, mapping->file->problem);
     else
         draft_from_file(draft);
-    /* Any other row that was found for a trampoline belongs to whatever comes before it. */
-    if (draft->trampoline && !(draft->plan->has_rules && draft->row.is_signal_frame))
-        draft_set_stop(draft, UNWINDIFF_STOP_NO_CFI, "");
 }

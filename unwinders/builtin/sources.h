@@ -26,7 +26,10 @@ struct draft {
     uint64_t function_start; /* an ELF virtual address, if DWARF has the function */
     struct row row;          /* only if the plan has rules */
     bool is_for_whole_row;
-    struct plan *plan; /* without room for its rules */
+    bool may_be_careless; /* the row is DWARF's, and of a kind that is often wrong */
+    bool has_only_row;    /* with that: it is the only row of its FDE */
+    bool starts_at_entry; /* with that: the FDE starts as a function does, and not as a cold part */
+    struct plan *plan;    /* without room for its rules */
 };
 
 /* Leaves the draft without rules. The detail is copied. */
@@ -41,6 +44,12 @@ static inline void draft_set_method(struct draft *draft, enum unwindiff_method m
     draft->plan->sp_from_cfa = 0;
 }
 
+/* The draft's pc with its mode, by which the code is read. */
+static inline uint64_t draft_pc_with_mode(const struct draft *draft)
+{
+    return draft->pc + (draft->plan->key & KEY_RETURN ? draft->mode : code_mode_at(&draft->code, draft->pc));
+}
+
 /* The file's unwind tables, whatever their format. This always writes a row or a stop. */
 void draft_from_tables(struct draft *draft);
 /* The plan with KEY_BY_CODE. This too always writes a row or a stop. */
@@ -49,9 +58,17 @@ void draft_by_code(struct draft *draft);
 /* These return false, and leave the draft as it was, if they have nothing to say. */
 bool draft_from_signal_frame(struct draft *draft);
 bool draft_from_entry_stub(struct draft *draft);
+bool draft_from_goroutine_exit(struct draft *draft);
 bool draft_from_code(struct draft *draft);
 /* For a row that holds only in the function's body. */
 bool draft_outside_body(struct draft *draft);
+/* For a row that may be careless. It is replaced only if the code is sure to contradict it. */
+bool draft_against_row(struct draft *draft);
+/* For a row that rests on SP. Stops if the function has loaded another SP, and keeps no track of its own. */
+bool draft_after_stack_switch(struct draft *draft);
+
+/* Whether an instruction within the draft's row changes a register that the row takes to stay as it is. */
+bool row_misses_change(const struct draft *draft);
 
 /* These return false if they find no caller, and may then leave a reason in the walk. */
 bool step_by_code(struct walk *walk, const struct frame_state *callee, struct frame_state *caller);

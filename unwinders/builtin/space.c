@@ -32,10 +32,9 @@ struct unwindiff_space *unwindiff_create(const struct unwindiff_options *options
 
     struct unwindiff_space *space = calloc(1, sizeof *space);
 
-    if (!space || !plan_cache_init(&space->cache)) {
-        free(space);
+    if (!space)
         return NULL;
-    }
+    plan_cache_init(&space->cache);
     space->arch = arch;
     space->frames = arch_frames(arch);
     space->roles = (struct register_roles){

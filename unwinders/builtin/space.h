@@ -21,6 +21,17 @@ struct register_roles {
     uint64_t all, callee_saved;
 };
 
+/* Those that a function must hand back as it got them, or return through. */
+static inline uint64_t preserved_registers(const struct register_roles *roles)
+{
+    return roles->callee_saved | register_bit(roles->link);
+}
+
+static inline unsigned usual_return_column(const struct register_roles *roles)
+{
+    return roles->link == NO_REGISTER ? roles->pc : roles->link;
+}
+
 /* What may be asked besides the tables. sources.h has their functions. */
 enum row_source {
     FROM_SIGNAL_FRAME = 1,
@@ -53,7 +64,10 @@ const struct mapping *space_mapping_at(struct unwindiff_space *space, uint64_t a
 
 static inline const struct plan *space_plan(struct unwindiff_space *space, uint64_t pc, unsigned key)
 {
-    const struct plan *plan = plan_cache_find(&space->cache, pc, key);
+    const struct plan *plan = key == KEY_INTERRUPTED ? plan_cache_find_row(&space->cache, pc, key) : NULL;
+
+    if (!plan)
+        plan = plan_cache_find(&space->cache, pc, key);
 
     return plan ? plan : plan_compile(space, pc, key);
 }

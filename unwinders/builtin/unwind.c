@@ -6,7 +6,8 @@
 #include "unwinders/builtin/fast_path.h"
 
 #define MAX_OPERATIONS_PER_SAMPLE 1000000
-#define PREFETCH_SIZE 1024
+#define PREFETCH_SIZE 3072
+#define PREFETCH_STEP 1024
 #define CACHE_LINE_SIZE 64
 
 struct progress {
@@ -20,7 +21,7 @@ static const struct plan *first_plan(struct unwindiff_space *space, uint64_t pc)
 {
     const struct plan *recent = space->cache.recent;
 
-    if (!recent || pc - recent->start >= recent->size)
+    if (!recent || !plan_covers(recent, pc))
         space->cache.recent = space_plan(space, pc, KEY_INTERRUPTED);
     return space->cache.recent;
 }
@@ -144,11 +145,13 @@ run_both_paths(const struct walk *walk, struct unwindiff_stack *stack, const str
  */
 __attribute__((always_inline)) static inline void prefetch_stack(const struct unwindiff_sample *sample)
 {
-    if (!sample->memory_count || sample->memory->size < PREFETCH_SIZE)
-        return;
-#pragma GCC unroll 32
-    for (size_t offset = 0; offset < PREFETCH_SIZE; offset += CACHE_LINE_SIZE)
-        __builtin_prefetch((const char *)sample->memory->bytes + offset);
+    size_t size = sample->memory_count ? sample->memory->size : 0;
+
+    for (size_t end = PREFETCH_STEP; end <= size && end <= PREFETCH_SIZE; end += PREFETCH_STEP) {
+#pragma GCC unroll 16
+        for (size_t back = PREFETCH_STEP; back; back -= CACHE_LINE_SIZE)
+            __builtin_prefetch((const char *)sample->memory->bytes + end - back);
+    }
 }
 
 __attribute__((always_inline)) static inline enum unwindiff_stop
@@ -159,7 +162,7 @@ find_frames(struct unwindiff_space *space, const struct unwindiff_sample *sample
         return UNWINDIFF_STOP_UNKNOWN_REGISTER;
     prefetch_stack(sample);
     /* Only between samples, because a walk holds on to plans. */
-    if (space->cache.size > space->cache_limit)
+    if (space->cache.arena.size > space->cache_limit)
         plan_cache_clear(&space->cache);
 
     bool has_sp = sample->known & register_bit(space->roles.sp);

@@ -222,6 +222,15 @@ static bool is_going_in_place(const struct stack *stack)
     return true;
 }
 
+/* elfutils has it from 0.188 on. With an older one the adapter claims no register, not even SP. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+extern int dwfl_frame_reg(Dwfl_Frame *state, unsigned regno, Dwarf_Word *val) __attribute__((weak));
+
+static bool read_register(const struct space *space, Dwfl_Frame *state, unsigned number, Dwarf_Word *value)
+{
+    return dwfl_frame_reg && dwfl_frame_reg(state, arch_dwarf_of_number(space->arch, number), value) == 0;
+}
+
 static int take_frame(Dwfl_Frame *state, void *data)
 {
     struct space *space = data;
@@ -241,10 +250,10 @@ static int take_frame(Dwfl_Frame *state, void *data)
     if (is_activation && stack->count > 2 && frame[-1].kind == FRAME_INTERRUPTED &&
         frame[-2].kind != FRAME_TRAMPOLINE)
         frame[-1].kind = FRAME_TRAMPOLINE;
-    if (dwfl_frame_reg(state, arch_dwarf_of_number(space->arch, space->sp), &value) == 0)
+    if (read_register(space, state, space->sp, &value))
         frame_set_sp(frame, value);
     for (uint64_t wanted = space->wanted_registers; wanted; wanted &= wanted - 1)
-        if (dwfl_frame_reg(state, arch_dwarf_of_number(space->arch, __builtin_ctzll(wanted)), &value) == 0)
+        if (read_register(space, state, __builtin_ctzll(wanted), &value))
             registers_set(&frame->registers, __builtin_ctzll(wanted), value);
     if (!is_going_in_place(stack))
         return DWARF_CB_OK;

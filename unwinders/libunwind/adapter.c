@@ -337,6 +337,7 @@ static void describe(const struct arch *arch, struct unwinder_description *descr
         .name = "libunwind",
         .version = version(),
         .api = "unw_step",
+        .lacks_debug_frame = !tables_have_debug_frame(),
         .unsupported = arch == arch_of_host() ? NULL : "this libunwind was built for another architecture"};
 }
 

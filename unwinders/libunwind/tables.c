@@ -43,11 +43,16 @@ static bool describe_eh_frame(const struct module_layout *layout, const struct s
     return sorted->count != 0;
 }
 
+bool tables_have_debug_frame(void)
+{
+    return UNW_OBJ(dwarf_find_debug_frame) != NULL;
+}
+
 static bool describe_debug_frame(const struct module_layout *layout, const char *path, unw_word_t address,
                                  unw_dyn_info_t *table)
 {
     *table = (unw_dyn_info_t){0};
-    return UNW_OBJ(dwarf_find_debug_frame) && *path &&
+    return tables_have_debug_frame() && *path &&
            UNW_OBJ(dwarf_find_debug_frame)(0, table, address, layout->bias, path, layout->start, layout->end);
 }
 
@@ -92,7 +97,7 @@ int tables_find_procedure(struct mapped_module *module, unw_addr_space_t space, 
 
 void tables_forget_debug_frames(void)
 {
-    if (UNW_OBJ(dwarf_find_debug_frame))
+    if (tables_have_debug_frame())
         unw_flush_cache(unw_local_addr_space, 0, 0);
 }
 

@@ -11,6 +11,8 @@ int tables_find_procedure(struct mapped_module *module, unw_addr_space_t space, 
                           unw_proc_info_t *procedure, int needs_unwind_info, void *argument);
 /* The access_mem accessor must try this first. */
 bool tables_read_word(unw_word_t address, unw_word_t *value);
+/* Whether libunwind was configured with --enable-debug-frame. */
+bool tables_have_debug_frame(void);
 /*
  * libunwind keeps .debug_frame by address for all address spaces at once, so each change of space needs this.
  */

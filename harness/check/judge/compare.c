@@ -209,6 +209,31 @@ static void count_checks(const struct walk_setting *setting, size_t frame_count,
     }
 }
 
+static bool frames_differ(const struct frame *claimed, const struct frame *wanted, uint64_t callee_saved)
+{
+    for (uint64_t left = comparable_registers(claimed, wanted, callee_saved); left; left &= left - 1)
+        if (claimed->registers.value[__builtin_ctzll(left)] != wanted->registers.value[__builtin_ctzll(left)])
+            return true;
+    return claimed->pc != wanted->pc || has_wrong_sp(claimed, wanted);
+}
+
+/* GDB believes the CFI, so it is no witness against an unwinder that has read the code and found otherwise.
+ */
+static void doubt_gdb(const struct walk_setting *setting, struct verdict *verdict)
+{
+    const struct stack *answer = setting->answer, *reference = setting->reference;
+    size_t count = MIN(answer->count, reference->count), first = 0;
+
+    while (first < count && !frames_differ(&answer->frames[first], &reference->frames[first],
+                                           arch_callee_saved(setting->sample->arch)))
+        first++;
+    if (first == 0 || first == count || answer->frames[first].method != METHOD_CODE)
+        return;
+    verdict->cause = verdict->reason = CAUSE_UNKNOWN;
+    verdict->blamed_frame = first - 1;
+    verdict->overrules_row = true;
+}
+
 static struct verdict judge_frames(const struct walk_setting *setting)
 {
     const struct stack *answer = setting->answer, *reference = setting->reference;
@@ -230,6 +255,8 @@ static struct verdict judge_frames(const struct walk_setting *setting)
         step_to(&walk, matching);
         keep_worse(&verdict, blame_frame(&walk));
     }
+    if (!setting->reference_is_true && verdict.cause == CAUSE_UNWINDER)
+        doubt_gdb(setting, &verdict);
     count_checks(setting, matching, &verdict);
     return verdict;
 }

@@ -16,6 +16,8 @@ struct verdict {
     const struct arch_register *involved;
     /* How many values were compared, outside the innermost frame. */
     uint32_t frames_checked, stack_pointers_checked, registers_checked;
+    bool overrules_row; /* against GDB: the unwinder went by the code of the blamed frame, and not by its CFI
+                         */
 };
 
 /* Judges `setting->answer`. */

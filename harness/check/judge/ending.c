@@ -2,6 +2,8 @@
 
 #include <gelf.h>
 
+#include "harness/check/judge/go_runtime.h"
+
 /* Start-up code without CFI makes its calls within this many bytes of the entry point. */
 #define ENTRY_STUB_SIZE 96
 
@@ -17,7 +19,8 @@ static bool is_in_entry_stub(const struct arch *arch, const struct module *modul
     GElf_Ehdr header;
     struct symbol symbol;
 
-    if (!elf || !gelf_getehdr(elf, &header) || !header.e_entry)
+    /* The entry point of a library, or of a file from `perf inject --jit`, is an ordinary function. */
+    if (!elf || !module_can_start_process(module) || !gelf_getehdr(elf, &header) || !header.e_entry)
         return false;
 
     uint64_t entry = arch_plain_address(arch, header.e_entry, 0) + module->layout.bias;
@@ -25,6 +28,21 @@ static bool is_in_entry_stub(const struct arch *arch, const struct module *modul
     if (module_symbol_at(module, frame_lookup_address(frame), &symbol) && symbol.start == entry)
         return true;
     return !has_row && frame_lookup_address(frame) - entry < ENTRY_STUB_SIZE;
+}
+
+/* Whatever an unwinder finds past a switch of stacks is likely to be left over from earlier calls. */
+static bool find_ending_in_go(const struct sample *sample, const struct stack *answer, struct ending *ending)
+{
+    size_t count;
+
+    if (go_boundary_at(sample, &answer->frames[answer->count - 1]) == GO_ROOT)
+        return true;
+    if (go_first_boundary(sample, answer, &count) != GO_SWITCH)
+        return false;
+    ending->cause = CAUSE_UNKNOWN;
+    ending->module = module_of(sample, &answer->frames[count - 1]);
+    ending->changes_stack = true;
+    return true;
 }
 
 struct ending find_ending(struct rows *rows, unsigned tables, const struct sample *sample,
@@ -39,6 +57,8 @@ struct ending find_ending(struct rows *rows, unsigned tables, const struct sampl
     };
     struct walk walk;
 
+    if (find_ending_in_go(sample, answer, &ending))
+        return ending;
     walk_to(&walk, &setting, answer->count);
 
     const struct value *pc = &walk.registers[arch_pc(sample->arch)], *needed = walk_needed(&walk);

@@ -7,6 +7,7 @@
 struct ending {
     enum cause cause;            /* CAUSE_NONE at a verified root */
     const struct module *module; /* of the frame to blame; NULL outside any */
+    bool changes_stack;          /* Go has switched stacks there, and the cause is CAUSE_UNKNOWN */
     bool dump_is_full;           /* a larger one might have held more */
 };
 

@@ -103,9 +103,10 @@ struct row_check check_row(struct walk *walk, uint32_t frame)
 
     const struct frame *caller = &reference->frames[frame + 1];
 
-    /* In these two cases a fault of the row may show only in the caller's step. */
+    /* In these cases a fault of the row may show only in the caller's step. */
     if (!check.fault.cause &&
-        (!caller->has_sp || (caller->kind == FRAME_INTERRUPTED && !walk->pc_is_exact))) {
+        (!caller->has_sp || row_saves_callers_link(walk->row, walk->setting->sample->arch) ||
+         (caller->kind == FRAME_INTERRUPTED && !walk->pc_is_exact))) {
         struct walk further = *walk;
 
         if (frame + 2 < reference->count) {

@@ -248,6 +248,27 @@ static uint64_t find_false_cfa(const struct walk *walk, const struct frame *call
 }
 
 /*
+ * The reference has no link register for a caller, but the caller of millicode may count on it. A saved value
+ * that is neither the register's own nor that caller's return address is the fault of the millicode's row.
+ */
+static void settle_saved_link(const struct walk *walk, struct value *next)
+{
+    const struct walk_setting *setting = walk->setting;
+    const struct arch *arch = setting->sample->arch;
+    uint64_t wanted;
+
+    if (!setting->reference_is_true || !row_saves_callers_link(walk->row, arch) ||
+        !frame_value(arch, setting->reference, walk->frame + 2, arch_pc(arch), &wanted))
+        return;
+
+    unsigned link = arch_register_by_role(arch, ROLE_LINK)->number;
+
+    if (!next[link].lost && next[link].bits != walk->registers[link].bits &&
+        plain_address(setting->sample, next[link].bits) != wanted)
+        next[link] = lost(CAUSE_BAD_CFI, walk->frame);
+}
+
+/*
  * Two faults of a callee's row show only in this step: a CFA that the reference could not check, and the lack
  * of a mark that the caller was interrupted, without which the caller's row is that of another instruction.
  */
@@ -317,6 +338,7 @@ void walk_step(struct walk *walk)
 
     for (size_t i = 0; i < arch->register_count; i++)
         settle(walk, arch->registers[i].number, frame_is_misplaced, &next[arch->registers[i].number]);
+    settle_saved_link(walk, next);
     if (walk->row)
         apply_format_limits(walk, row_sp, next);
     if (inherits_fault(walk, next))

@@ -124,7 +124,8 @@ static bool start(struct adapter_subject *self, struct port *port, const struct 
                                                              .api = keep(self, said.api),
                                                              .unsupported = keep(self, said.unsupported),
                                                              .has_fast_path = said.has_fast_path,
-                                                             .tables = said.tables};
+                                                             .tables = said.tables,
+                                                             .lacks_debug_frame = said.lacks_debug_frame};
     if (said.unsupported)
         adapter_process_stop(&port->process, EXIT_GRACE_MS);
     return true;

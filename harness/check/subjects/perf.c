@@ -1,13 +1,21 @@
 #include "harness/check/subjects/perf.h"
 
-#include "harness/samples/perf/script.h"
+#include "harness/check/subjects/perf_frames.h"
 #include "harness/system/child.h"
 #include "harness/system/message.h"
-#include "harness/tables/rows.h"
+#include "harness/system/path.h"
 
 #define VERSION_PREFIX "perf version "
 /* From "unwind: target platform=arm64 is not supported". */
 #define UNSUPPORTED_WORDS "unwind: target platform="
+
+/* Whether perf finds a file that we have found. */
+enum sight {
+    SIGHT_NOT_KNOWN,
+    SIGHT_SEEN,
+    SIGHT_UNSEEN,
+    SIGHT_REPORTED, /* unseen, and the user has been told */
+};
 
 struct perf_subject {
     struct subject base;
@@ -19,8 +27,8 @@ struct perf_subject {
     const struct script_sample *pending; /* read, but not asked about yet */
     bool has_answer;
     uint64_t answered_index;
-    bool prints_addresses;
-    struct rows *rows;
+    struct perf_frame_reader reader;
+    GHashTable *sights; /* struct module_file to its enum sight */
     struct stack stack;
 };
 
@@ -31,84 +39,74 @@ static const struct subject_traits *describe(struct subject *subject, const stru
     return &((struct perf_subject *)subject)->traits;
 }
 
-/* perf calls the vDSO of a 32-bit process "[vdso32]". */
-static bool is_named(const struct module *module, const char *file)
+/* We look for files in more places than perf does. */
+static bool is_out_of_perfs_sight(const struct perf_subject *perf, const struct module *module)
 {
-    const char *name = module->layout.name;
+    const char *symfs = input_symfs(perf->input), *path = module->layout.path;
 
-    return strcmp(name, file) == 0 || (g_str_has_prefix(name, "[vdso") && g_str_has_prefix(file, "[vdso"));
+    if (module->layout.kind != MODULE_ELF || module->layout.name[0] != '/')
+        return false;
+
+    g_autofree char *named = g_build_filename(symfs ?: "/", module->layout.name, NULL);
+    /* With --symfs, perf's build-ID cache is the one in that folder. */
+    g_autofree char *cache = g_build_filename(symfs ?: "/", symfs ? ".debug" : NULL, NULL);
+    g_autofree char *full_cache = g_canonicalize_filename(cache, NULL);
+
+    return !path_is_same_file(path, named) &&
+           !(g_str_has_suffix(path, "/elf") && path_below(path, full_cache));
 }
 
-/* Code comes first, where segments share a page of the file. */
-static bool address_of_offset(const struct module *module, uint64_t offset, bool in_code, uint64_t *address)
+static bool points_into(const struct sample *sample, const struct module *module)
 {
-    for (size_t i = 0; i < module->layout.segment_count; i++) {
-        const struct segment *segment = &module->layout.segments[i];
+    const struct memory_range *dump = &sample->snapshot.ranges[0];
+    const struct arch *arch = sample->arch;
+    uint64_t mask = 0, start = module->layout.start, size = module->layout.end - start;
 
-        *address = segment->address + offset - segment->file_offset;
-        if (offset - segment->file_offset < segment->size && (!in_code || segment->flags & PF_X) &&
-            *address >= module->layout.start && *address < module->layout.end)
+    snapshot_extra(&sample->snapshot, EXTRA_PAUTH_MASK, &mask);
+    for (size_t i = 0; i < arch->register_count; i++)
+        if (arch_plain_address(arch, sample->snapshot.registers.value[arch->registers[i].number], mask) -
+                start <
+            size)
             return true;
-    }
+    for (uint64_t place = 0; place + arch->word_size <= dump->size; place += arch->word_size)
+        if (arch_plain_address(arch, arch_load_word(arch, dump->bytes + place), mask) - start < size)
+            return true;
     return false;
 }
 
-static uint64_t address_of(const struct perf_subject *perf, const struct sample *sample,
-                           const struct script_frame *frame)
+/* perf may stop without printing the frame in a file that it lacks, so its own frames do not tell. */
+static bool may_miss_file(struct perf_subject *perf, const struct sample *sample, const struct module *module)
 {
-    const GPtrArray *modules = sample->space->modules;
-    uint64_t address;
+    enum sight sight = GPOINTER_TO_INT(g_hash_table_lookup(perf->sights, module->file));
 
-    for (int in_code = 1; in_code >= 0 && !perf->prints_addresses; in_code--) {
-        /* A library that was closed and opened again is where it was mapped last. */
-        for (size_t i = modules->len; i > 0; i--) {
-            const struct module *module = modules->pdata[i - 1];
-
-            if (module->layout.kind != MODULE_ANONYMOUS && is_named(module, frame->file) &&
-                address_of_offset(module, frame->number, in_code, &address))
-                return address;
-        }
+    if (sight == SIGHT_NOT_KNOWN) {
+        sight = is_out_of_perfs_sight(perf, module) ? SIGHT_UNSEEN : SIGHT_SEEN;
+        g_hash_table_insert(perf->sights, module->file, GINT_TO_POINTER(sight));
     }
-    return frame->number;
+    if (sight == SIGHT_SEEN || !points_into(sample, module))
+        return false;
+    if (sight == SIGHT_UNSEEN)
+        message("warning: perf does not find %s, so it is not judged on stacks that may lead there; put the "
+                "file at that path under --symfs",
+                module->layout.name);
+    g_hash_table_insert(perf->sights, module->file, GINT_TO_POINTER(SIGHT_REPORTED));
+    return true;
 }
 
-/* Gives the start of the FDE, if the CFI marks the code at the address as a signal trampoline. */
-static bool is_trampoline(struct perf_subject *perf, const struct sample *sample, uint64_t address,
-                          uint64_t *start)
+static void leave_unasked(struct perf_subject *perf, const char *reason)
 {
-    const struct module *module = address_space_find(sample->space, address);
-    const struct row *row = rows_find(perf->rows, TABLES_DWARF, sample->arch, module, address);
-
-    if (row)
-        *start = row->start + module->layout.bias;
-    return row && row->is_signal_frame;
+    stack_reset(&perf->stack, STACK_UNASKED);
+    stack_stop(&perf->stack, "unasked", reason);
 }
 
-/*
- * perf prints a return address minus one, and does not say which addresses those are. Like the libraries
- * behind it, we go by the CFI's mark on a signal trampoline, whose FDE starts a byte early for this reason.
- */
-static void push_frames(struct perf_subject *perf, const struct sample *sample,
-                        const struct script_frame *frames, size_t count)
+/* What perf does without a stack, or in a file that it never had, says nothing about its unwinder. */
+static void withdraw_if_unfair(struct perf_subject *perf, const struct sample *sample)
 {
-    uint64_t pc = sample->snapshot.registers.value[arch_pc(sample->arch)], start = 0;
-    const struct module *innermost = address_space_find(sample->space, pc);
-    bool is_exact = true;
-
-    if (count && innermost && innermost->layout.kind != MODULE_ANONYMOUS &&
-        is_named(innermost, frames[0].file))
-        perf->prints_addresses = frames[0].number == pc;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address = address_of(perf, sample, &frames[i]);
-        bool in_trampoline = is_trampoline(perf, sample, address, &start);
-        enum frame_kind kind = is_exact ? FRAME_INTERRUPTED : in_trampoline ? FRAME_TRAMPOLINE : FRAME_RETURN;
-        bool was_lowered = kind == FRAME_RETURN || (kind == FRAME_TRAMPOLINE && address == start);
-
-        if (!stack_push(&perf->stack, address + was_lowered, kind, i ? METHOD_UNSTATED : METHOD_SAMPLE))
-            return;
-        is_exact = in_trampoline;
-    }
-    stack_stop(&perf->stack, STOP_UNSTATED, NULL);
+    if (perf->stack.count == 0 && sample->snapshot.ranges[0].size == 0)
+        leave_unasked(perf, "perf does not unwind a sample of whose stack the kernel could copy nothing");
+    for (size_t i = 0; i < sample->space->modules->len; i++)
+        if (may_miss_file(perf, sample, sample->space->modules->pdata[i]))
+            leave_unasked(perf, "perf does not find a file that this stack may lead into");
 }
 
 static void answer(struct perf_subject *perf, const struct sample *sample,
@@ -121,7 +119,9 @@ static void answer(struct perf_subject *perf, const struct sample *sample,
     size_t kernel_count = starts_in_kernel ? MIN(sample->kernel_frame_count, count) : 0;
 
     stack_reset(&perf->stack, STACK_ANSWERED);
-    push_frames(perf, sample, frames + kernel_count, count - kernel_count);
+    if (perf_frames_push(&perf->reader, sample, frames + kernel_count, count - kernel_count, &perf->stack))
+        stack_stop(&perf->stack, STOP_UNSTATED, NULL);
+    withdraw_if_unfair(perf, sample);
     if (count > kernel_count || sample->arch == arch_of_host())
         return;
 
@@ -147,8 +147,7 @@ static void answer_without_perf(struct perf_subject *perf)
         stack_reset(&perf->stack, STACK_TIMEOUT);
         stack_stop(&perf->stack, "timeout", "perf script stopped printing, at this sample or soon after it");
     } else {
-        stack_reset(&perf->stack, STACK_UNASKED);
-        stack_stop(&perf->stack, "unasked", "perf script did not print this sample");
+        leave_unasked(perf, "perf script did not print this sample");
     }
     if (perf->state != SCRIPT_SAMPLE)
         perf->state = SCRIPT_END;
@@ -195,7 +194,8 @@ static void destroy(struct subject *subject)
     struct perf_subject *perf = (struct perf_subject *)subject;
 
     perf_script_destroy(perf->script);
-    rows_destroy(perf->rows);
+    rows_destroy(perf->reader.rows);
+    g_hash_table_unref(perf->sights);
     g_free(perf->version);
     g_free(perf->path);
     g_free(perf);
@@ -207,7 +207,7 @@ struct subject *perf_subject_open(struct input *input, GError **error)
         .describe = describe, .collect = collect, .destroy = destroy};
     const char *recording = input_perf_data(input);
 
-    if (strcmp(recording, "-") == 0 || !g_file_test(recording, G_FILE_TEST_IS_REGULAR)) {
+    if (strcmp(recording, "-") == 0 || !g_file_test(recording, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR)) {
         set_error(error, "-u perf reads the recording a second time, so it needs a file and not a pipe");
         return NULL;
     }
@@ -226,7 +226,8 @@ struct subject *perf_subject_open(struct input *input, GError **error)
         g_strdup(version + (g_str_has_prefix(version, VERSION_PREFIX) ? strlen(VERSION_PREFIX) : 0)));
     perf->input = input;
     perf->state = SCRIPT_SAMPLE;
-    perf->rows = rows_create();
+    perf->reader.rows = rows_create();
+    perf->sights = g_hash_table_new(NULL, NULL);
     perf->traits.description =
         (struct unwinder_description){.name = "perf", .version = perf->version, .api = "perf script"};
     return &perf->base;

@@ -5,11 +5,12 @@
 #include "harness/check/check.h"
 
 /*
- * `old_spec` and `new_spec` are as -u takes them. Each operand is an input, or a folder with captures
- * somewhere below it. The results have both builds' runs, and the "baseline" from the old to the new.
+ * `old_spec` and `new_spec` are as -u takes them. The options must have a selection, and an architecture
+ * that either build declines is left out. The results have both builds' runs, and the "baseline" from the old
+ * to the new.
  */
 struct results *comparison_run(struct check_options options, const char *old_spec, const char *new_spec,
-                               char *const *operands, GError **error);
+                               char *const *inputs, GError **error);
 /* The correct samples of each build, by architecture. */
 void comparison_print_totals(const struct results *results);
 

@@ -9,34 +9,37 @@
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 
-#define LOG_BYTES 2000
+#define SHOWN_BYTES 2000
 #define GRACE_MS 3000
 #define GROUP_POLL_MS 10
 
-struct redirection {
-    int log;
-    bool shows_errors;
-};
-
-static void redirect(void *data)
+static void redirect(void *log)
 {
-    const struct redirection *redirection = data;
-
-    dup2(redirection->log, STDOUT_FILENO);
-    if (!redirection->shows_errors)
-        dup2(redirection->log, STDERR_FILENO);
+    dup2(*(int *)log, STDOUT_FILENO);
+    dup2(*(int *)log, STDERR_FILENO);
 }
 
-static char *read_last_lines(int log)
+static char *read_log(FILE *log)
 {
-    char tail[LOG_BYTES + 1] = "";
-    off_t start = MAX(lseek(log, 0, SEEK_END) - LOG_BYTES, 0);
-    const char *cut = pread(log, tail, LOG_BYTES, start) > 0 && start > 0 ? strchr(tail, '\n') : NULL;
+    GString *text = g_string_new(NULL);
 
-    return g_strchomp(g_strdup(cut ? cut + 1 : tail));
+    rewind(log);
+    for (int byte; (byte = getc(log)) != EOF;)
+        if (byte)
+            g_string_append_c(text, (char)byte);
+    return g_strchomp(g_string_free(text, FALSE));
 }
 
-/* A step in the group has a build of its own to stop, so the whole group gets time before it is killed. */
+const char *job_last_lines(const struct job *job)
+{
+    size_t length = strlen(job->log);
+    const char *tail = job->log + length - MIN(length, SHOWN_BYTES);
+    const char *cut = tail > job->log ? strchr(tail, '\n') : NULL;
+
+    return cut ? cut + 1 : tail;
+}
+
+/* A build may have files of its own to clean up, so the whole group gets time before it is killed. */
 static void stop_group(const struct child *child)
 {
     kill(-child->pid, SIGTERM);
@@ -64,18 +67,18 @@ bool job_run(struct job *job, const char *const *argv, GError **error)
     if (!log)
         return fail_errno(error, "cannot make a temporary file");
 
-    struct redirection redirection = {.log = fileno(log), .shows_errors = job->shows_errors};
+    int descriptor = fileno(log);
     struct child_options options = {.output = STREAM_INHERIT,
                                     .errors = STREAM_INHERIT,
                                     .directory = job->directory,
                                     .before_exec = redirect,
-                                    .data = &redirection};
+                                    .data = &descriptor};
     struct child child;
     bool ended = child_start(&child, argv, &options, error) && wait_for_end(&child, error);
 
     job->status = child_finish(&child, 0);
     g_free(job->log);
-    job->log = read_last_lines(fileno(log));
+    job->log = read_log(log);
     fclose(log);
     return ended;
 }

@@ -7,13 +7,14 @@
 
 struct job {
     const char *directory; /* NULL for ours */
-    bool shows_errors;     /* its stderr is ours, instead of a part of the log */
     int status;            /* the wait status, afterwards */
-    char *log;             /* the last lines of its output, afterwards */
+    char *log;             /* its output, afterwards */
 };
 
 /* Fails if the program cannot start, or on Ctrl-C, which ends the program and all that it started. */
 bool job_run(struct job *job, const char *const *argv, GError **error);
+/* The last lines of the log. */
+const char *job_last_lines(const struct job *job);
 void job_clear(struct job *job);
 
 typedef struct job job_t;

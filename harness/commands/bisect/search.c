@@ -1,7 +1,6 @@
 #include "harness/commands/bisect/search.h"
 
-#include "harness/commands/bisect/regression.h"
-#include "harness/commands/bisect/worktree.h"
+#include "harness/commands/bisect/narrowing.h"
 #include "harness/system/message.h"
 
 #define MAX_LISTED_REGRESSIONS 10
@@ -12,6 +11,7 @@ struct search {
     struct worktree *worktree;
     const char *good, *bad; /* hashes */
     bool looks_for_fix;
+    struct journal *journal;
 };
 
 static void print_text(const char *text)
@@ -48,6 +48,8 @@ static struct results *try_commit(const struct search *search, const char *commi
 
     if (!results)
         g_prefix_error(error, "cannot test %s: ", role);
+    if (search->trial->failed_build_log)
+        worktree_keep(search->worktree, search->trial->failed_build_log);
     return results;
 }
 
@@ -84,36 +86,58 @@ static void print_learned(const struct search *search, const struct regression_s
     fflush(stdout);
 }
 
-/* The step runs in the user's folder, so that relative paths keep their meaning. Later options win. */
-static GStrv step_command(const struct search *search, const char *good_results, const char *bad_results)
+static bool open_journal(const struct search *search, const struct regression_search *wanted, GError **error)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_get_current_dir();
-    char *const *word = search->request->words;
+    const struct trial *trial = search->trial;
+    const struct change *followed = wanted->followed;
+    /* A fresh recording has other samples each time, so there the program's words stand for them. */
+    g_autofree char *samples =
+        trial->record ? g_strjoinv(" ", (char **)trial->inputs) : ranges_describe(followed->finding.ranges);
+    const char *content = "";
 
-    g_strv_builder_add_many(builder, "sh", "-c", "cd \"$0\" || exit 255; exec \"$@\"", folder, program,
-                            "bisect", NULL);
-    for (; *word && strcmp(*word, "--") != 0; word++)
-        g_strv_builder_add(builder, *word);
-    g_strv_builder_add_many(builder, "--step", "--repo", search->worktree->path, "--baseline", good_results,
-                            "--regressed", bad_results, search->looks_for_fix ? "--fix" : NULL, NULL);
-    g_strv_builder_addv(builder, (const char **)word);
-    return g_strv_builder_end(builder);
+    list_foreach (const struct run, run, wanted->bad->runs)
+        if (!trial->record && strcmp(run->input, followed->input) == 0)
+            content = run->capture_hash ?: "";
+    journal_init(search->journal, search->worktree->git_folder,
+                 (const char *[]){search->good, search->bad, search->looks_for_fix ? "fix" : "regression",
+                                  trial->unwinder, followed->finding.id ?: "", content, samples, NULL});
+    if (!search->request->resumes)
+        return true;
+    if (!journal_read(search->journal, error))
+        return false;
+
+    size_t count = json_object_size(search->journal->verdicts);
+
+    if (count)
+        message("resuming with the verdict%s of %zu commit%s", count == 1 ? "" : "s", count,
+                count == 1 ? "" : "s");
+    else
+        message("no step of this search was saved, so it starts from the two ends");
+    return true;
 }
 
-static char **find_candidates(const struct search *search, const struct regression_search *wanted,
-                              GError **error)
+static GStrv find_candidates(const struct search *search, const struct regression_search *wanted,
+                             GPtrArray *unbuildable, GError **error)
 {
-    g_autofree char *good_results = g_build_filename(search->worktree->scratch, "good.json", NULL);
-    g_autofree char *bad_results = g_build_filename(search->worktree->scratch, "bad.json", NULL);
-    g_auto(GStrv) step = step_command(search, good_results, bad_results);
+    struct narrowing narrowing = {search->worktree,      search->trial,   wanted,
+                                  search->looks_for_fix, search->journal, unbuildable};
 
-    if (!results_write(good_results, wanted->good, error) || !results_write(bad_results, wanted->bad, error))
+    if (!open_journal(search, wanted, error))
         return NULL;
     if (search->looks_for_fix)
-        return worktree_bisect(search->worktree, search->bad, search->good, step, error);
-    return worktree_bisect(search->worktree, search->good, search->bad, step, error);
+        return narrow_down(&narrowing, search->bad, search->good, error);
+    return narrow_down(&narrowing, search->good, search->bad, error);
+}
+
+/* Later steps have replaced what that build left, so it runs again. */
+static void keep_a_failed_build(const struct search *search, char **candidates, const GPtrArray *unbuildable)
+{
+    list_foreach (const char, commit, unbuildable) {
+        if (g_strv_contains((const char *const *)candidates, commit)) {
+            part_release(try_commit(search, commit, "once more, to keep its failed build", NULL, NULL));
+            return;
+        }
+    }
 }
 
 static bool print_candidates(const struct search *search, char **candidates, GError **error)
@@ -148,11 +172,13 @@ static bool explain_at(const struct search *search, const struct regression_sear
 
     if (!results)
         return false;
-    if (regression_look_for(wanted, results, &shown, NULL) != REGRESSION_PRESENT)
+    if (regression_look_for(wanted, results, &shown, NULL) != REGRESSION_PRESENT) {
+        journal_discard(search->journal);
         return fail(error,
                     "%.12s no longer shows the finding: the build or the unwinder varies from run to run, "
                     "so the answer cannot be trusted",
                     commit);
+    }
     print_regression(search->looks_for_fix ? "\nAt the bad end: " : "\nThere: ", shown, false);
     putchar('\n');
     return trial_explain(search->trial, input, shown->finding.first_sample, error);
@@ -177,11 +203,17 @@ static enum search_result search_between_ends(const struct search *search, GErro
     if (!wanted.followed)
         return SEARCH_UNDECIDED;
 
-    g_auto(GStrv) candidates = find_candidates(search, &wanted, error);
+    g_autoptr(GPtrArray) unbuildable = g_ptr_array_new_with_free_func(g_free);
+    g_auto(GStrv) candidates = find_candidates(search, &wanted, unbuildable, error);
 
     if (!candidates || !print_candidates(search, candidates, error) ||
         !explain_at(search, &wanted, search->looks_for_fix ? search->bad : candidates[0], error))
         return SEARCH_FAILED;
+    fflush(stdout);
+    if (candidates[1])
+        keep_a_failed_build(search, candidates, unbuildable);
+    else
+        journal_discard(search->journal);
     return candidates[1] ? SEARCH_UNDECIDED : SEARCH_FOUND;
 }
 
@@ -190,8 +222,13 @@ enum search_result bisect_search(struct trial *trial, const struct search_reques
     g_autoptr(worktree_t) worktree = worktree_create(request->repository, request->keeps_products, error);
     g_autofree char *good = worktree ? worktree_resolve(worktree, request->good, error) : NULL;
     g_autofree char *bad = good ? worktree_resolve(worktree, request->bad, error) : NULL;
-    struct search search = {
-        .request = request, .trial = trial, .worktree = worktree, .good = good, .bad = bad};
+    g_auto(journal_t) journal = {0};
+    struct search search = {.request = request,
+                            .trial = trial,
+                            .worktree = worktree,
+                            .good = good,
+                            .bad = bad,
+                            .journal = &journal};
 
     if (!bad)
         return SEARCH_FAILED;
@@ -204,5 +241,11 @@ enum search_result bisect_search(struct trial *trial, const struct search_reques
         return SEARCH_FAILED;
     }
     search.looks_for_fix = request->looks_for_fix || worktree_is_ancestor(worktree, bad, good);
-    return search_between_ends(&search, error);
+
+    enum search_result result = search_between_ends(&search, error);
+
+    if (json_object_size(journal.verdicts))
+        message(
+            "the steps so far are saved: add --resume to go on from them, with another --build if need be");
+    return result;
 }

@@ -10,7 +10,7 @@ struct search_request {
     const char *finding;    /* may be NULL */
     bool looks_for_fix;     /* implied where `bad` is an ancestor of `good` */
     bool keeps_products;
-    char *const *words; /* the command's own arguments, after its name: each step is given them again */
+    bool resumes; /* takes the verdicts of an earlier run that named no commit */
 };
 
 enum search_result {

@@ -1,12 +1,11 @@
 #include "harness/commands/bisect/step.h"
 
-#include "harness/commands/bisect/regression.h"
 #include "harness/commands/bisect/worktree.h"
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 
-static enum step_status test_checkout(struct trial *trial, const struct regression_search *wanted,
-                                      const struct step_request *request, GError **error)
+enum step_status step_test(struct trial *trial, const struct regression_search *wanted,
+                           const struct step_request *request, GError **error)
 {
     const char *input = wanted->followed ? wanted->followed->input : NULL;
     bool is_among_inputs = input && g_strv_contains((const char *const *)trial->inputs, input);
@@ -59,5 +58,5 @@ enum step_status bisect_step(struct trial *trial, const struct step_request *req
                   request->finding ? "such " : "", request->good_results);
         return STEP_ABORT;
     }
-    return test_checkout(trial, &wanted, request, error);
+    return step_test(trial, &wanted, request, error);
 }

@@ -2,6 +2,7 @@
 #ifndef UNWINDIFF_HARNESS_COMMANDS_BISECT_STEP_H
 #define UNWINDIFF_HARNESS_COMMANDS_BISECT_STEP_H
 
+#include "harness/commands/bisect/regression.h"
 #include "harness/commands/bisect/trial.h"
 
 /* As git-bisect(1) reads them. Any other status below 128 would count as "new". */
@@ -21,5 +22,8 @@ struct step_request {
 
 /* Tells its verdict with message(). The error is set with STEP_ABORT alone. */
 enum step_status bisect_step(struct trial *trial, const struct step_request *request, GError **error);
+/* The same where the regression is already known, so that the request needs no results. */
+enum step_status step_test(struct trial *trial, const struct regression_search *wanted,
+                           const struct step_request *request, GError **error);
 
 #endif

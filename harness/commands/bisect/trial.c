@@ -20,18 +20,24 @@ bool trial_check_inputs(const struct trial *trial, GError **error)
     return true;
 }
 
-static bool build(const struct trial *trial, const char *checkout, GError **error)
+/* `path` is the unwinder that it should make, and `name` is that as the user gave it. */
+static bool build(struct trial *trial, const char *checkout, const char *path, const char *name,
+                  GError **error)
 {
     g_auto(job_t) job = {.directory = checkout};
 
-    if (!trial->build)
-        return true;
-    if (!job_run(&job, (const char *[]){"sh", "-c", trial->build, NULL}, error))
+    g_clear_pointer(&trial->failed_build_log, g_free);
+    if (trial->build && !job_run(&job, (const char *[]){"sh", "-c", trial->build, NULL}, error))
         return false;
+    if (job.status == 0 && g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
 
     g_autofree char *ending = child_describe_status(job.status);
 
-    return job.status == 0 || fail(error, "the build %s%s%s", ending, *job.log ? ":\n" : "", job.log);
+    trial->failed_build_log = g_strdup(job.log);
+    if (job.status == 0)
+        return fail(error, "%s does not exist%s", name, trial->build ? " after the build" : "");
+    return fail(error, "the build %s%s%s", ending, *job.log ? ":\n" : "", job_last_lines(&job));
 }
 
 static bool record(struct trial *trial, const char *spec, GError **error)
@@ -53,12 +59,8 @@ struct results *trial_run(struct trial *trial, const char *checkout, const char 
     g_autofree char *path = g_canonicalize_filename(relative, folder);
     g_autofree char *spec = g_strconcat(name, "=", path, NULL);
 
-    if (!build(trial, checkout, error))
+    if (!build(trial, checkout, path, relative, error))
         return NULL;
-    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-        set_error(error, "%s does not exist%s", relative, trial->build ? " after the build" : "");
-        return NULL;
-    }
     if (trial->record && !record(trial, spec, error))
         return NULL;
     g_free(trial->unwinders[0]);
@@ -81,5 +83,6 @@ void trial_clear(struct trial *trial)
         folder_remove(trial->scratch);
     g_free(trial->scratch);
     g_free(trial->capture);
+    g_free(trial->failed_build_log);
     g_free(trial->unwinders[0]);
 }

@@ -19,6 +19,7 @@ struct trial {
     /* Of the last trial_run(). */
     char *unwinders[2];
     char *scratch, *capture;
+    char *failed_build_log; /* NULL unless the build failed, or did not make the unwinder */
 };
 
 /* Fails on what no commit could mend, such as an input that cannot be read. */

@@ -6,27 +6,28 @@
 #include "harness/system/child.h"
 #include "harness/system/folder.h"
 #include "harness/system/message.h"
+#include "harness/system/text.h"
 
-/* What `git bisect run` exits with when only skipped commits are left. */
+/* What `git bisect` exits with when only skipped commits are left. */
 #define ONLY_SKIPPED_LEFT 2
+
+#define BUILD_LOG "unwindiff-build.log"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The user's hooks are meant for their own checkout. */
-static GStrv git_command(const char *folder, const char *const *words, char *const *more_words)
+static GStrv git_command(const char *folder, const char *const *words)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
     g_strv_builder_add_many(builder, "git", "-C", folder, "-c", "core.hooksPath=/dev/null", NULL);
     g_strv_builder_addv(builder, (const char **)words);
-    if (more_words)
-        g_strv_builder_addv(builder, (const char **)more_words);
     return g_strv_builder_end(builder);
 }
 
 static char *git_output(const char *folder, const char *const *words, GError **error)
 {
-    g_auto(GStrv) argv = git_command(folder, words, NULL);
+    g_auto(GStrv) argv = git_command(folder, words);
     char *output = program_output((const char *const *)argv, error);
 
     return output ? g_strchomp(output) : NULL;
@@ -49,12 +50,15 @@ struct worktree *worktree_create(const char *repository, bool keeps_products, GE
     /* Set by a hook or an alias, GIT_DIR and its like would point every command at the user's checkout. */
     for (char *rest = names; rest;)
         g_unsetenv(strsep(&rest, "\n"));
-    if (!git(repository, WORDS("rev-parse", "--git-dir"), error)) {
+
+    g_autofree char *git_folder = git_output(repository, WORDS("rev-parse", "--absolute-git-dir"), error);
+
+    if (!git_folder) {
         g_prefix_error(error, "cannot use %s as a repository: ", repository);
         return NULL;
     }
 
-    char *scratch = g_dir_make_tmp("unwindiff-bisect-XXXXXX", error);
+    g_autofree char *scratch = g_dir_make_tmp("unwindiff-bisect-XXXXXX", error);
 
     if (!scratch)
         return NULL;
@@ -62,10 +66,9 @@ struct worktree *worktree_create(const char *repository, bool keeps_products, GE
     struct worktree *worktree = g_new0(struct worktree, 1);
 
     worktree->repository = g_strdup(repository);
-    worktree->scratch = g_canonicalize_filename(scratch, NULL);
-    worktree->path = g_build_filename(worktree->scratch, "worktree", NULL);
+    worktree->git_folder = g_steal_pointer(&git_folder);
+    worktree->path = g_canonicalize_filename(scratch, NULL);
     worktree->keeps_products = keeps_products;
-    g_free(scratch);
     return worktree;
 }
 
@@ -74,12 +77,13 @@ void worktree_destroy(struct worktree *worktree)
     g_autoptr(GError) fault = NULL;
 
     /* git refuses to remove a worktree with submodules, but forgets one that is gone. */
-    folder_remove(worktree->scratch);
-    if (worktree->is_added &&
+    if (!worktree->is_kept)
+        folder_remove(worktree->path);
+    if (worktree->is_added && !worktree->is_kept &&
         !git(worktree->repository, WORDS("worktree", "remove", "--force", "--force", worktree->path), &fault))
         message("%s; run `git worktree prune`", fault->message);
     g_free(worktree->repository);
-    g_free(worktree->scratch);
+    g_free(worktree->git_folder);
     g_free(worktree->path);
     g_free(worktree);
 }
@@ -134,38 +138,51 @@ bool worktree_check_out(struct worktree *worktree, const char *commit, GError **
            (worktree->keeps_products || git(worktree->path, WORDS("clean", "-fdxq"), error));
 }
 
-static char **list_candidates(const struct worktree *worktree, GError **error)
+void worktree_keep(struct worktree *worktree, const char *build_log)
 {
-    g_autofree char *commits =
-        git_output(worktree->path,
-                   WORDS("rev-list", "refs/bisect/after", "--not", "--glob=refs/bisect/before-*"), error);
+    g_autofree char *log_path = g_build_filename(worktree->path, BUILD_LOG, NULL);
+    g_autofree char *log = g_strconcat(build_log, "\n", NULL);
+    g_autofree char *commit = worktree_describe_head(worktree->path);
+    g_autofree char *absolute = g_canonicalize_filename(worktree->repository, NULL);
+    g_autofree char *repository = shell_word(absolute), *path = shell_word(worktree->path);
+    bool has_log = g_file_set_contents(log_path, log, -1, NULL);
 
-    return commits ? g_strsplit(commits, "\n", -1) : NULL;
+    worktree->is_kept = true;
+    message("%s: its failed build is kept in %s%s\n  to remove it: git -C %s worktree remove --force %s",
+            commit, worktree->path, has_log ? ", with the output in " BUILD_LOG : "", repository, path);
 }
 
-char **worktree_bisect(struct worktree *worktree, const char *before, const char *after, char *const *step,
-                       GError **error)
+char *worktree_head(const struct worktree *worktree, GError **error)
 {
+    return git_output(worktree->path, WORDS("rev-parse", "HEAD"), error);
+}
+
+bool worktree_bisect_start(struct worktree *worktree, const char *before, const char *after, GError **error)
+{
+    const char *old_term = "--term-old=" TERM_BEFORE, *new_term = "--term-new=" TERM_AFTER;
+
+    return worktree_check_out(worktree, after, error) &&
+           git(worktree->path, WORDS("bisect", "start", old_term, new_term, after, before, "--"), error);
+}
+
+bool worktree_bisect_mark(struct worktree *worktree, const char *term, const char *commit, bool *is_stuck,
+                          GError **error)
+{
+    g_auto(GStrv) mark = git_command(worktree->path, WORDS("bisect", term, commit));
+    g_auto(job_t) job = {0};
+
     /* A build that changes or adds files would otherwise stand in the way of git's next checkout. */
-    const char *script = worktree->keeps_products
-                             ? "\"$@\"; status=$?; git reset -q --hard; exit $status"
-                             : "\"$@\"; status=$?; git reset -q --hard; git clean -fdxq; exit $status";
-    g_auto(GStrv) run = git_command(worktree->path, WORDS("bisect", "run", "sh", "-c", script, "step"), step);
-    g_auto(job_t) job = {.shows_errors = true};
+    if (!worktree_check_out(worktree, "HEAD", error) || !job_run(&job, (const char *const *)mark, error))
+        return false;
+    *is_stuck = WIFEXITED(job.status) && WEXITSTATUS(job.status) == ONLY_SKIPPED_LEFT;
+    return job.status == 0 || *is_stuck ||
+           fail(error, "git bisect stopped without an answer:\n%s", job_last_lines(&job));
+}
 
-    if (!worktree_check_out(worktree, after, error) ||
-        !git(worktree->path,
-             WORDS("bisect", "start", "--term-old=before", "--term-new=after", after, before, "--"), error))
-        return NULL;
+GStrv worktree_bisect_candidates(const struct worktree *worktree, GError **error)
+{
+    const char *after = "refs/bisect/" TERM_AFTER, *before = "--glob=refs/bisect/" TERM_BEFORE "-*";
+    g_autofree char *commits = git_output(worktree->path, WORDS("rev-list", after, "--not", before), error);
 
-    g_auto(GStrv) candidates = list_candidates(worktree, error);
-
-    if (!candidates || g_strv_length(candidates) == 1)
-        return g_steal_pointer(&candidates);
-    if (!job_run(&job, (const char *const *)run, error))
-        return NULL;
-    if (job.status == 0 || (WIFEXITED(job.status) && WEXITSTATUS(job.status) == ONLY_SKIPPED_LEFT))
-        return list_candidates(worktree, error);
-    set_error(error, "git bisect stopped without an answer:\n%s", job.log);
-    return NULL;
+    return commits ? g_strsplit(commits, "\n", -1) : NULL;
 }

@@ -9,14 +9,15 @@
 
 struct worktree {
     char *repository;
-    char *scratch; /* a folder for the caller's files too, removed with the worktree */
+    char *git_folder; /* the repository's own */
     char *path;
-    bool is_added;
+    bool is_added, is_kept;
     bool keeps_products; /* untracked files stay from one commit to the next */
 };
 
 /* Checks the repository. Nothing is added to it before the first checkout. */
 struct worktree *worktree_create(const char *repository, bool keeps_products, GError **error);
+/* Removes it, unless it is kept. */
 void worktree_destroy(struct worktree *worktree);
 
 typedef struct worktree worktree_t;
@@ -32,11 +33,21 @@ char *worktree_show(const struct worktree *worktree, const char *commit, const c
 
 bool worktree_check_out(struct worktree *worktree, const char *commit, GError **error);
 
-/*
- * Runs `git bisect run` with a step that exits with 0 for a commit like `before` and 1 for one like `after`.
- * Returns the commits that may be the first like `after`, newest first: several where some were skipped.
- */
-char **worktree_bisect(struct worktree *worktree, const char *before, const char *after, char *const *step,
-                       GError **error);
+/* Leaves it for the user to look into, with the log in it, and says so. */
+void worktree_keep(struct worktree *worktree, const char *build_log);
+/* The full hash of what is checked out. The caller frees it. */
+char *worktree_head(const struct worktree *worktree, GError **error);
+
+/* Not "good" and "bad", since the change that is looked for may be a fix. */
+#define TERM_BEFORE "before"
+#define TERM_AFTER "after"
+#define TERM_SKIP "skip"
+
+/* These two check out the next commit to test. `*is_stuck` says that only skipped ones are left. */
+bool worktree_bisect_start(struct worktree *worktree, const char *before, const char *after, GError **error);
+bool worktree_bisect_mark(struct worktree *worktree, const char *term, const char *commit, bool *is_stuck,
+                          GError **error);
+/* The commits that may still be the first one "after", newest first. */
+GStrv worktree_bisect_candidates(const struct worktree *worktree, GError **error);
 
 #endif

@@ -1,6 +1,8 @@
 #include "harness/commands/explain/explanation.h"
 
 #include "harness/check/example.h"
+#include "harness/check/judge/row_check.h"
+#include "harness/check/second_opinion.h"
 #include "harness/disassembly/disassembly.h"
 #include "harness/results/ranges.h"
 #include "harness/system/message.h"
@@ -179,6 +181,52 @@ static void print_first_step(struct checker *checker)
     print_step(step);
 }
 
+static void print_audit(struct second_opinion *opinion, const struct checker *checker, uint32_t index)
+{
+    const struct frame *frame = &checker->reference->frames[index];
+    struct place place = place_of(checker->sample->space, frame, false);
+    const struct module_layout *layout =
+        place.module && place.module->layout.kind == MODULE_ELF ? &place.module->layout : NULL;
+    const struct audit_finding *fault =
+        layout ? second_opinion_fault(opinion, layout->name, layout->path,
+                                      place.offset - (frame->kind == FRAME_RETURN))
+               : NULL;
+
+    if (!fault)
+        return;
+
+    g_autofree char *title = audit_finding_title(fault), *safe_title = printable(title);
+    g_autofree char *source = printable(fault->source ?: "");
+
+    printf("\naudit of frame %u: %s\n  %s%s%s\n", index, safe_title, source, *source ? ": " : "",
+           fault->sentence);
+    list_foreach (const struct listed_instruction, directive, fault->mend)
+        printf("  %-12s before 0x%" PRIx64 ": %s\n", directive_index ? "" : "add", directive->offset,
+               directive->text);
+}
+
+/* Of each frame whose row execution shows wrong, or without true stacks, of each that an unwinder fails in.
+ */
+static void print_audits(struct checker *checker)
+{
+    g_autoptr(second_opinion_t) opinion = second_opinion_create();
+    struct walk_setting setting = checker_setting(checker, NULL);
+    struct walk walk;
+
+    setting.answer = setting.reference;
+    walk_start(&walk, &setting);
+    for (uint32_t frame = 0; frame < checker->reference->count; frame++) {
+        bool is_suspect = checker->reference_is_true && check_row(&walk, frame).fault.cause == CAUSE_BAD_CFI;
+
+        list_foreach (const struct checked_subject, checked,
+                      checker->reference_is_true ? NULL : checker->subjects)
+            is_suspect |=
+                outcome_is_failure(checked->verdict.outcome) && checked->verdict.blamed_frame == frame;
+        if (is_suspect)
+            print_audit(opinion, checker, frame);
+    }
+}
+
 static bool replay_before(struct checker *checker, const struct check_options *options, uint64_t index,
                           GError **error)
 {
@@ -223,5 +271,6 @@ bool explain_sample(const struct check_options *options, const char *path, uint6
     print_stacks(checker);
     for (guint i = 0; i < checker->subjects->len; i++)
         print_verdict(checker, checker->subjects->pdata[i]);
+    print_audits(checker);
     return true;
 }

@@ -290,6 +290,22 @@ static bool push_cfa(struct machine *machine)
     return evaluate_nested(machine, machine->context, &rule, &term) && push(machine, term);
 }
 
+/* GCC may give the register a type that is wider than it is, and convert the value back at once. */
+static bool names_register(const struct machine *machine, const struct probe_expression *inner,
+                           uint64_t *number)
+{
+    unsigned atom = inner->count == 1 ? inner->operations->atom : DW_OP_nop;
+    unsigned next = machine->next < machine->expression.count
+                        ? machine->expression.operations[machine->next].atom
+                        : DW_OP_nop;
+
+    if ((atom != DW_OP_regval_type && atom != DW_OP_GNU_regval_type) ||
+        (next != DW_OP_convert && next != DW_OP_GNU_convert))
+        return probe_expression_is_register(inner, number);
+    *number = inner->operations->number;
+    return true;
+}
+
 static bool push_entry_value(struct machine *machine, const Dwarf_Op *operation)
 {
     struct probe_expression inner = {0};
@@ -302,7 +318,7 @@ static bool push_entry_value(struct machine *machine, const Dwarf_Op *operation)
         dwarf_getlocation_attr(&machine->expression.attribute, operation, &inner.attribute) != 0 ||
         dwarf_getlocation(&inner.attribute, &inner.operations, &inner.count) != 0)
         return fail_as_damaged(machine);
-    if (probe_expression_is_register(&inner, &number) &&
+    if (names_register(machine, &inner, &number) &&
         probe_entry_value(machine->context, number, &caller, &passed) &&
         evaluate_nested(machine, &caller, &passed, &term))
         return push(machine, term);

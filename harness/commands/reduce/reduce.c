@@ -1,9 +1,11 @@
 #include "harness/commands/reduce/reduce.h"
 
 #include "harness/commands/reduce/choice.h"
-#include "harness/commands/reduce/shrink.h"
+#include "harness/commands/reduce/history.h"
+#include "harness/commands/reduce/reduced_capture.h"
 #include "harness/commands/reduce/symptom.h"
 #include "harness/results/results.h"
+#include "harness/samples/capture/layout.h"
 #include "harness/system/folder.h"
 #include "harness/system/message.h"
 
@@ -25,7 +27,7 @@ static bool shows_finding(const struct reduction *reduction, const struct reduce
     struct symptom symptom;
 
     folder_remove(reduction->trial_path);
-    return reduced_sample_write(reduced, reduction->trial_path, placement, error) &&
+    return reduced_capture_write(reduced, reduction->trial_path, placement, error) &&
            symptom_replay(reduction->trial_path, reduction->spec, options->check.checker.reference, &symptom,
                           error) &&
            symptom_is_same(&reduction->original, &symptom, options->keeps_all_frames);
@@ -63,14 +65,33 @@ static void describe_origin(const struct reduction *reduction, struct reduced_sa
                                   (json_int_t)reduced->sample->index));
 }
 
+/* The caller frees the range list. */
+static char *list_earlier(const struct reduced_sample *reduced)
+{
+    g_autoptr(GArray) ranges = ranges_new();
+
+    for (guint i = 0; i < reduced->earlier->len; i++)
+        ranges_add(ranges, g_array_index(reduced->earlier, uint64_t, i),
+                   g_array_index(reduced->earlier, uint64_t, i));
+    return ranges_describe(ranges);
+}
+
+static void describe_history(struct reduced_sample *reduced)
+{
+    g_autofree char *earlier = list_earlier(reduced);
+
+    if (*earlier)
+        json_object_set_new(json_object_get(reduced->metadata, "reduced"), "earlier", json_string(earlier));
+}
+
 static bool fail_to_replay(const struct reduction *reduction, GError **error)
 {
     if (*error)
         return false;
     return fail(error,
                 "sample %" PRIu64
-                " does not show the finding when it stands alone: the unwinder's answer depends "
-                "on the samples before it, or on chance. Choose another with --sample",
+                " does not show the finding again, alone or after the samples before it: the unwinder's "
+                "answer varies from run to run. Choose another with --sample",
                 reduction->choice.finding->first_sample);
 }
 
@@ -80,15 +101,16 @@ static bool shrink_and_write(struct reduction *reduction, struct reduced_sample 
     unsigned clearing_trials = reduction->original.verdict.outcome == OUTCOME_TIMEOUT ? 0 : CLEARING_TRIALS;
 
     describe_origin(reduction, reduced);
-    if (strcmp(reduction->original.id, reduction->choice.finding->id) != 0 ||
-        !try_sample(reduction, reduced, error))
+    if (!try_sample(reduction, reduced, error) &&
+        (*error || !history_find(reduced, try_sample, reduction, error)))
         return fail_to_replay(reduction, error);
+    describe_history(reduced);
     if (!shrink_sample(reduced, try_sample, reduction, clearing_trials, error))
         return false;
     /* What is about to be written is tried first, with real copies, so that no capture is left that fails. */
     if (!shows_finding(reduction, reduced, FILES_COPIED, error))
         return fail_to_replay(reduction, error);
-    return reduced_sample_write(reduced, reduction->options->output, FILES_COPIED, error);
+    return reduced_capture_write(reduced, reduction->options->output, FILES_COPIED, error);
 }
 
 static void print_line(const char *label, const char *text)
@@ -110,6 +132,23 @@ static void print_files(const struct reduced_sample *reduced)
     }
 }
 
+/* The earlier samples may have brought files of their own, so these are listed as they were written. */
+static void print_history(const struct reduced_sample *reduced, const char *output)
+{
+    g_autofree char *samples = list_earlier(reduced);
+    g_autofree char *text = g_strdup_printf("%s, kept whole: the finding does not show without %s", samples,
+                                            reduced->earlier->len == 1 ? "it" : "them");
+    g_autofree char *root = g_build_filename(output, CAPTURE_ROOT, NULL);
+    g_autoptr(GPtrArray) files = folder_list_files(root, NULL);
+
+    print_line("earlier", text);
+    list_foreach (const char, file, files) {
+        g_autofree char *path = g_strconcat("/", file, NULL);
+
+        print_line("file", path);
+    }
+}
+
 static void print_summary(const struct reduction *reduction, const struct reduced_sample *reduced)
 {
     const struct reduce_options *options = reduction->options;
@@ -126,11 +165,14 @@ static void print_summary(const struct reduction *reduction, const struct reduce
                         output_word[0] == '-' ? "-- " : "", output_word);
 
     progress_clear();
-    printf("%s shows finding %s in one sample, which was sample %" PRIu64 "\n", output,
-           reduction->original.id, reduced->sample->index);
+    printf("%s shows finding %s in %s sample, which was sample %" PRIu64 "\n", output, reduction->original.id,
+           reduced->earlier->len ? "its last" : "one", reduced->sample->index);
     print_line("finding", finding);
     print_line("stack", stack);
-    print_files(reduced);
+    if (reduced->earlier->len)
+        print_history(reduced, options->output);
+    else
+        print_files(reduced);
     print_line("replay", replay);
     fflush(stdout);
     message(
@@ -150,19 +192,31 @@ static bool store_reference(struct reduced_sample *reduced, struct checker *chec
     return traits;
 }
 
-static bool reduce_sample(struct reduction *reduction, GError **error)
+/*
+ * Without `replays_earlier`, which is quicker, the sample may not show the finding. That is no error, and
+ * `*is_shown` tells.
+ */
+static bool reduce_sample(struct reduction *reduction, bool replays_earlier, bool *is_shown, GError **error)
 {
     const struct reduce_options *options = reduction->options;
     g_autoptr(input_t) input = input_open(options->input, options->check.symfs, error);
     g_autoptr(checker_t) checker =
         input ? symptom_checker_open(input, reduction->spec, options->check.checker.reference, error) : NULL;
+    const struct finding *finding = reduction->choice.finding;
     const struct sample *sample;
     struct reduced_sample reduced;
 
-    if (!checker || !input_advance_to(input, reduction->choice.finding->first_sample, &sample, error) ||
+    if (!checker ||
+        !(replays_earlier ? symptom_lead_up_to(checker, finding->first_sample, &sample, error)
+                          : input_advance_to(input, finding->first_sample, &sample, error)) ||
         !symptom_observe(checker, sample, &reduction->original, error))
         return false;
+    *is_shown = strcmp(reduction->original.id, finding->id) == 0 &&
+                reduction->original.verdict.cause == finding->cause;
+    if (!*is_shown)
+        return true;
     reduced_sample_init(&reduced, input, sample, checker->reference);
+    reduced.symfs = options->check.symfs;
 
     bool is_written = (checker->reference_is_stored || store_reference(&reduced, checker, error)) &&
                       shrink_and_write(reduction, &reduced, error);
@@ -195,11 +249,52 @@ static const char *spec_as_given(const struct reduce_options *options, const cha
     return in_results;
 }
 
-bool reduce_finding(const struct reduce_options *options, GError **error)
+static bool has_finding(const struct results *results, const char *id)
+{
+    list_foreach (const struct run, run, results->runs)
+        list_foreach (const struct finding, finding, run->findings)
+            if (g_str_has_prefix(finding->id, id))
+                return true;
+    return false;
+}
+
+static void keep_findings_of(struct results *results, uint64_t sample)
+{
+    list_foreach (struct run, run, results->runs) {
+        for (guint i = list_length(run->findings); i-- > 0;) {
+            struct finding *finding = run->findings->pdata[i];
+
+            finding->first_sample = sample;
+            if (!ranges_contain(finding->ranges, sample))
+                g_ptr_array_remove_index(run->findings, i);
+        }
+    }
+}
+
+/* The sample of --sample is judged alone, and only if that shows no such finding, after all before it. */
+static struct results *judge_input(const struct reduce_options *options, GError **error)
 {
     const char *const paths[] = {options->input, NULL};
-    g_autoptr(results_t) results =
-        check_input(options->input, error) ? check_inputs(&options->check, paths, error) : NULL;
+    struct check_options check = options->check;
+    struct results *results = check_inputs(&check, paths, error);
+
+    if (!results || !check.samples || has_finding(results, options->finding))
+        return results;
+
+    uint64_t sample = g_array_index(check.samples, struct range, 0).first;
+    g_autoptr(GArray) samples = ranges_new();
+
+    ranges_add(samples, 0, sample);
+    check.samples = samples;
+    part_release(results);
+    if ((results = check_inputs(&check, paths, error)))
+        keep_findings_of(results, sample);
+    return results;
+}
+
+bool reduce_finding(const struct reduce_options *options, GError **error)
+{
+    g_autoptr(results_t) results = check_input(options->input, error) ? judge_input(options, error) : NULL;
     struct reduction reduction = {.options = options};
 
     if (!results || !choose_finding(results, options->finding, &reduction.choice, error))
@@ -212,7 +307,10 @@ bool reduce_finding(const struct reduce_options *options, GError **error)
     reduction.spec = spec_as_given(options, reduction.choice.run->unwinder_spec);
     reduction.trial_path = g_build_filename(scratch, "trial", NULL);
 
-    bool is_written = reduce_sample(&reduction, error);
+    bool is_shown = false;
+    bool is_written = reduce_sample(&reduction, false, &is_shown, error) &&
+                      (is_shown || reduce_sample(&reduction, true, &is_shown, error)) &&
+                      (is_shown || fail_to_replay(&reduction, error));
 
     folder_remove(scratch);
     g_free(reduction.trial_path);

@@ -26,6 +26,9 @@ struct reduced_sample {
     struct snapshot snapshot;    /* its first range is `stack` */
     uint8_t *stack;              /* a copy, parts of which may be cleared */
     enum module_extent *extents; /* one for each module of the sample's address space */
+    /* The numbers of the samples that go before it, as uint64_t and in order. They are kept whole. */
+    GArray *earlier;
+    const char *symfs; /* with which the input is opened again for them */
 };
 
 /*
@@ -37,15 +40,10 @@ void reduced_sample_init(struct reduced_sample *reduced, const struct input *inp
 void reduced_sample_deinit(struct reduced_sample *reduced);
 
 const struct module *reduced_sample_module(const struct reduced_sample *reduced, size_t index);
-/* Whether a frame of the reference lies in the module. */
-bool reduced_sample_passes_through(const struct reduced_sample *reduced, const struct module *module);
-
-enum file_placement {
-    FILES_COPIED,
-    FILES_LINKED, /* quick, and of no use on another machine */
-};
-
-bool reduced_sample_write(const struct reduced_sample *reduced, const char *path,
-                          enum file_placement placement, GError **error);
+/* All that there is of a module. */
+enum module_extent module_whole_extent(const struct module *module);
+/* Whether a frame of the sample's stack lies in the module. */
+bool stack_passes_through(const struct stack *stack, const struct sample *sample,
+                          const struct module *module);
 
 #endif

@@ -25,7 +25,7 @@ static void drop_bystanders(struct shrinker *shrinker, size_t first, size_t end)
     g_autofree enum module_extent *before = g_memdup2(reduced->extents + first, size);
 
     for (size_t i = first; i < end; i++)
-        if (!reduced_sample_passes_through(reduced, reduced_sample_module(reduced, i)))
+        if (!stack_passes_through(reduced->reference, reduced->sample, reduced_sample_module(reduced, i)))
             reduced->extents[i] = KEEP_NOTHING;
     if (first == end || memcmp(reduced->extents + first, before, size) == 0 || passes(shrinker))
         return;

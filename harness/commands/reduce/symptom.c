@@ -10,7 +10,10 @@ struct checker *symptom_checker_open(struct input *input, const char *spec, enum
                                      GError **error)
 {
     char *specs[] = {(char *)spec, CONTROL_SPEC, NULL};
-    struct checker_options options = {.unwinders = specs, .reference = reference, .gdb_selection = GDB_ALL};
+    struct checker_options options = {.unwinders = specs,
+                                      .reference = reference,
+                                      .gdb_selection = GDB_ALL,
+                                      .always_ask = !input_has_truth(input)};
 
     return checker_open(input, &options, error);
 }
@@ -41,6 +44,28 @@ bool symptom_observe(struct checker *checker, const struct sample *sample, struc
     return true;
 }
 
+bool symptom_lead_up_to(struct checker *checker, uint64_t index, const struct sample **sample, GError **error)
+{
+    bool skips_gaps =
+        checker->reference_is_stored && !checker->reference_is_true && !checker->options.always_ask;
+
+    for (uint64_t next = 0; input_advance_to(checker->input, next, sample, error); next++) {
+        if (next == index)
+            return true;
+
+        bool is_gap = skips_gaps && input_stored_answer(checker->input, "gdb")->status == STACK_UNASKED;
+
+        if ((*sample)->arch && !is_gap && !checker_replay(checker, *sample, error))
+            return false;
+    }
+    return false;
+}
+
+static uint64_t last_sample_of(const struct input *capture)
+{
+    return json_integer_value(json_object_get(input_metadata(capture), "samples")) - 1;
+}
+
 bool symptom_replay(const char *capture, const char *spec, enum reference_choice reference,
                     struct symptom *symptom, GError **error)
 {
@@ -48,7 +73,7 @@ bool symptom_replay(const char *capture, const char *spec, enum reference_choice
     g_autoptr(checker_t) checker = input ? symptom_checker_open(input, spec, reference, error) : NULL;
     const struct sample *sample;
 
-    return checker && input_advance_to(input, 0, &sample, error) &&
+    return checker && symptom_lead_up_to(checker, last_sample_of(input), &sample, error) &&
            symptom_observe(checker, sample, symptom, error);
 }
 

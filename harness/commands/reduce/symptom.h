@@ -19,7 +19,10 @@ struct checker *symptom_checker_open(struct input *input, const char *spec, enum
                                      GError **error);
 bool symptom_observe(struct checker *checker, const struct sample *sample, struct symptom *symptom,
                      GError **error);
-/* Of a capture's first sample. */
+/* Puts the samples before that one to the unwinder as `check` does, and reads on to it. */
+bool symptom_lead_up_to(struct checker *checker, uint64_t index, const struct sample **sample,
+                        GError **error);
+/* Of a capture's last sample. */
 bool symptom_replay(const char *capture, const char *spec, enum reference_choice reference,
                     struct symptom *symptom, GError **error);
 

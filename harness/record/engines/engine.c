@@ -110,9 +110,9 @@ void engine_take_block(struct engine *engine)
 
 void engine_set_register(struct engine *engine, unsigned number, uint64_t value)
 {
+    registers_set(&engine->registers, number, arch_word(engine->arch, value));
     if (engine->in_block & register_bit(number))
         arch_store_word(engine->arch, engine->block.bytes + engine->block_offsets[number], value);
-    registers_set(&engine->registers, number, arch_word(engine->arch, value));
 }
 
 bool engine_restore(struct engine *engine, const struct register_block *block, GError **error)

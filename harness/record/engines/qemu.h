@@ -17,7 +17,8 @@ struct patch {
 struct qemu {
     struct engine engine;
     struct stub stub;
-    char *emulator; /* the file that the process runs until the program calls exec */
+    size_t flags_offset; /* in the engine's block of registers */
+    char *emulator;      /* the file that the process runs until the program calls exec */
     unsigned extra_numbers[MAX_EXTRA_VALUES]; /* the stub's numbers for the engine's extra values */
     uint64_t handlers[LAST_SIGNAL + 1];
     bool knows_handlers;

@@ -63,8 +63,14 @@ bool qemu_store_block(struct engine *engine, GError **error)
 
 bool qemu_move_to(struct qemu *qemu, uint64_t pc, GError **error)
 {
-    engine_set_register(&qemu->engine, qemu->engine.pc, pc);
-    return qemu_store_block(&qemu->engine, error);
+    struct engine *engine = &qemu->engine;
+    size_t flags = qemu->flags_offset + engine->execution->branch_type.byte;
+
+    /* The thread may have just made an indirect branch, and our code starts with no landing pad. */
+    if (flags < engine->block.size)
+        engine->block.bytes[flags] &= ~engine->execution->branch_type.bits;
+    engine_set_register(engine, engine->pc, pc);
+    return qemu_store_block(engine, error);
 }
 
 char *qemu_running_program(const struct qemu *qemu)

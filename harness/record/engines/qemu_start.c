@@ -61,9 +61,14 @@ static bool launch(struct qemu *qemu, const char *emulator, GError **error)
 
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/%d/fd/%d/stub", getpid(), descriptor);
 
+    /*
+     * Newer QEMUs keep their translations at a stop, so a thread that spins in chained blocks never notices
+     * that it is to step. Without chaining, a program runs freely at a third of the speed.
+     */
+    bool may_chain = strverscmp(qemu->engine.version, "10.1") < 0;
+    const char *options[] = {"-g", address.sun_path, may_chain ? NULL : "-d", "nochain", NULL};
     bool connected =
-        qemu_spawn(&qemu->engine, emulator, (const char *[]){"-g", address.sun_path, NULL}, error) &&
-        connect_to_stub(qemu, &address, error);
+        qemu_spawn(&qemu->engine, emulator, options, error) && connect_to_stub(qemu, &address, error);
 
     if (!connected)
         keeper_finish(&qemu->engine.keeper);
@@ -104,6 +109,7 @@ static bool lay_out_block(struct qemu *qemu, const GArray *described, GError **e
         }
     }
     engine->mode_offset = offset_in_block(described, engine->execution->mode_register.stub);
+    qemu->flags_offset = end;
     engine->block.size = MIN(end + FLAGS_SIZE, sent);
     return true;
 }

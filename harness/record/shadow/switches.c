@@ -164,6 +164,15 @@ static struct activation *resumed_activation(const struct shadow *shadow)
     return resume_points_find(shadow->resume_points, current_pc(shadow), current_sp(shadow));
 }
 
+/* A context's frame pointer may look like an anchor by chance. No jump after alloca ends like this. */
+static bool resumes_other_function(const struct shadow *shadow, uint64_t from)
+{
+    const struct activation *resumed = resumed_activation(shadow);
+
+    return resumed && resumed != shadow->current &&
+           !shadow_is_same_function(shadow, from, current_pc(shadow));
+}
+
 /* Follows a transfer to the return address, unless it goes to another run of the caller. */
 static bool follow_return(struct shadow *shadow, const struct instruction *instruction, bool is_elsewhere)
 {
@@ -241,7 +250,12 @@ static void follow_jump(struct shadow *shadow, bool is_return, uint64_t from)
 {
     struct activation *current = shadow->current;
 
-    if (is_return && shadow->link && shadow_return_address_at_entry(shadow) == current_pc(shadow)) {
+    /* A compiler may take a link register that it has saved for the target of a jump table. */
+    bool is_within =
+        function_start(shadow, from) && shadow_is_same_function(shadow, from, current_pc(shadow));
+
+    if (is_return && !is_within && shadow->link &&
+        shadow_return_address_at_entry(shadow) == current_pc(shadow)) {
         hindsight_add_diversion(&shadow->process->hindsight, &current->note, false);
         go_on_in_doubt(shadow);
         return;
@@ -260,7 +274,8 @@ void shadow_follow_transfer(struct shadow *shadow, const struct instruction *ins
 {
     const struct activation *current = shadow->current;
     bool is_return = instruction->kind == INSTRUCTION_RETURN;
-    bool is_elsewhere = current->has_left_stack && (is_return || !is_anchored(shadow));
+    bool is_elsewhere = current->has_left_stack &&
+                        (is_return || !is_anchored(shadow) || resumes_other_function(shadow, from));
     bool is_frame_down =
         activation_was_called(current) && current_sp(shadow) - instruction->popped == current->frame.sp;
 

@@ -5,6 +5,7 @@
 #include "harness/samples/capture/contents.h"
 #include "harness/samples/capture/layout.h"
 #include "harness/samples/capture/records.h"
+#include "harness/samples/perf/folder.h"
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
 #include "harness/system/text.h"
@@ -124,13 +125,21 @@ static bool open_capture(struct input *input, GError **error)
            open_streams(input, error);
 }
 
+static bool is_capture(const char *path)
+{
+    g_autofree char *metadata = g_build_filename(path, CAPTURE_METADATA, NULL);
+
+    return g_file_test(path, G_FILE_TEST_IS_DIR) &&
+           (g_file_test(metadata, G_FILE_TEST_EXISTS) || !perf_is_folder(path));
+}
+
 static bool open_parts(struct input *input, GError **error)
 {
     struct recording_options options = {0};
 
     if (input->symfs && !g_file_test(input->symfs, G_FILE_TEST_IS_DIR))
         return fail(error, "--symfs %s is not a folder", input->symfs);
-    if (g_file_test(input->path, G_FILE_TEST_IS_DIR)) {
+    if (is_capture(input->path)) {
         if (!open_capture(input, error))
             return false;
         input->perf_data = g_build_filename(input->path, CAPTURE_PERF_DATA, NULL);
@@ -380,6 +389,20 @@ static bool hash_file(GChecksum *hash, const char *path)
     return is_whole;
 }
 
+static bool hash_recording(GChecksum *hash, const char *path)
+{
+    if (!perf_is_folder(path))
+        return hash_file(hash, path);
+
+    g_autofree char *header = perf_header_path(path);
+    g_autoptr(GPtrArray) parts = perf_list_parts(header, NULL);
+    bool is_whole = parts && hash_file(hash, header);
+
+    for (guint i = 0; is_whole && i < parts->len; i++)
+        is_whole = hash_file(hash, parts->pdata[i]);
+    return is_whole;
+}
+
 const char *input_content_hash(struct input *input)
 {
     if (input->content_hash || strcmp(input->path, "-") == 0)
@@ -389,7 +412,7 @@ const char *input_content_hash(struct input *input)
     g_autofree char *memory_path = g_build_filename(input->path, CAPTURE_MEMORY, NULL);
     g_autofree char *truth_path = g_build_filename(input->path, CAPTURE_TRUTH, NULL);
 
-    if (hash_file(hash, input->perf_data) && (!input->memory || hash_file(hash, memory_path)) &&
+    if (hash_recording(hash, input->perf_data) && (!input->memory || hash_file(hash, memory_path)) &&
         (!input->truth || hash_file(hash, truth_path)))
         input->content_hash = g_strdup(g_checksum_get_string(hash));
     return input->content_hash;

@@ -96,8 +96,8 @@ static bool is_same(const struct module *one, const struct module *other)
 {
     const struct module_layout *first = &one->layout, *second = &other->layout;
 
-    if (one->file != other->file || first->kind != second->kind || first->bias != second->bias ||
-        first->start != second->start || first->end != second->end ||
+    if (one->file != other->file || one->offset_bias != other->offset_bias || first->kind != second->kind ||
+        first->bias != second->bias || first->start != second->start || first->end != second->end ||
         first->segment_count != second->segment_count)
         return false;
     for (size_t i = 0; i < first->segment_count; i++)

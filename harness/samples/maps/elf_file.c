@@ -227,3 +227,17 @@ uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t tag)
             return found == tag ? value : 0;
     }
 }
+
+struct cursor elf_find_note(struct cursor notes, const char *owner, uint32_t type)
+{
+    while (cursor_left(&notes)) {
+        uint32_t name_size = cursor_u32(&notes), value_size = cursor_u32(&notes), found = cursor_u32(&notes);
+        struct cursor name = cursor_take(&notes, name_size + -name_size % 4);
+        struct cursor value = cursor_take(&notes, value_size);
+
+        if (found == type && strcmp(cursor_string(&name), owner) == 0)
+            return value;
+        cursor_bytes(&notes, -value_size % 4);
+    }
+    return notes;
+}

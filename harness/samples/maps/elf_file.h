@@ -45,5 +45,7 @@ struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t tag);
 /* False after the last one of the type. `index` starts at 0. */
 bool elf_file_next_segment(const struct elf_file *file, uint32_t type, size_t *index, GElf_Phdr *header);
+/* The value of a note among these. It has no bytes if there is no such note. */
+struct cursor elf_find_note(struct cursor notes, const char *owner, uint32_t type);
 
 #endif

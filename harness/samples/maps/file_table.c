@@ -69,16 +69,17 @@ static struct module_file *intern(struct file_table *table, const char *name, co
     return file;
 }
 
-/* The kernel's names for memory that no file on disk stands behind. */
-static bool is_anonymous_name(const char *name)
+/* Goes by the kernel's names for memory that no file stands behind. */
+static bool is_anonymous(const struct perf_mapped *mapping)
 {
-    static const char *const prefixes[] = {
-        ANONYMOUS_NAME, "/dev/zero", "/anon_hugepage", "/memfd:", "/SYSV", "[heap]", "[stack", "[anon"};
+    static const char *const prefixes[] = {ANONYMOUS_NAME, "/dev/zero", "/anon_hugepage", "/SYSV",
+                                           "[heap]",       "[stack",    "[anon"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(name, prefixes[i]))
+        if (g_str_has_prefix(mapping->path, prefixes[i]))
             return true;
-    return *name == '\0';
+    /* A JIT compiler shares a memfd with the view that it writes through. A loader maps one privately. */
+    return *mapping->path == '\0' || (mapping->is_shared && g_str_has_prefix(mapping->path, MEMFD_PREFIX));
 }
 
 /* A process's anonymous code is one file, whose symbols are those of its JIT map. */
@@ -106,7 +107,7 @@ struct module_file *file_table_get(struct file_table *table, const struct perf_r
     const struct perf_mapped *mapping = &record->mapping;
     const char *build_id = *mapping->build_id ? mapping->build_id : listed_build_id(table, mapping->path);
 
-    if (!*build_id && is_anonymous_name(mapping->path))
+    if (!*build_id && is_anonymous(mapping))
         return mapping->is_executable ? anonymous_file(table, record->pid) : NULL;
     return intern(table, mapping->path, build_id, 0);
 }
@@ -129,6 +130,20 @@ static void use_running_vdso(struct file_table *table, struct module_file *file,
     g_array_append_val(table->vdso_copies, copy);
     if (elf && (!is_verified || build_id_matches(file->recorded_build_id, elf->build_id)))
         module_file_set_elf(file, g_steal_pointer(&elf), &table->search);
+}
+
+/* With --buildid-mmap, perf keeps the vDSO in its cache, but records no build ID to find it by. */
+static void use_cached_vdso(struct file_table *table, struct module_file *file, const struct arch *arch)
+{
+    if (!arch || *file->recorded_build_id || table->search.self_contained)
+        return;
+
+    g_autoptr(GPtrArray) paths = search_all_cached(&table->search, "vdso");
+    struct elf_file *elf = vdso_choose(paths, arch, table->header->os_release);
+
+    file->is_matched_by_version = elf;
+    if (elf)
+        module_file_set_elf(file, elf, &table->search);
 }
 
 /* Processes of both word sizes call their vDSO "[vdso]", and each has another. */
@@ -154,6 +169,8 @@ static struct module_file *resolve_vdso(struct file_table *table, struct module_
         module_file_set_elf(file, g_steal_pointer(&elf), &table->search);
     else
         use_running_vdso(table, file, arch);
+    if (!file->elf)
+        use_cached_vdso(table, file, arch);
     return file;
 }
 
@@ -244,6 +261,10 @@ void file_table_warn(const struct file_table *table)
 
         if (file->problem)
             g_string_append_printf(missing, "\n  %s", g_strdelimit(line, "\n", '?'));
+        else if (file->is_matched_by_version)
+            message("warning: the recording has no build ID for the vDSO, so %s was chosen by its kernel's "
+                    "version",
+                    file->path);
         else if (may_have_changed(table, file))
             message("warning: %s is newer than the recording, which has no build ID to check it by; record "
                     "with --buildid-mmap",

@@ -31,18 +31,12 @@ static bool is_running_build(const char *build_id)
 
     if (!g_file_get_contents("/sys/kernel/notes", &bytes, &size, NULL))
         return false;
-    for (struct cursor notes = cursor_make(bytes, size, "", ""); cursor_left(&notes);) {
-        uint32_t name_size = cursor_u32(&notes), value_size = cursor_u32(&notes), type = cursor_u32(&notes);
-        struct cursor name = cursor_take(&notes, name_size + -name_size % 4);
-        const uint8_t *value = cursor_bytes(&notes, value_size + -value_size % 4);
-        char text[PERF_BUILD_ID_TEXT_SIZE];
 
-        if (value && type == NT_GNU_BUILD_ID && strcmp(cursor_string(&name), ELF_NOTE_GNU) == 0) {
-            perf_build_id_text(value, value_size, text);
-            return build_id_matches(build_id, text);
-        }
-    }
-    return false;
+    struct cursor value = elf_find_note(cursor_make(bytes, size, "", ""), ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    char text[PERF_BUILD_ID_TEXT_SIZE];
+
+    perf_build_id_text(value.next, cursor_left(&value), text);
+    return build_id_matches(build_id, text);
 }
 
 static char *find_symbol_list(const struct kernel *kernel, const struct perf_header *header,

@@ -12,6 +12,7 @@ void module_init(struct module *module, struct module_file *file, enum module_ki
     struct module_layout *layout = &module->layout;
 
     module->file = file;
+    module->offset_bias = 0;
     *layout = (struct module_layout){
         .kind = kind,
         .name = file->name,
@@ -111,6 +112,37 @@ Elf *module_mini_debug_elf(const struct module *module)
     struct elf_file *mini_debug = is_elf(module) ? module_file_mini_debug(module->file) : NULL;
 
     return mini_debug ? mini_debug->elf : NULL;
+}
+
+Elf *module_supplement_elf(const struct module *module)
+{
+    return is_elf(module) && module->file->supplement ? module->file->supplement->elf : NULL;
+}
+
+bool module_can_start_process(const struct module *module)
+{
+    const struct elf_file *file = is_elf(module) ? module->file->elf : NULL;
+    struct symbol symbol;
+    GElf_Phdr segment;
+    size_t index = 0;
+
+    /* The symbol is where debuggers watch a dynamic linker, in glibc and in musl. */
+    return file &&
+           (!file->is_position_independent || elf_file_next_segment(file, PT_INTERP, &index, &segment) ||
+            elf_file_dynamic_value(file, DT_FLAGS_1) & DF_1_PIE ||
+            module_symbol_named(module, "_dl_debug_state", &symbol));
+}
+
+bool module_has_go(const struct module *module)
+{
+    GElf_Shdr header;
+
+    return is_elf(module) && elf_file_section(module->file->elf, ".go.buildinfo", &header);
+}
+
+bool module_is_jitted(const struct module *module)
+{
+    return g_pattern_match_simple("jitted-*-*.so", module_short_name(module));
 }
 
 static bool has_symbols(const struct module *module)

@@ -7,6 +7,9 @@
 
 #include "unwinders/unwinder.h"
 
+/* How the kernel's name for a file of memfd_create() starts. */
+#define MEMFD_PREFIX "/memfd:"
+
 /*
  * What all loads of one file share. Its address is stable until the recording is closed, so it can key a
  * cache.
@@ -16,6 +19,8 @@ struct module_file;
 struct module {
     struct module_layout layout;
     struct module_file *file; /* never NULL, whatever the module's kind */
+    /* In anonymous code, an address minus its offset in the memory's file, which is what perf prints. */
+    uint64_t offset_bias;
 };
 
 struct symbol {
@@ -49,6 +54,15 @@ Elf *module_elf(const struct module *module);
 /* The separate debug file, and the ELF file inside .gnu_debugdata. NULL where there is none. */
 Elf *module_debug_elf(const struct module *module);
 Elf *module_mini_debug_elf(const struct module *module);
+/* The file that holds the DWARF which several debug files share, or NULL. */
+Elf *module_supplement_elf(const struct module *module);
+
+/* Whether it is a program or a dynamic linker. The entry point of any other file is just code. */
+bool module_can_start_process(const struct module *module);
+/* Whether it has Go's runtime, even if it is stripped. */
+bool module_has_go(const struct module *module);
+/* Whether it is one of the files that `perf inject --jit` makes, one for each function. */
+bool module_is_jitted(const struct module *module);
 
 /*
  * The function that holds a run-time address, from any symbol table of the file or its debug files, a

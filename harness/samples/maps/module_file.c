@@ -16,6 +16,7 @@ void module_file_destroy(struct module_file *file)
 {
     symbol_table_destroy(file->symbols);
     elf_file_close(file->mini_debug);
+    elf_file_close(file->supplement);
     elf_file_close(file->debug);
     elf_file_close(file->elf);
     g_bytes_unref(file->raw);
@@ -33,6 +34,7 @@ void module_file_set_elf(struct module_file *file, struct elf_file *elf, const s
     file->elf = elf;
     file->path = g_strdup(elf->path);
     file->debug = search_debug_file(search, file->name, elf);
+    file->supplement = search_supplement(search, file->debug ?: elf);
     unwind_sections_find(&file->sections, elf, file->debug);
 }
 

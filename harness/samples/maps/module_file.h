@@ -12,11 +12,12 @@ struct module_file {
     enum module_kind kind;   /* MODULE_MISSING until it is looked for */
     bool was_looked_for;
     bool was_needed, was_reported;
-    char *problem; /* why it cannot be used, or NULL */
+    char *problem;              /* why it cannot be used, or NULL */
+    bool is_matched_by_version; /* a vDSO, for want of a build ID */
 
     char *path; /* of the ELF file, the raw bytes or the JIT map; or NULL */
     GBytes *raw;
-    struct elf_file *elf, *debug;
+    struct elf_file *elf, *debug, *supplement;
     struct unwind_sections sections;
 
     /* Read when first needed. */

@@ -103,6 +103,8 @@ static void describe_load(const struct load *load, struct module *module)
             .flags = PF_R | PF_X,
         };
     }
+    if (load->kind == MODULE_ANONYMOUS)
+        module->offset_bias = load->mappings[0]->first_start - load->mappings[0]->first_file_offset;
     module_span_segments(module);
     if (!load->is_whole) {
         layout->start = load->mappings[0]->start;

@@ -7,6 +7,8 @@
 #include "harness/system/message.h"
 
 #define MAX_CHAIN_LENGTH (PERF_MAX_RECORD_SIZE / sizeof(uint64_t))
+/* PERF_CONTEXT_USER_DEFERRED, which is newer than the oldest kernel headers that we build with. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 struct chain {
     size_t count;
@@ -24,6 +26,7 @@ struct recording {
     uint64_t skipped_count, skipped_period;
     skipped_sample_visitor *visit_skipped;
     void *visitor_data;
+    bool has_only_chains, accepts_chains, has_warned_of_deferral;
     bool has_peeked;
     const struct perf_record *next; /* if it has peeked; NULL at the end */
     struct sample sample;
@@ -48,8 +51,15 @@ struct recording *recording_open(const char *path, const struct recording_option
     recording->header = perf_reader_header(reader);
     recording->files = file_table_create(path, recording->header, options);
     recording->lacking = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    recording->has_only_chains = !perf_header_has_user_stacks(recording->header);
     processes_init(&recording->processes);
     return recording;
+}
+
+bool recording_accept_chains(struct recording *recording)
+{
+    recording->accepts_chains = true;
+    return recording->has_only_chains;
 }
 
 void recording_close(struct recording *recording)
@@ -108,6 +118,14 @@ static void place(struct recording *recording, struct process *process, unsigned
     process->is_placed = true;
 }
 
+static void warn_of_deferral(struct recording *recording)
+{
+    if (!recording->has_warned_of_deferral)
+        message("warning: deferred call chains are not read, so some samples lack their user frames; record "
+                "with a plain `--call-graph fp`");
+    recording->has_warned_of_deferral = true;
+}
+
 /* Marks in the chain say whose frames follow. A guest's and a hypervisor's are left out. */
 static void split_chain(struct recording *recording, const struct perf_record *record)
 {
@@ -117,6 +135,8 @@ static void split_chain(struct recording *recording, const struct perf_record *r
     for (size_t i = 0; i < record->sample.chain_length; i++) {
         uint64_t entry = perf_word(record->sample.chain, i, recording->header->is_big_endian);
 
+        if (entry == CONTEXT_USER_DEFERRED)
+            warn_of_deferral(recording);
         if (entry == PERF_CONTEXT_KERNEL)
             chain = &recording->kernel_chain;
         else if (entry == PERF_CONTEXT_USER)
@@ -186,20 +206,32 @@ static void describe_sample(struct recording *recording, const struct perf_recor
         .requested_stack_size = record->sample.event->attribute.sample_stack_user,
         .kernel_frame_count = recording->kernel_chain.count,
         .kernel_frames = recording->kernel_chain.frames,
+        .recorded_frame_count = recording->user_chain.count,
+        .recorded_frames = recording->user_chain.frames,
     };
 }
 
 static void skip_sample(struct recording *recording, struct process *process)
 {
-    const struct chain *user = &recording->user_chain;
-
     recording->skipped_count++;
     recording->skipped_period += recording->sample.period;
     if (!recording->visit_skipped)
         return;
-    if (user->count)
+    if (recording->sample.recorded_frame_count)
         place(recording, process, 0);
-    recording->visit_skipped(recording->visitor_data, &recording->sample, user->frames, user->count);
+    recording->visit_skipped(recording->visitor_data, &recording->sample);
+}
+
+/* False if the sample has no chain of the user's. */
+static bool take_recorded_chain(struct recording *recording, struct process *process)
+{
+    if (!recording->sample.recorded_frame_count)
+        return false;
+    place(recording, process, 0);
+    recording->sample.arch = process->program ? machine_process_arch(recording->header, process->program,
+                                                                     process->program->word_size)
+                                              : machine_arch(recording->header);
+    return true;
 }
 
 /* Fills in the sample's space, architecture and snapshot. False if it lacks the pc or the sp. */
@@ -217,14 +249,25 @@ static bool take_user_state(struct recording *recording, struct process *process
     return true;
 }
 
+static bool take_user_part(struct recording *recording, struct process *process,
+                           const struct perf_sample *recorded)
+{
+    if (recording->has_only_chains)
+        return take_recorded_chain(recording, process);
+    return recorded->word_size && take_user_state(recording, process, recorded);
+}
+
 /*
  * The kernel records an exec when the old program's memory has gone, but leaves the thread its old registers
  * until the new program is loaded. Such a sample has no stack, and its pc is in the old program.
  */
 static bool is_within_exec(const struct sample *sample, const struct perf_record *record)
 {
-    return record->in_kernel && record->sample.stack_size == 0 && sample->arch &&
-           !address_space_find(sample->space, sample->snapshot.registers.value[arch_pc(sample->arch)]);
+    if (!record->in_kernel || record->sample.stack_size || !sample->arch)
+        return false;
+    return !address_space_find(sample->space, sample->snapshot.range_count
+                                                  ? sample->snapshot.registers.value[arch_pc(sample->arch)]
+                                                  : sample->recorded_frames[0]);
 }
 
 /* False for a sample that is skipped. */
@@ -234,12 +277,11 @@ static bool take_sample(struct recording *recording, const struct perf_record *r
 
     describe_sample(recording, record, thread);
 
-    bool has_user_state =
-        record->sample.word_size && take_user_state(recording, thread->process, &record->sample);
+    bool has_user_state = take_user_part(recording, thread->process, &record->sample);
 
     if (has_user_state && thread->before_exec && is_within_exec(&recording->sample, record)) {
         describe_sample(recording, record, thread);
-        has_user_state = take_user_state(recording, thread->before_exec, &record->sample);
+        has_user_state = take_user_part(recording, thread->before_exec, &record->sample);
     } else if (has_user_state) {
         processes_forget_exec(&recording->processes, thread);
     }
@@ -277,6 +319,11 @@ bool recording_next_if_steady(struct recording *recording, struct sample **sampl
 
 bool recording_next(struct recording *recording, struct sample **sample, GError **error)
 {
+    if (recording->has_only_chains && !recording->accepts_chains)
+        return fail(error,
+                    "%s has no stack dumps to unwind, only the kernel's call chains: print those with "
+                    "`unwindiff unwind`, or record with `perf record --call-graph dwarf`",
+                    perf_reader_name(recording->reader));
     for (*sample = NULL; !*sample;) {
         if (!peek(recording, error))
             return false;

@@ -13,6 +13,12 @@ struct recording_options {
 
 /* `path` may be "-", for perf's pipe format on stdin. */
 struct recording *recording_open(const char *path, const struct recording_options *options, GError **error);
+/*
+ * Returns whether the recording has only the chains that the kernel found, as from `perf record -g`.
+ * recording_next() refuses such a recording unless this was called. It then gives the samples that have
+ * recorded frames, with empty snapshots, and skips the others.
+ */
+bool recording_accept_chains(struct recording *recording);
 /* Sets `*sample` to NULL at the end. The caller may add ranges and extra values to its snapshot. */
 bool recording_next(struct recording *recording, struct sample **sample, GError **error);
 /*
@@ -22,12 +28,8 @@ bool recording_next(struct recording *recording, struct sample **sample, GError 
 bool recording_next_if_steady(struct recording *recording, struct sample **sample, GError **error);
 /* The samples read so far that had no user registers, and the sum of their periods. */
 void recording_skipped(const struct recording *recording, uint64_t *count, uint64_t *period);
-/*
- * Has recording_next() show each such sample to `visit` as it passes. The sample has no index, architecture
- * or snapshot. `user_frames` are those that the kernel found by itself, if any, innermost first.
- */
-typedef void skipped_sample_visitor(void *data, const struct sample *sample, const uint64_t *user_frames,
-                                    size_t user_frame_count);
+/* Has recording_next() show each such sample as it passes. It has no index, architecture or snapshot. */
+typedef void skipped_sample_visitor(void *data, const struct sample *sample);
 void recording_visit_skipped(struct recording *recording, skipped_sample_visitor *visit, void *data);
 /* The function that holds a kernel address, if the recorded kernel's symbols can be found. */
 bool recording_kernel_symbol(struct recording *recording, uint64_t address, struct symbol *symbol);

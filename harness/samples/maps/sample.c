@@ -25,7 +25,9 @@ struct sample *sample_copy(const struct sample *sample)
 {
     const struct snapshot *snapshot = &sample->snapshot;
     size_t chain_size = sample->kernel_frame_count * sizeof *sample->kernel_frames;
-    size_t size = sizeof *sample + chain_size + size_of_ranges(snapshot->ranges, snapshot->range_count) +
+    size_t user_chain_size = sample->recorded_frame_count * sizeof *sample->recorded_frames;
+    size_t size = sizeof *sample + chain_size + user_chain_size +
+                  size_of_ranges(snapshot->ranges, snapshot->range_count) +
                   size_of_ranges(snapshot->withheld, snapshot->withheld_count);
 
     for (size_t i = 0; i < snapshot->extra_count; i++)
@@ -35,6 +37,7 @@ struct sample *sample_copy(const struct sample *sample)
     struct sample *copy = append(&next, sample, sizeof *sample);
 
     copy->kernel_frames = append(&next, sample->kernel_frames, chain_size);
+    copy->recorded_frames = append(&next, sample->recorded_frames, user_chain_size);
     append_ranges(&next, copy->snapshot.ranges, snapshot->range_count);
     append_ranges(&next, copy->snapshot.withheld, snapshot->withheld_count);
     for (size_t i = 0; i < snapshot->extra_count; i++)

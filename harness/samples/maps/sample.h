@@ -18,9 +18,11 @@ struct sample {
     uint64_t requested_stack_size; /* the most that the recording asked to copy */
     size_t kernel_frame_count;
     const uint64_t *kernel_frames; /* as the kernel recorded them, innermost first */
+    size_t recorded_frame_count;
+    const uint64_t *recorded_frames; /* the user's, if the kernel followed frame pointers; innermost first */
 };
 
-/* The copy has its own snapshot and kernel frames, and borrows the rest. g_free() frees it. */
+/* The copy has its own snapshot and recorded frames, and borrows the rest. g_free() frees it. */
 struct sample *sample_copy(const struct sample *sample);
 
 #endif

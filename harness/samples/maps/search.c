@@ -3,11 +3,13 @@
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
 
-#include "harness/samples/perf/format.h"
+#include "harness/samples/perf/header.h"
 #include "harness/system/message.h"
+#include "harness/system/path.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define DELETED_SUFFIX " (deleted)"
+#define SUPPLEMENT_SECTION ".gnu_debugaltlink"
 
 bool build_id_matches(const char *recorded, const char *actual)
 {
@@ -50,17 +52,51 @@ static void add_by_build_id(GPtrArray *paths, const char *root, const char *fold
         add_under(paths, root, name);
 }
 
-static void add_cached(GPtrArray *paths, const struct search *search, const char *build_id, const char *entry)
+/* The folders that may be one of perf's build-ID caches. */
+static GPtrArray *list_caches(const struct search *search)
 {
+    GPtrArray *caches = g_ptr_array_new_with_free_func(g_free);
     const char *chosen = g_getenv("PERF_BUILDID_DIR");
-    g_autofree char *suffix = g_strconcat("/", entry, NULL);
-    g_autofree char *cache =
+    g_autofree char *own =
         chosen ? g_canonicalize_filename(chosen, NULL) : g_build_filename(g_get_home_dir(), ".debug", NULL);
 
-    add_by_build_id(paths, search->symfs, "/.debug", build_id, suffix);
+    add_under(caches, search->symfs, "/.debug");
     /* What `perf archive` packs, unpacked. */
-    add_by_build_id(paths, search->symfs, "", build_id, suffix);
-    add_by_build_id(paths, local_root(search), cache, build_id, suffix);
+    add_under(caches, search->symfs, "/");
+    add_under(caches, local_root(search), own);
+    return caches;
+}
+
+static void add_cached(GPtrArray *paths, const struct search *search, const char *build_id, const char *entry)
+{
+    g_autoptr(GPtrArray) caches = list_caches(search);
+    g_autofree char *suffix = g_strconcat("/", entry, NULL);
+
+    for (size_t i = 0; i < caches->len; i++)
+        add_by_build_id(paths, caches->pdata[i], "", build_id, suffix);
+}
+
+static void add_children(GPtrArray *paths, const char *folder, const char *suffix)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        g_ptr_array_add(paths, g_build_filename(folder, name, suffix, NULL));
+}
+
+GPtrArray *search_all_cached(const struct search *search, const char *entry)
+{
+    g_autoptr(GPtrArray) caches = list_caches(search), groups = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+
+    for (size_t i = 0; i < caches->len; i++) {
+        g_autofree char *index = g_build_filename(caches->pdata[i], ".build-id", NULL);
+
+        add_children(groups, index, NULL);
+    }
+    for (size_t i = 0; i < groups->len; i++)
+        add_children(paths, groups->pdata[i], entry);
+    return paths;
 }
 
 GPtrArray *search_cache_paths(const struct search *search, const char *build_id, const char *entry)
@@ -71,21 +107,26 @@ GPtrArray *search_cache_paths(const struct search *search, const char *build_id,
     return paths;
 }
 
+static char *without_deleted_mark(const char *name)
+{
+    return g_strndup(name,
+                     strlen(name) - (g_str_has_suffix(name, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0));
+}
+
 GPtrArray *search_paths(const struct search *search, const char *name, const char *build_id)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    bool is_verified = *build_id;
-    /* What stands at the path of a deleted file is another file, unless its build ID says otherwise. */
-    bool drops_suffix = is_verified && g_str_has_suffix(name, DELETED_SUFFIX);
-    g_autofree char *path = g_strndup(name, strlen(name) - (drops_suffix ? strlen(DELETED_SUFFIX) : 0));
+    bool is_verified = *build_id, is_deleted = g_str_has_suffix(name, DELETED_SUFFIX);
+    g_autofree char *path = without_deleted_mark(name);
     g_autofree char *base = g_path_get_basename(path);
 
     add_under(paths, search->symfs, name);
-    if (drops_suffix)
+    if (is_deleted && (is_verified || !search->self_contained))
         add_under(paths, search->symfs, path);
     if (!search->self_contained)
         add_under(paths, search->symfs, base);
-    if (path[0] == '/' && (is_verified || (!search->symfs && search->may_be_local)))
+    /* What stands at the path of a deleted file is another file, unless its build ID says otherwise. */
+    if (path[0] == '/' && (is_verified || (!is_deleted && !search->symfs && search->may_be_local)))
         add_under(paths, local_root(search), path);
     add_cached(paths, search, build_id, name[0] == '[' ? "vdso" : "elf");
     add_by_build_id(paths, search->symfs, DEBUG_FOLDER, build_id, "");
@@ -107,6 +148,35 @@ static struct elf_file *open_build(const char *path, const char *build_id, GErro
     return g_steal_pointer(&file);
 }
 
+/* A file that was deleted, or was only ever in memory, is seldom kept under the name that it ran as. */
+static struct elf_file *search_by_any_name(const struct search *search, const char *name,
+                                           const char *build_id)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    struct elf_file *file = NULL;
+
+    if (*build_id && search->symfs && !search->self_contained && g_str_has_suffix(name, DELETED_SUFFIX))
+        add_children(paths, search->symfs, NULL);
+    for (size_t i = 0; i < paths->len && !file; i++)
+        file = open_build(paths->pdata[i], build_id, NULL);
+    return file;
+}
+
+static void explain_absence(const struct search *search, const char *name, const char *build_id,
+                            GError **error)
+{
+    g_autofree char *path = without_deleted_mark(name);
+
+    if (*build_id)
+        set_error(error, "not found (build ID %s)", build_id);
+    else if (!search->self_contained && path[0] == '/' && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        set_error(error,
+                  "this machine has a file at that path, but the recording has no build ID to check it "
+                  "by; if it is the same, put a copy in the folder of --symfs");
+    else
+        set_error(error, "not found");
+}
+
 struct elf_file *search_elf(const struct search *search, const char *name, const char *build_id,
                             GError **error)
 {
@@ -122,13 +192,14 @@ struct elf_file *search_elf(const struct search *search, const char *name, const
         if (file)
             return file;
     }
-    if (refusal)
+
+    struct elf_file *renamed = search_by_any_name(search, name, build_id);
+
+    if (!renamed && refusal)
         g_propagate_error(error, g_steal_pointer(&refusal));
-    else if (*build_id)
-        set_error(error, "not found (build ID %s)", build_id);
-    else
-        set_error(error, "not found");
-    return NULL;
+    else if (!renamed)
+        explain_absence(search, name, build_id, error);
+    return renamed;
 }
 
 /* In the places that GDB's manual gives under "Debugging Information in Separate Files". */
@@ -175,6 +246,35 @@ struct elf_file *search_debug_file(const struct search *search, const char *name
         g_autoptr(elf_file_t) candidate = elf_file_open(paths->pdata[i], NULL);
 
         if (candidate && is_debug_file_of(candidate, file, checksum))
+            return g_steal_pointer(&candidate);
+    }
+    return NULL;
+}
+
+struct elf_file *search_supplement(const struct search *search, const struct elf_file *file)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_rawdata(elf_file_section(file, SUPPLEMENT_SECTION, &header), NULL);
+
+    if (!data || !data->d_buf)
+        return NULL;
+
+    struct cursor link = cursor_make(data->d_buf, data->d_size, file->path, SUPPLEMENT_SECTION);
+    const char *name = cursor_string(&link);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *found_at = path_resolve(file->path), *folder = g_path_get_dirname(found_at);
+    g_autofree char *path = g_canonicalize_filename(name, folder);
+    char build_id[PERF_BUILD_ID_TEXT_SIZE];
+
+    perf_build_id_text(link.next, cursor_left(&link), build_id);
+    add_by_build_id(paths, search->symfs, DEBUG_FOLDER, build_id, ".debug");
+    add_by_build_id(paths, local_root(search), DEBUG_FOLDER, build_id, ".debug");
+    add_under(paths, search->symfs, name);
+    add_under(paths, local_root(search), path);
+    for (size_t i = 0; *build_id && i < paths->len; i++) {
+        g_autoptr(elf_file_t) candidate = elf_file_open(paths->pdata[i], NULL);
+
+        if (candidate && build_id_matches(build_id, candidate->build_id))
             return g_steal_pointer(&candidate);
     }
     return NULL;

@@ -17,6 +17,8 @@ bool build_id_matches(const char *recorded, const char *actual);
 GPtrArray *search_paths(const struct search *search, const char *name, const char *build_id);
 /* `entry` is what perf calls the file in its build-ID cache: "elf", "debug", "vdso" or "kallsyms". */
 GPtrArray *search_cache_paths(const struct search *search, const char *build_id, const char *entry);
+/* That entry of every build in the caches, whether or not the build has it. */
+GPtrArray *search_all_cached(const struct search *search, const char *entry);
 
 /* The first file that is the recorded build. The error says why the likeliest one was refused. */
 struct elf_file *search_elf(const struct search *search, const char *name, const char *build_id,
@@ -24,6 +26,8 @@ struct elf_file *search_elf(const struct search *search, const char *name, const
 /* The separate debug file, by build ID or debug link; or NULL. `name` is the file's recorded path. */
 struct elf_file *search_debug_file(const struct search *search, const char *name,
                                    const struct elf_file *file);
+/* The file into which dwz has moved a part of this one's DWARF; or NULL. */
+struct elf_file *search_supplement(const struct search *search, const struct elf_file *file);
 /* The first name under a root that search_debug_file() tries. The caller frees it. */
 char *search_debug_name(const char *name, const struct elf_file *file);
 /* The path of a process's perf-PID.map, or NULL. The caller frees it. */

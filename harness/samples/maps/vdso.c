@@ -8,6 +8,16 @@
 #include <unistd.h>
 
 #define STAND_IN_ADDRESS 0x100000
+/* The types of the notes named "Linux". */
+#define NOTE_VERSION_CODE 0
+#define NOTE_BUILD_SALT 0x100
+
+enum fit {
+    FIT_NONE,
+    FIT_POSSIBLE,
+    FIT_VERSION,
+    FIT_RELEASE,
+};
 
 static int file_in_memory(const char *name, const void *bytes, size_t size)
 {
@@ -115,4 +125,63 @@ int vdso_copy(unsigned elf_machine, unsigned word_size)
     if (word_size == sizeof(void *))
         return copy_from(getpid());
     return word_size == 4 ? copy_from_stand_in(elf_machine) : -1;
+}
+
+static struct cursor find_kernel_note(const struct elf_file *file, uint32_t type)
+{
+    GElf_Phdr header;
+
+    for (size_t index = 0; elf_file_next_segment(file, PT_NOTE, &index, &header);) {
+        struct cursor bytes = elf_file_bytes_at(file, header.p_vaddr);
+        struct cursor value = elf_find_note(cursor_take(&bytes, header.p_filesz), "Linux", type);
+
+        if (cursor_left(&value))
+            return value;
+    }
+    return cursor_make("", 0, "", "");
+}
+
+/* Distributions put their release into the salt, and some keep 0 for the third number of the release. */
+static enum fit fit_of(const struct elf_file *file, const char *release)
+{
+    struct cursor salt = find_kernel_note(file, NOTE_BUILD_SALT),
+                  note = find_kernel_note(file, NOTE_VERSION_CODE);
+    uint64_t code = cursor_u32(&note), numbers[3];
+    char *rest = (char *)release;
+
+    if (!release || !g_ascii_isdigit(*release))
+        return FIT_POSSIBLE;
+    if (strcmp(cursor_string(&salt), release) == 0)
+        return FIT_RELEASE;
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        numbers[i] = g_ascii_strtoull(rest + (*rest == '.'), &rest, 10);
+    if (code >> 8 != (numbers[0] << 8 | numbers[1]))
+        return FIT_NONE;
+    if (numbers[2] == 0)
+        return FIT_POSSIBLE;
+    return (code & 0xff) == MIN(numbers[2], 0xff) ? FIT_VERSION : FIT_NONE;
+}
+
+struct elf_file *vdso_choose(const GPtrArray *paths, const struct arch *arch, const char *release)
+{
+    g_autoptr(elf_file_t) best = NULL;
+    enum fit best_fit = FIT_NONE;
+    bool has_rival = false;
+
+    for (size_t i = 0; i < paths->len; i++) {
+        g_autoptr(elf_file_t) file = elf_file_open(paths->pdata[i], NULL);
+        bool is_usable = file && arch_by_elf(file->machine, file->word_size) == arch &&
+                         elf_file_check_loadable(file, NULL);
+        enum fit fit = is_usable ? fit_of(file, release) : FIT_NONE;
+
+        if (fit > best_fit) {
+            elf_file_close(best);
+            best = g_steal_pointer(&file);
+            best_fit = fit;
+            has_rival = false;
+        } else if (best && fit == best_fit) {
+            has_rival |= strcmp(file->build_id, best->build_id) != 0;
+        }
+    }
+    return has_rival ? NULL : g_steal_pointer(&best);
 }

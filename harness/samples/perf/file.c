@@ -28,7 +28,7 @@ void perf_file_use(struct perf_file *file, uint64_t offset, size_t size)
 {
     file->bytes_used += MIN(offset - file->last_use, FAULT_SIZE) + size;
     file->last_use = offset + size;
-    if (file->bytes_used < MAX_RESIDENT_BYTES)
+    if (file->bytes_used * (1 + file->sharer_count) < MAX_RESIDENT_BYTES)
         return;
     madvise((void *)file->mapped, file->size, MADV_DONTNEED);
     file->bytes_used = 0;
@@ -210,14 +210,6 @@ static bool find_data(struct header_reader *reader, GError **error)
     return true;
 }
 
-/* `perf record --threads` leaves the header in FOLDER/data and the samples in data.0, data.1 and so on. */
-static bool has_samples_elsewhere(const struct header_reader *reader)
-{
-    g_autofree char *first_part = g_strconcat(reader->file->name, ".0", NULL);
-
-    return has_feature(&reader->fixed, PERF_FEATURE_DIRECTORY) && g_file_test(first_part, G_FILE_TEST_EXISTS);
-}
-
 static bool read_header(struct header_reader *reader, GError **error)
 {
     const char *name = reader->file->name;
@@ -232,8 +224,7 @@ static bool read_header(struct header_reader *reader, GError **error)
                     reader->fixed.size);
     if (!read_words(reader->file, &reader->fixed, sizeof reader->fixed, 0))
         return fail(error, "%s is cut short inside its header", name);
-    if (has_samples_elsewhere(reader))
-        return fail(error, "%s is one part of a recording made with --threads; record it without", name);
+    reader->file->has_parts = has_feature(&reader->fixed, PERF_FEATURE_DIRECTORY);
     if (reader->fixed.attribute_size < PERF_ATTR_SIZE_VER0 + sizeof(struct perf_file_section))
         return fail(error, "%s is damaged: its events' descriptions have an impossible size", name);
     return read_events(reader, error) && find_data(reader, error);
@@ -259,18 +250,13 @@ static void map_if_possible(struct perf_file *file)
     file->mapped = mapped == MAP_FAILED ? NULL : mapped;
 }
 
-bool perf_file_open(struct perf_file *file, const char *path, struct perf_header *header, GError **error)
+static bool open_descriptor(struct perf_file *file, const char *path, GError **error)
 {
     bool is_stdin = strcmp(path, "-") == 0;
-    struct header_reader reader = {.file = file, .header = header};
     struct stat status;
-    size_t size;
 
-    *file = (struct perf_file){
-        .name = g_strdup(is_stdin ? "standard input" : path),
-        .data_start = PERF_PIPE_HEADER_SIZE,
-        .data_end = PERF_END_UNKNOWN,
-    };
+    *file = (struct perf_file){.name = g_strdup(is_stdin ? "standard input" : path),
+                               .data_end = PERF_END_UNKNOWN};
     file->descriptor = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
         return fail_errno(error, "cannot open %s", file->name);
@@ -278,6 +264,29 @@ bool perf_file_open(struct perf_file *file, const char *path, struct perf_header
         return fail(error, "%s is a terminal; pipe `perf record -o -` into it", file->name);
     file->is_seekable = S_ISREG(status.st_mode) && lseek(file->descriptor, 0, SEEK_CUR) == 0;
     file->size = status.st_size;
+    return true;
+}
+
+bool perf_file_open_part(struct perf_file *file, const char *path, const struct perf_file *whole,
+                         GError **error)
+{
+    if (!open_descriptor(file, path, error))
+        return false;
+    file->is_big_endian = whole->is_big_endian;
+    file->is_incomplete = whole->is_incomplete;
+    file->sharer_count = whole->sharer_count;
+    map_if_possible(file);
+    return true;
+}
+
+bool perf_file_open(struct perf_file *file, const char *path, struct perf_header *header, GError **error)
+{
+    struct header_reader reader = {.file = file, .header = header};
+    size_t size;
+
+    if (!open_descriptor(file, path, error))
+        return false;
+    file->data_start = PERF_PIPE_HEADER_SIZE;
     if (!read_fully(file, (uint8_t *)&reader.fixed, PERF_PIPE_HEADER_SIZE, &size, error) ||
         !check_magic(file->name, reader.fixed.magic, size, error))
         return false;

@@ -4,12 +4,14 @@
 #define MAX_EVENT_IDS (1 << 20)
 #define EVENT_UPDATE_NAME 2
 #define BUILD_ID_FIELD_SIZE 24
+#define NAMES_CHUNK_SIZE 256
 
 void perf_header_init(struct perf_header *header)
 {
     *header = (struct perf_header){
         .events = g_ptr_array_new_with_free_func(g_free),
         .events_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .names = g_string_chunk_new(NAMES_CHUNK_SIZE),
         .build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
 }
@@ -19,12 +21,13 @@ void perf_header_deinit(struct perf_header *header)
     g_ptr_array_unref(header->events);
     g_hash_table_unref(header->events_by_id);
     g_hash_table_unref(header->build_ids);
+    g_string_chunk_free(header->names);
     g_free(header->machine);
     g_free(header->os_release);
 }
 
 /* For a recording that has lost the names, which come after the data. */
-static const char *default_name(const struct perf_event_attr *attribute)
+static const char *default_name(struct perf_header *header, const struct perf_event_attr *attribute)
 {
     static const char *const hardware[] = {"cycles",       "instructions", "cache-references",
                                            "cache-misses", "branches",     "branch-misses"};
@@ -33,13 +36,13 @@ static const char *default_name(const struct perf_event_attr *attribute)
                                            "major-faults"};
 
     if (attribute->type == PERF_TYPE_HARDWARE && attribute->config < G_N_ELEMENTS(hardware))
-        return g_intern_static_string(hardware[attribute->config]);
+        return hardware[attribute->config];
     if (attribute->type == PERF_TYPE_SOFTWARE && attribute->config < G_N_ELEMENTS(software))
-        return g_intern_static_string(software[attribute->config]);
+        return software[attribute->config];
 
     g_autofree char *name = g_strdup_printf("type-%u-config-%#llx", attribute->type, attribute->config);
 
-    return g_intern_string(name);
+    return g_string_chunk_insert_const(header->names, name);
 }
 
 void perf_header_add_event(struct perf_header *header, struct cursor *attribute)
@@ -66,7 +69,7 @@ void perf_header_add_event(struct perf_header *header, struct cursor *attribute)
     cursor_bytes(attribute, size);
     memcpy(&event->attribute, bytes, MIN(size, sizeof event->attribute));
     perf_reorder_attribute(&event->attribute, header->is_big_endian);
-    event->name = default_name(&event->attribute);
+    event->name = default_name(header, &event->attribute);
     g_ptr_array_add(header->events, event);
 }
 
@@ -96,6 +99,17 @@ bool perf_header_has_user_stacks(const struct perf_header *header)
         const struct perf_event *event = header->events->pdata[i];
 
         if ((event->attribute.sample_type & needed) == needed)
+            return true;
+    }
+    return false;
+}
+
+bool perf_header_has_user_chains(const struct perf_header *header)
+{
+    for (size_t i = 0; i < header->events->len; i++) {
+        const struct perf_event *event = header->events->pdata[i];
+
+        if (event->attribute.sample_type & PERF_SAMPLE_CALLCHAIN && !event->attribute.exclude_callchain_user)
             return true;
     }
     return false;
@@ -193,7 +207,7 @@ static void add_event_names(struct perf_header *header, struct cursor *body)
         if (!event && i < header->events->len)
             event = header->events->pdata[i];
         if (event && name)
-            event->name = g_intern_string(name);
+            event->name = g_string_chunk_insert_const(header->names, name);
     }
 }
 
@@ -235,7 +249,7 @@ static void update_event(struct perf_header *header, struct cursor *body)
     struct perf_event *event = g_hash_table_lookup(header->events_by_id, &id);
 
     if (event && subject == EVENT_UPDATE_NAME)
-        event->name = g_intern_string(cursor_string(body));
+        event->name = g_string_chunk_insert_const(header->names, cursor_string(body));
 }
 
 void perf_header_add_record(struct perf_header *header, const struct perf_event_header *record,

@@ -11,12 +11,13 @@
 
 struct perf_event {
     struct perf_event_attr attribute; /* zero beyond what the recording's perf knew */
-    const char *name;                 /* interned, so it can be compared as a pointer */
+    const char *name;                 /* lives as long as the header */
 };
 
 struct perf_header {
     GPtrArray *events; /* of struct perf_event */
     GHashTable *events_by_id;
+    GStringChunk *names;   /* of the events */
     GHashTable *build_ids; /* in hex, by recorded path */
     char *machine;         /* `uname -m`, or NULL */
     char *os_release;      /* `uname -r`, or NULL */
@@ -39,7 +40,9 @@ bool perf_feature_is_used(uint64_t feature);
 
 /* NULL if no event has the ID. */
 const struct perf_event *perf_header_event(const struct perf_header *header, uint64_t id);
+/* Whether any event copies the user's stack, and whether any has the kernel walk it, as `-g` does. */
 bool perf_header_has_user_stacks(const struct perf_header *header);
+bool perf_header_has_user_chains(const struct perf_header *header);
 
 /* Writes the first PERF_MAX_BUILD_ID_SIZE bytes in hex. An ID of all zeroes is none, and gives "". */
 void perf_build_id_text(const uint8_t *bytes, size_t size, char text[PERF_BUILD_ID_TEXT_SIZE]);

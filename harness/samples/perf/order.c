@@ -141,6 +141,11 @@ bool perf_order_is_ready(const struct perf_order *order)
     return order->next < order->ready;
 }
 
+uint64_t perf_order_next_time(const struct perf_order *order)
+{
+    return record_at(order, order->next)->time;
+}
+
 static bool read_back(struct perf_order *order, const struct waiting_record *waiting, GError **error)
 {
     order->taken = g_malloc(waiting->size);

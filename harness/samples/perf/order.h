@@ -22,6 +22,8 @@ void perf_order_end_round(struct perf_order *order);
 void perf_order_release_all(struct perf_order *order);
 
 bool perf_order_is_ready(const struct perf_order *order);
+/* Of the next record, which must be ready. */
+uint64_t perf_order_next_time(const struct perf_order *order);
 /* Takes the next record that is ready. Its bytes are valid until the next is taken. */
 bool perf_order_take(struct perf_order *order, struct perf_raw_record *record, GError **error);
 

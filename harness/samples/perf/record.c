@@ -6,6 +6,13 @@
 #define IDENTITY_FIELD_SIZE 24
 #define KNOWN_READ_FORMATS 0x1f
 #define READ_FORMAT_LOST (1u << 4)
+#define ABI_WIDTHS (PERF_SAMPLE_REGS_ABI_32 | PERF_SAMPLE_REGS_ABI_64)
+
+/* The fields of a sample that follow its stack. */
+#define WORDS_AFTER_STACK                                                                               \
+    (PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_PHYS_ADDR | \
+     PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)
+#define VARIABLE_FIELDS_AFTER_STACK (PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_AUX)
 
 /* The fields that end every record but a sample, if the event has sample_id_all. */
 #define TRAILER_AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -93,16 +100,41 @@ static void skip_branches(struct cursor *body, uint64_t branch_type)
     take_words(body, count, WORDS_PER_BRANCH + count_bits(branch_type & PERF_BRANCH_HAS_COUNTERS));
 }
 
-static void decode_registers(struct cursor *body, struct perf_sample *sample)
+/* The ABI word is a set of bits. Returns whether it has one that may stand for more data, as SIMD's does. */
+static bool decode_registers(struct cursor *body, struct perf_sample *sample)
 {
-    uint64_t abi = cursor_u64(body);
+    uint64_t abi = cursor_u64(body), width = abi & ABI_WIDTHS;
 
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
-        return;
-    if (abi != PERF_SAMPLE_REGS_ABI_32 && abi != PERF_SAMPLE_REGS_ABI_64)
+        return false;
+    if (width != PERF_SAMPLE_REGS_ABI_32 && width != PERF_SAMPLE_REGS_ABI_64)
         cursor_fail(body, "its registers are of an unknown ABI");
-    sample->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+    sample->word_size = width == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
     sample->registers = take_words(body, count_bits(sample->event->attribute.sample_regs_user), 1);
+    return abi != width;
+}
+
+/* Whether a stack that started here would leave just the room for the fields that follow it. */
+static bool is_at_stack(struct cursor body, const struct perf_event_attr *attribute)
+{
+    uint64_t size = cursor_u64(&body);
+
+    cursor_bytes(&body, size);
+    if (word_if(&body, size) > size || !cursor_ok(&body) || size > attribute->sample_stack_user)
+        return false;
+    if (attribute->sample_type & VARIABLE_FIELDS_AFTER_STACK)
+        return size == attribute->sample_stack_user;
+    return cursor_left(&body) == count_bits(attribute->sample_type & WORDS_AFTER_STACK) * sizeof(uint64_t);
+}
+
+/* Steps over data of unknown length. Without a place where the stack fits, the sample is left without one. */
+static void seek_stack(struct cursor *body, struct perf_sample *sample)
+{
+    while (cursor_left(body) >= sizeof(uint64_t) && !is_at_stack(*body, &sample->event->attribute))
+        cursor_u64(body);
+    sample->is_stack_hidden = cursor_left(body) < sizeof(uint64_t);
+    if (sample->is_stack_hidden)
+        sample->word_size = 0;
 }
 
 /* The bytes beyond the dynamic size are whatever the ring buffer held before. */
@@ -148,9 +180,9 @@ static void decode_sample(const struct perf_event *event, struct cursor *body, s
         cursor_bytes(body, cursor_u32(body));
     if (type & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(body, attribute->branch_sample_type);
-    if (type & PERF_SAMPLE_REGS_USER)
-        decode_registers(body, sample);
-    if (type & PERF_SAMPLE_STACK_USER)
+    if (type & PERF_SAMPLE_REGS_USER && decode_registers(body, sample) && type & PERF_SAMPLE_STACK_USER)
+        seek_stack(body, sample);
+    if (type & PERF_SAMPLE_STACK_USER && !sample->is_stack_hidden)
         decode_stack(body, sample);
 }
 
@@ -172,7 +204,7 @@ static void decode_mapping(const struct perf_event_header *raw, struct cursor *b
         if (identity && raw->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
             perf_build_id_text(identity + 4, identity[0], mapping->build_id);
         mapping->is_executable = cursor_u32(body) & PROT_EXEC;
-        cursor_u32(body);
+        mapping->is_shared = cursor_u32(body) & MAP_SHARED;
     }
     mapping->path = cursor_string(body);
     if (!record->in_kernel && mapping->size > UINT64_MAX - mapping->start)

@@ -26,11 +26,12 @@ struct perf_sample {
     const uint8_t *registers; /* one for each bit of the event's sample_regs_user */
     uint64_t stack_size;      /* the bytes that the kernel could copy */
     const uint8_t *stack;
+    bool is_stack_hidden; /* by registers in a layout that we do not know */
 };
 
 struct perf_mapped {
     uint64_t start, size, file_offset;
-    bool is_executable;
+    bool is_executable, is_shared;
     const char *path;
     char build_id[PERF_BUILD_ID_TEXT_SIZE]; /* "" unless the record itself has one */
 };

@@ -9,12 +9,14 @@
 #include "harness/system/child.h"
 #include "harness/system/interrupt.h"
 #include "harness/system/message.h"
+#include "harness/system/text.h"
 
 /* Longer than an adapter gets: perf reads ahead, and loads symbols, before it prints. */
 #define PATIENCE_SECONDS 60
 #define EXIT_GRACE_MS 5000
 #define READ_SIZE 65536
 #define MAX_COMPLAINTS_SIZE 2048
+#define MAX_QUOTED_LENGTH 200
 
 struct perf_script {
     struct child child;
@@ -23,7 +25,7 @@ struct perf_script {
     size_t consumed;
     bool has_ended;
     struct script_sample sample;
-    GStringChunk *file_names;
+    GStringChunk *texts;
 };
 
 static void redirect_complaints(void *data)
@@ -62,7 +64,7 @@ struct perf_script *perf_script_start(const char *perf, const char *recording, c
 
     script->output = g_string_new(NULL);
     script->sample.frames = g_array_new(FALSE, FALSE, sizeof(struct script_frame));
-    script->file_names = g_string_chunk_new(4096);
+    script->texts = g_string_chunk_new(4096);
     script->complaints = memfd_create("perf-stderr", MFD_CLOEXEC);
     if (script->complaints < 0)
         set_errno_error(error, "cannot make a file for perf's messages");
@@ -81,7 +83,7 @@ void perf_script_destroy(struct perf_script *script)
         close(script->complaints);
     g_string_free(script->output, TRUE);
     g_array_unref(script->sample.frames);
-    g_string_chunk_free(script->file_names);
+    g_string_chunk_free(script->texts);
     g_free(script);
 }
 
@@ -166,42 +168,66 @@ static const char *parse_heading(const char *line, struct script_sample *sample)
     return *end == ':' ? end + 1 + strspn(end + 1, " ") : NULL;
 }
 
-/* "NUMBER (FILE)" */
-static void parse_frame(struct perf_script *script, const char *line)
+static enum script_result fail_to_read(const char *line, GError **error)
+{
+    g_autofree char *start = g_strndup(line, MAX_QUOTED_LENGTH), *safe = printable(start);
+
+    set_error(error, "cannot read this line of perf script's, so perf cannot be judged: %s", safe);
+    return SCRIPT_FAILED;
+}
+
+/* On a recording in the pipe format, perf prints symbols even if it is told not to. */
+static enum script_result parse_frame(struct perf_script *script, const char *line, GError **error)
 {
     char *end;
     struct script_frame frame = {.number = g_ascii_strtoull(line, &end, 16)};
 
-    if (end == line || !g_str_has_prefix(end, " ("))
-        return;
-
-    g_autofree char *file = g_strndup(end + 2, strlen(end + 2) - g_str_has_suffix(end, ")"));
-
-    frame.file = g_string_chunk_insert_const(script->file_names, file);
+    if (end == line || *end != ' ' || !strstr(end, " (") || !g_str_has_suffix(end, ")"))
+        return fail_to_read(line, error);
+    frame.rest = g_string_chunk_insert(script->texts, end);
     g_array_append_val(script->sample.frames, frame);
+    return SCRIPT_SAMPLE;
+}
+
+bool script_frame_is_in(const struct script_frame *frame, const char *file)
+{
+    size_t length = strlen(file), whole = strlen(frame->rest);
+    const char *ending = whole >= length + strlen(" ()") ? frame->rest + whole - length - strlen(" ()") : "";
+
+    return g_str_has_prefix(ending, " (") && memcmp(ending + strlen(" ("), file, length) == 0;
+}
+
+bool script_frame_is_under(const struct script_frame *frame, const char *prefix)
+{
+    for (const char *next = frame->rest; (next = strstr(next, " (")); next++)
+        if (g_str_has_prefix(next + strlen(" ("), prefix))
+            return true;
+    return false;
 }
 
 enum script_result perf_script_next(struct perf_script *script, const struct script_sample **sample,
                                     GError **error)
 {
     enum script_result result;
-    const char *rest = NULL;
     char *line;
 
     *sample = &script->sample;
     g_array_set_size(script->sample.frames, 0);
-    while (!rest) {
+    g_string_chunk_clear(script->texts);
+    do {
         result = read_line(script, &line, error);
         if (result != SCRIPT_SAMPLE)
             return result;
-        rest = parse_heading(line, &script->sample);
-    }
+    } while (!*line || *line == '#');
+
+    const char *rest = parse_heading(line, &script->sample);
+
+    if (!rest)
+        return fail_to_read(line, error);
     /* An event without call chains has its one frame on the same line. */
-    if (*rest) {
-        parse_frame(script, rest);
-        return SCRIPT_SAMPLE;
-    }
-    while ((result = read_line(script, &line, error)) == SCRIPT_SAMPLE && *line)
-        parse_frame(script, line);
+    if (*rest)
+        return parse_frame(script, rest, error);
+    while (result == SCRIPT_SAMPLE && (result = read_line(script, &line, error)) == SCRIPT_SAMPLE && *line)
+        result = parse_frame(script, line, error);
     return result;
 }

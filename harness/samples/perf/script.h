@@ -11,8 +11,12 @@ struct perf_script;
 struct script_frame {
     /* A run-time address. Older versions of perf print the file offset instead, for a frame in a file. */
     uint64_t number;
-    const char *file;
+    const char *rest; /* " (FILE)", or " SYMBOL (FILE)". Either name may have brackets of its own. */
 };
+
+bool script_frame_is_in(const struct script_frame *frame, const char *file);
+/* Whether the file's name starts with the prefix. */
+bool script_frame_is_under(const struct script_frame *frame, const char *prefix);
 
 struct script_sample {
     uint32_t tid;

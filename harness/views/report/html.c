@@ -4,18 +4,20 @@
  */
 #include <zlib.h>
 
+#include "harness/system/embed.h"
 #include "harness/system/message.h"
 #include "harness/views/report/places.h"
 #include "harness/views/report/report.h"
-
-#define EMBED(name, path)                                                                   \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
-    extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(page_template, "harness/views/report/page/report.html");
 EMBED(page_style, "harness/views/report/page/report.css");
 EMBED(page_model, "harness/views/report/page/model.js");
 EMBED(page_details, "harness/views/report/page/details.js");
+EMBED(page_command, "harness/views/report/page/command.js");
+EMBED(page_address, "harness/views/report/page/address.js");
+EMBED(page_overview, "harness/views/report/page/overview.js");
+EMBED(page_audits, "harness/views/report/page/audits.js");
+EMBED(page_groups, "harness/views/report/page/groups.js");
 EMBED(page_script, "harness/views/report/page/report.js");
 
 /* Range lists are most of a large run's results, and the page has no use for them. */
@@ -28,8 +30,12 @@ static void drop_ranges(const json_t *holders)
         json_object_del(holder, "correct_ranges");
         json_object_del(holder, "right_values");
         json_object_del(holder, "ranges");
-        json_array_foreach (json_object_get(holder, "findings"), j, finding)
+        json_object_del(holder, "features");
+        json_object_del(holder, "passed_steps");
+        json_array_foreach (json_object_get(holder, "findings"), j, finding) {
             json_object_del(finding, "ranges");
+            json_object_del(finding, "steps");
+        }
     }
 }
 
@@ -54,15 +60,20 @@ char *report_html(const struct results *results, GError **error)
     const char *name;
     json_t *changes;
 
+    /* The page has "groups" of its own. */
+    if (results->groups)
+        json_object_set(document, "bugs", json_object_get(document, "groups"));
     if (!report_add_places(results, document, error))
         return NULL;
     drop_ranges(json_object_get(document, "runs"));
     drop_ranges(json_object_get(document, "cfi"));
+    drop_ranges(json_object_get(document, "bugs"));
     json_object_foreach (json_object_get(document, "baseline"), name, changes)
         drop_ranges(changes);
 
     g_autofree char *data = pack(document, error);
-    g_autofree char *script = g_strconcat(page_model, page_details, page_script, NULL);
+    g_autofree char *script = g_strconcat(page_model, page_details, page_command, page_address, page_overview,
+                                          page_audits, page_groups, page_script, NULL);
 
     if (!data)
         return NULL;

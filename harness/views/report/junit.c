@@ -1,7 +1,11 @@
-/* JUnit XML: a test case for each run, in a suite for each architecture and unwinder. */
+/* JUnit XML: a test case for each group that fails, and one for each run. */
+#include "harness/results/audits.h"
+#include "harness/results/group_text.h"
 #include "harness/views/report/report.h"
 
 #define MAX_LISTED_FINDINGS 20
+/* Suites are in the order of their names, and this one is to lead. */
+#define GROUP_SUITE "(probable bugs)"
 
 enum case_result {
     CASE_PASSED,
@@ -146,6 +150,18 @@ static void add_run(GTree *suites, const struct run *run)
     add_case(suites, suite, name, result, summary->str, body->str);
 }
 
+static void add_group(GTree *suites, const struct failure_group *group)
+{
+    g_autofree char *extent = group_describe_extent(group), *example = group_describe_example(group);
+    g_autofree char *name = g_strdup_printf("%s [%s]", group->sentence, group->id);
+    g_autoptr(GString) body = g_string_new(NULL);
+
+    append_line(body, "smallest example: %s", example);
+    if (group->example->command)
+        append_line(body, "    %s", group->example->command);
+    add_case(suites, GROUP_SUITE, name, CASE_FAILURE, extent, body->str);
+}
+
 static void add_cfi(GTree *suites, const struct cfi_check *check)
 {
     g_autofree char *suite = g_strconcat(check->arch, ".cfi", NULL);
@@ -159,6 +175,37 @@ static void add_cfi(GTree *suites, const struct cfi_check *check)
     else
         add_case(suites, suite, check->input, has_failure ? CASE_FAILURE : CASE_PASSED,
                  has_failure ? "the CFI is wrong or absent" : "no finding fails", body->str);
+}
+
+static void add_audit(GTree *suites, const struct audited_file *file)
+{
+    const uint64_t *counts = file->instructions->counts;
+    g_autofree char *suite = g_strconcat(file->arch, ".audit", NULL);
+    g_autofree char *summary = g_strdup_printf("%" PRIu64 " instructions proved, %" PRIu64
+                                               " refuted, %" PRIu64 " undecided and %" PRIu64 " without CFI",
+                                               counts[AUDIT_PROVED], counts[AUDIT_REFUTED],
+                                               counts[AUDIT_UNDECIDED], counts[AUDIT_NO_CFI]);
+    g_autoptr(GString) body = g_string_new(NULL);
+    bool is_excused = !counts[AUDIT_PROVED];
+    unsigned failing = 0;
+
+    list_foreach (const struct audit_finding, finding, file->findings) {
+        is_excused |= audit_finding_is(finding, AUDIT_REFUTED);
+        if (!finding->fails || ++failing > MAX_LISTED_FINDINGS)
+            continue;
+
+        g_autofree char *title = audit_finding_title(finding);
+
+        append_line(body, "%s", title);
+        append_line(body, "    %s %s", finding->sentence ?: "", finding->directive ?: "");
+    }
+    if (failing > MAX_LISTED_FINDINGS)
+        append_line(body, "and %u more", failing - MAX_LISTED_FINDINGS);
+    add_case(suites, suite, file->path,
+             failing      ? CASE_FAILURE
+             : is_excused ? CASE_SKIPPED
+                          : CASE_PASSED,
+             summary, body->str);
 }
 
 static void add_broken(GTree *suites, const struct change *change)
@@ -204,10 +251,15 @@ char *report_junit(const struct results *results)
     g_autoptr(GString) cases = g_string_new(NULL);
     struct suite all = {.cases = cases};
 
+    list_foreach (const struct failure_group, group, results->groups)
+        if (group->fails)
+            add_group(suites, group);
     list_foreach (const struct run, run, results->runs)
         add_run(suites, run);
     list_foreach (const struct cfi_check, check, results->cfi)
         add_cfi(suites, check);
+    list_foreach (const struct audited_file, file, results->files)
+        add_audit(suites, file);
     if (results->baseline)
         list_foreach (const struct change, change, results->baseline->changes[CHANGE_BROKEN])
             add_broken(suites, change);

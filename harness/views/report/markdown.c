@@ -1,5 +1,7 @@
 /* A summary in GitHub's Markdown. Its lists are cut, since a job summary may hold a megabyte at most. */
+#include "harness/results/audits.h"
 #include "harness/results/baseline.h"
+#include "harness/results/group_text.h"
 #include "harness/views/report/report.h"
 
 #define MAX_ROWS 25
@@ -58,6 +60,29 @@ static void append_sentences(GString *text, const char *heading, const GPtrArray
         g_string_append_c(text, '\n');
     }
     append_remainder(text, list_length(sentences));
+}
+
+static void append_groups(GString *text, const char *heading, const GPtrArray *groups, bool fails)
+{
+    size_t count = 0;
+
+    list_foreach (const struct failure_group, group, groups) {
+        if (group->fails != fails || ++count > MAX_ROWS)
+            continue;
+
+        g_autofree char *extent = group_describe_extent(group), *example = group_describe_example(group);
+
+        if (count == 1)
+            g_string_append_printf(text, "\n### %s\n\n", heading);
+        g_string_append(text, "- ");
+        append_code(text, group->sentence);
+        g_string_append_printf(text, "\n  - %s\n  - smallest example: ", extent);
+        append_code(text, group->example->command ?: example);
+        if (group->expected)
+            append_code(g_string_append(text, "\n  - expected: "), group->expected);
+        g_string_append_c(text, '\n');
+    }
+    append_remainder(text, count);
 }
 
 static void add_to_totals(GTree *totals, const struct run *run)
@@ -197,16 +222,59 @@ static void append_completeness(GString *text, const GPtrArray *entries)
     append_remainder(text, list_length(entries));
 }
 
+static gint compare_refuted(gconstpointer left, gconstpointer right)
+{
+    uint64_t left_count = (*(struct audited_file *const *)left)->instructions->counts[AUDIT_REFUTED];
+    uint64_t right_count = (*(struct audited_file *const *)right)->instructions->counts[AUDIT_REFUTED];
+
+    return (left_count < right_count) - (left_count > right_count);
+}
+
+static void append_audits(GString *text, const struct results *results)
+{
+    g_autoptr(GPtrArray) files = NULL, failing = NULL;
+
+    parts_add_all(&files, results->files);
+    if (!files)
+        return;
+    g_ptr_array_sort(files, compare_refuted);
+    g_string_append(text,
+                    "\n### Audited files\n\n| File | Architecture | Proved | Refuted | Undecided | No CFI |\n"
+                    "|---|---|--:|--:|--:|--:|\n");
+    list_foreach (const struct audited_file, file, files) {
+        list_foreach (const struct audit_finding, finding, file->findings) {
+            g_autofree char *title = finding->fails ? audit_finding_title(finding) : NULL;
+
+            if (title)
+                texts_add(&failing, "%s: %s %s %s", file->path, title, finding->sentence ?: "",
+                          finding->directive ?: "");
+        }
+        if (file_index >= MAX_ROWS)
+            continue;
+        append_cells(text, (const char *[]){file->path, file->arch, NULL});
+        for (enum audit_verdict verdict = 0; verdict < AUDIT_VERDICT_COUNT; verdict++)
+            g_string_append_printf(text, "| %" PRIu64 " ", file->instructions->counts[verdict]);
+        g_string_append(text, "|\n");
+    }
+    append_remainder(text, files->len);
+    append_sentences(text, "Audit findings that fail", failing);
+    append_sentences(text, "Skipped", results->skipped);
+}
+
 char *report_markdown(const struct results *results)
 {
     GString *text = g_string_new(NULL);
 
     g_string_printf(text, "## unwindiff: %s\n", results->passed.value ? "passed" : "failed");
-    append_totals(text, results->runs);
+    append_groups(text, "Probable bugs that fail", results->groups, true);
+    if (list_length(results->runs) || !results->files)
+        append_totals(text, results->runs);
     append_sentences(text, "Problems", results->problems);
     if (results->baseline)
         append_baseline(text, results->baseline);
     append_failing(text, results);
+    append_groups(text, "Probable bugs that do not fail", results->groups, false);
+    append_audits(text, results);
     append_completeness(text, results->completeness);
     append_sentences(text, "Warnings", results->warnings);
     return g_string_free(text, false);

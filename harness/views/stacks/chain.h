@@ -2,20 +2,27 @@
 #ifndef UNWINDIFF_HARNESS_VIEWS_STACKS_CHAIN_H
 #define UNWINDIFF_HARNESS_VIEWS_STACKS_CHAIN_H
 
-#include "harness/samples/maps/frame_place.h"
 #include "harness/samples/maps/recording.h"
+#include "harness/views/stacks/names.h"
 
+/* The stop of a chain that the kernel recorded, which does not say whether it is whole. */
+#define STOP_RECORDED "recorded"
+
+/* A physical frame, or a function that is inlined in the next one. */
 struct chain_link {
     uint64_t pc;
-    bool in_kernel;
-    struct frame_place place; /* in the kernel, it has no module */
+    bool in_kernel, is_inlined;
+    const struct module *module;       /* NULL in the kernel, and outside any */
+    const char *function;              /* NULL without a name */
+    uint64_t start;                    /* the function's run-time address, or 0 */
+    const struct source_frame *source; /* NULL unless its file is known */
 };
 
 /* A chain is an array of struct chain_link, innermost first. */
 GArray *chain_create(void);
-/* Leaves the chain with the sample's kernel frames alone. */
-void chain_start(GArray *chain, struct recording *recording, const struct sample *sample);
-void chain_add_user_frame(GArray *chain, const struct sample *sample, uint64_t pc, enum frame_kind kind);
+/* `stack` may be NULL, for the user's frames that the kernel recorded. */
+void chain_fill(GArray *chain, struct recording *recording, struct namer *namer, const struct sample *sample,
+                const struct stack *stack);
 
 /* Prints a sample as `perf script` does. `stack` may be NULL; a comment says why one ends before its root. */
 void chain_print(const GArray *chain, const struct sample *sample, const struct stack *stack);

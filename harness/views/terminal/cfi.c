@@ -2,12 +2,18 @@
 
 static void print_never_ran(const struct unrun_code *code)
 {
-    if (list_length(code->instructions))
-        line(NULL, "  never ran, so not checked, in %s:", code->symbol);
+    g_autoptr(GString) verdicts = g_string_new(NULL);
+    guint count = list_length(code->instructions);
+
+    for (enum audit_verdict verdict = 0; code->audit && verdict < AUDIT_VERDICT_COUNT; verdict++)
+        if (code->audit->counts[verdict])
+            g_string_append_printf(verdicts, "%s %" PRIu64 " %s", verdicts->len ? "," : "; by the audit,",
+                                   code->audit->counts[verdict], audit_verdict_name(verdict));
+    if (count)
+        line(NULL, "  %u instruction%s of %s never ran%s", count, count == 1 ? "" : "s", code->symbol,
+             verdicts->str);
     else
         line(NULL, "  every instruction of %s ran", code->symbol);
-    list_foreach (const struct listed_instruction, instruction, code->instructions)
-        line(NULL, "    0x%" PRIx64 "  %s", instruction->offset, instruction->text);
 }
 
 static const char *explain_reason(const char *reason)

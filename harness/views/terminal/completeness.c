@@ -50,6 +50,14 @@ void print_completeness(const GPtrArray *entries)
     }
 }
 
+static double unasked_share(const struct completeness *entry)
+{
+    list_foreach (const struct share, part, entry->causes)
+        if (outcome_by_name(part->cause) == OUTCOME_UNASKED)
+            return part->share;
+    return 0;
+}
+
 void print_advice(const GPtrArray *entries)
 {
     for (guint start = 0, end; start < list_length(entries); start = end) {
@@ -60,7 +68,8 @@ void print_advice(const GPtrArray *entries)
         for (guint i = start; i < end; i++) {
             const struct completeness *entry = entries->pdata[i];
 
-            if (strcmp(entry->unwinder, "perf") == 0 && entry->complete + 1 < best->complete)
+            if (strcmp(entry->unwinder, "perf") == 0 &&
+                entry->complete + unasked_share(entry) + 1 < best->complete)
                 line(NULL,
                      "%s: perf completes %.1f%% of stacks, and %s %.1f%%: use `unwindiff unwind -u %s "
                      "--format folded`",

@@ -4,6 +4,7 @@
 #include "harness/views/terminal/parts.h"
 
 #define RANGES_WIDTH 60
+#define LISTED_CHANGES 10
 
 static void print_heading(const GPtrArray *changes, const char *title)
 {
@@ -19,8 +20,13 @@ static void print_heading(const GPtrArray *changes, const char *title)
 
 static void print_changes(const GPtrArray *changes, const char *title, const char *style)
 {
+    g_autoptr(GPtrArray) sorted = NULL;
+
+    parts_add_all(&sorted, changes);
+    findings_sort(sorted);
     print_heading(changes, title);
-    list_foreach (const struct change, change, changes) {
+    for (guint i = 0; i < MIN(list_length(sorted), LISTED_CHANGES); i++) {
+        const struct change *change = sorted->pdata[i];
         const struct finding *finding = &change->finding;
         g_autofree char *ranges = ranges_describe(finding->ranges);
 
@@ -30,6 +36,8 @@ static void print_changes(const GPtrArray *changes, const char *title, const cha
         line(NULL, "%11s%s on %s (%s), samples %.*s%s", "", change->unwinder, change->input, change->arch,
              RANGES_WIDTH, ranges, strlen(ranges) > RANGES_WIDTH ? "..." : "");
     }
+    if (list_length(sorted) > LISTED_CHANGES)
+        line(NULL, "%11sand %u more findings; --json lists them", "", sorted->len - LISTED_CHANGES);
 }
 
 static void print_count(uint64_t count, const char *text)

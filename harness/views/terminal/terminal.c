@@ -105,6 +105,10 @@ static void print_finding(const struct finding *finding)
          finding->id);
     if (outcome_is_fatal(finding->outcome) && finding->excuses)
         line(NULL, "%17sthe CFI there is wrong (bad-cfi)", "");
+    if (finding->audit) {
+        line(NULL, "%17s%s", "", finding->audit->sentence);
+        print_mend(finding->audit, 17, LISTED_OTHERS);
+    }
     if (finding->command)
         line(NULL, "%17s%s", "", finding->command);
 }
@@ -161,6 +165,8 @@ static void print_runs(const GPtrArray *all_runs, bool all_findings)
 
         while (share_a_table(first, list_at(all_runs, next)))
             g_ptr_array_add(runs, all_runs->pdata[next++]);
+        if (!all_findings && totals_stand_for(runs, all_runs))
+            continue;
         line(BOLD, "%s: %s, %" PRIu64 " samples, against %s", first->input, first->arch, first->samples,
              run_is_against_gdb(first) ? "GDB" : "execution");
         print_table(runs);
@@ -173,22 +179,34 @@ static void print_runs(const GPtrArray *all_runs, bool all_findings)
 
 void results_print_failures(const struct results *results)
 {
+    int room = LISTED_FAILING;
+    uint64_t left_out = 0;
 
+    results_print_failing_groups(results);
     list_foreach (struct run, run, results->runs) {
-        if (is_given_as_false(run->passed))
-            line(BOLD, "%s on %s (%s)", run->unwinder, run->target ?: run->input, run->arch);
+        if (!is_given_as_false(run->passed))
+            continue;
+        if (room-- <= 0) {
+            left_out++;
+            continue;
+        }
+        line(BOLD, "%s on %s (%s)", run->unwinder, run->target ?: run->input, run->arch);
         list_foreach (struct finding, finding, run->findings)
             if (finding->fails)
                 print_finding(finding);
     }
+    if (left_out)
+        line(NULL, "and %" PRIu64 " more runs that fail; `unwindiff report` lists them", left_out);
 }
 
 void results_print(const struct results *results, bool all_findings)
 {
     print_completeness(results->completeness);
+    print_groups(results->groups, all_findings);
     print_runs(results->runs, all_findings);
     list_foreach (const struct cfi_check, check, results->cfi)
         print_cfi(check, all_findings);
     print_advice(results->completeness);
+    print_totals(results, all_findings);
     results_print_conclusion(results);
 }

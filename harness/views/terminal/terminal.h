@@ -6,8 +6,13 @@
 
 /* After policy_apply(). Without `all_findings`, only the largest findings of each run are listed. */
 void results_print(const struct results *results, bool all_findings);
-/* Only the findings that fail, under the names of their runs. */
+/* Every group that fails. */
+void results_print_failing_groups(const struct results *results);
+/* Those, and then the findings that fail in the first few runs. */
 void results_print_failures(const struct results *results);
+/* The same two for the results of an audit. The first ends with the conclusion. */
+void audits_print(const struct results *results, bool all_findings);
+void audits_print_failures(const struct results *results);
 /* The baseline's lists, the remarks and the last line. */
 void results_print_conclusion(const struct results *results);
 

@@ -4,6 +4,7 @@ const LETTERS = new Map([
   ["short", "S"], ["wrong-frame", "F"], ["wrong-register", "R"], ["extra", "E"], ["crash", "C"], ["timeout", "T"],
 ]);
 const UNFOLDED_LINES = 60;
+const UPRIGHT_COLUMNS = 4;
 const CONTEXT_LINES = 4;
 
 // The index of the line that an address blames, or -1. A return address blames the call before it.
@@ -48,7 +49,7 @@ function listingRows(place, finding) {
       place.runs.map((run, column) =>
         markCell((blamed.get(index) ?? []).filter((blame) => blame.finding.run === run), right[column].has(offset), ran.has(offset))),
       element("td", { class: "quiet" }, hex(BigInt(place.start) + BigInt(offset))),
-      element("td", {}, index === example ? "▶ " : "  ", text)));
+      element("td", {}, index === example ? "▶ " : "  ", text.replace(/\s{4,}(?=[/#@;])/, "  "))));
   return rows.length > UNFOLDED_LINES ? fold(rows, [...blamed.keys()], place.runs.length + 2) : rows;
 }
 
@@ -86,14 +87,20 @@ function listing(place, finding) {
   return [
     heading,
     element("div", { class: "listing", tabindex: 0, role: "region", "aria-label": `Instructions of ${place.symbol}` },
-      element("table", {}, header([...place.runs.map((run) => run.unwinder), "Address", "Instruction"]),
+      element("table", { class: place.runs.length > UPRIGHT_COLUMNS ? "crowded" : undefined }, header([...place.runs.map((run) => run.unwinder), "Address", "Instruction"]),
         element("tbody", { class: "code" }, listingRows(place, finding)))),
     element("p", { class: "legend" }, legend.map((text) => element("span", {}, text))),
     isOutside && blamedAddresses(finding),
   ];
 }
 
-function frameCell(stack, level, differsAt, reference) {
+// An example has the registers of one frame: the one in which a register is wrong.
+function wrongRegisters(stack, level, reference) {
+  const [claimed, expected] = [stack, reference].map(({ frames, first }) => frames[level - first]?.registers ?? {});
+  return Object.keys(claimed).filter((name) => name in expected && claimed[name] !== expected[name]);
+}
+
+function frameCell({ stack, differsAt }, level, reference, registers) {
   const frame = stack.frames[level - stack.first];
   const state = level === differsAt ? "fails" : undefined;
   const sign = level === differsAt ? "≠ " : "";
@@ -102,22 +109,31 @@ function frameCell(stack, level, differsAt, reference) {
   const expected = reference.frames[level - reference.first];
   const field = (name) =>
     element("div", { class: state && frame[name] !== expected?.[name] ? "differs" : "quiet" }, `${name} ${frame[name] ?? "unknown"}`);
+  const register = (name) => frame.registers?.[name] &&
+    element("div", { class: state && frame.registers[name] !== expected?.registers?.[name] ? "differs" : "quiet" }, `${name} ${frame.registers[name]}`);
   const name = frame.symbol ?? (frame.module ? `${frame.module.split("/").pop()}+${frame.offset}` : "?");
   return element("td", { class: state, title: frame.module ? `${frame.module}+${frame.offset}` : undefined },
-    element("div", {}, sign, name, frame.kind === "trampoline" && " (signal)"), field("pc"), field("sp"));
+    element("div", {}, sign, name, frame.kind === "trampoline" && " (signal)"), field("pc"), field("sp"), registers.map(register));
 }
 
 // Other unwinders whose example is the same sample stand beside this one.
 function stacks(place, finding) {
   const { sample, stacks: own } = finding.example;
   const peers = place.findings.filter((peer) => peer !== finding && peer.example?.sample === sample && peer.example.stacks?.[1]);
-  const columns = [{ stack: own[0] }, ...[finding, ...peers].map(({ example }) => ({ stack: example.stacks[1], differsAt: example.frame }))]
+  // Only the example of a wrong register has the true registers, and that may be a peer's.
+  const withRegisters = (frame, index) => ({ ...frame, registers: [finding, ...peers]
+    .map(({ example: { stacks: [{ frames, first }] } }) => frames[own[0].first + index - first]?.registers).find(Boolean) });
+  const reference = { ...own[0], frames: own[0].frames.map(withRegisters) };
+  const columns = [{ stack: reference }, ...[finding, ...peers].map(({ example }) => ({ stack: example.stacks[1], differsAt: example.frame }))]
     .filter(({ stack }) => stack);
   const first = Math.min(...own.map((stack) => stack.first));
   const last = Math.max(...own.map((stack) => stack.first + stack.frames.length));
-  const rows = Array.from({ length: last - first + 1 }, (_, index) =>
-    element("tr", {}, element("th", { scope: "row", class: "quiet" }, `#${first + index}`),
-      columns.map(({ stack, differsAt }) => frameCell(stack, first + index, differsAt, own[0]))));
+  const rows = Array.from({ length: last - first + 1 }, (_, index) => {
+    const level = first + index;
+    const registers = distinct(columns.flatMap(({ stack }) => wrongRegisters(stack, level, reference)));
+    return element("tr", {}, element("th", { scope: "row", class: "quiet" }, `#${level}`),
+      columns.map((column) => frameCell(column, level, reference, registers)));
+  });
   return element("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": "Stacks" },
     element("table", { class: "stacks" }, header(["", ...columns.map(({ stack }) => stack.name)]), element("tbody", { class: "code" }, rows)));
 }
@@ -129,13 +145,14 @@ function example(place, finding) {
   return [
     element("p", {}, sentence),
     excuse && element("p", { class: "quiet" }, excuse),
+    finding.audit && [element("h3", {}, "The audit"), element("p", {}, finding.audit.sentence), auditMend(finding.audit)],
     finding.example && [
       element("h3", {}, offset ? `CFI row at ${offset}` : "CFI row"),
       element("pre", { class: "row" }, row ?? "No CFI covers this address.", slotLines),
     ],
     own?.length > 0 && [element("h3", {}, `Stacks in sample ${sample}`), stacks(place, finding)],
-    element("h3", {}, `Finding ${finding.id}`),
-    finding.command && element("pre", {}, finding.command),
+    commandBox(finding),
+    element("p", { class: "quiet" }, "Finding ", element("a", { class: "permalink", href: `#finding=${encodeURIComponent(finding.key)}` }, finding.id)),
   ];
 }
 
@@ -152,22 +169,37 @@ function placeBody(place, firstChoice) {
       if (row) box.scrollTop = row.offsetTop - box.clientHeight / 2;
     });
   };
+  const click = (finding) => () => {
+    choose(finding);
+    writeAddress(finding);
+  };
   const buttons = place.findings.map((finding) =>
-    element("button", { type: "button", class: finding.state, title: STATES[finding.state].words, click: () => choose(finding) },
+    element("button", { type: "button", class: finding.state, title: STATES[finding.state].words, click: click(finding) },
       `${STATES[finding.state].sign} ${finding.run.unwinder}: ${number(finding.count)} ${finding.outcome} (${finding.cause})`));
   choose(firstChoice);
   return element("div", { class: "body" }, code,
     element("div", {}, element("h3", {}, "Findings here"), element("div", { class: "choices" }, buttons), explanation));
 }
 
-function placeEntry({ place, findings }) {
+// `wanted` is the finding to show first, if it is in this place.
+function placeEntry({ place, findings }, wanted) {
   const chips = [...groupBy(findings, (finding) => finding.run)].map(([run, own]) =>
     chip(worst(own.map(({ state }) => state)), `${run.unwinder} ${number(sum(own, ({ count }) => count))}`));
   const causes = distinct(findings.map(({ cause }) => cause)).join(", ");
-  const toggle = () => entry.open && entry.children.length === 1 && entry.append(placeBody(place, findings[0]));
-  const entry = element("details", { class: "place", toggle },
-    element("summary", {}, element("code", {}, place.symbol), " ",
+  const first = place.findings.includes(wanted) ? wanted : findings[0];
+  const click = () => {
+    if (!entry.open) {
+      entry.children[1]?.remove();
+      writeAddress(first);
+    } else if (place.findings.some(({ key }) => key === addressedFinding())) writeAddress();
+  };
+  const entry = element("details", { class: "place", toggle: () => entry.open && entry.expand() },
+    element("summary", { click }, element("code", {}, place.symbol), " ",
       quiet([...new Set([place.module, place.target, place.arch, causes])].join(" · ")), element("span", { class: "chips" }, chips)));
+  entry.expand = () => {
+    if (entry.children.length === 1) entry.append(placeBody(place, first));
+    entry.open = true;
+  };
   return entry;
 }
 

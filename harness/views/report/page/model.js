@@ -2,6 +2,7 @@
 
 const FAILURES = ["short", "wrong-frame", "wrong-register", "extra", "crash", "timeout"];
 const UNWINDER_CAUSES = ["unwinder", "guess", "unknown"];
+const YES = ["true", "yes", "on"];
 const NO_KIND = "(none)";
 
 // Worst first. Each has a sign, so that nothing depends on colour.
@@ -48,6 +49,7 @@ function prepareRun(run) {
     finding.addresses ??= [];
     finding.state = finding.fails ? "fails" : UNWINDER_CAUSES.includes(finding.cause) ? "excused" : "other";
   }
+  run.ownFaults = sum(run.findings.filter(({ cause }) => UNWINDER_CAUSES.includes(cause)), ({ count }) => count);
   const own = run.passed === false ? "fails" : !run.judged ? "none" : run.correct < run.judged ? "other" : "right";
   run.state = worst([own, ...run.findings.map((finding) => finding.state)]);
 }
@@ -67,10 +69,33 @@ function preparePlace(place) {
   place.findings.sort((left, right) => rank(left.state) - rank(right.state) || right.count - left.count);
   place.symbol = first.symbol ?? "?";
   place.module = first.module ?? "";
+  // The suite's programs TARGET.VARIANT are builds of one source.
+  place.identity = `${place.module === first.run.labels?.target ? place.module.split(".")[0] : place.module}\n${place.symbol}`;
   place.arch = first.run.arch;
   place.target = place.runs[0].title ?? place.runs[0].target;
   place.differs = distinct(place.runs.filter((run) => run.judged).map((run) => behaviour(place, run))).length > 1;
-  place.words = [place.symbol, place.module, place.target, first.run.input].join("\n").toLowerCase();
+  for (const finding of place.findings) finding.words = wordsOf(finding, place);
+}
+
+// What the search looks through. The suite's paths are left out, since they say where it ran and no more.
+function wordsOf(finding, place) {
+  const { run } = finding;
+  return [place.symbol, place.module, place.target, suiteOperands(run) ?? run.input, run.unwinder, run.arch, run.kind,
+    finding.outcome, finding.cause, finding.expected, finding.registers, finding.circumstances, finding.example?.row]
+    .flat(2).join("\n").toLowerCase();
+}
+
+// A value such as "O2" speaks for itself, and "true" or "8" does not.
+function describeLabel(name, value) {
+  if (value === undefined) return [];
+  if (YES.includes(value)) return name;
+  return /^(false|no|off|\d+)$/.test(value) ? `${name}=${value}` : value;
+}
+
+// One ID stands for a function's findings in every build and unwinder, so the later ones get a number.
+function giveKeys(findings) {
+  for (const [id, same] of groupBy(findings, (finding) => finding.id))
+    same.forEach((finding, index) => (finding.key = index ? `${id}.${index + 1}` : id));
 }
 
 // Where one target was built in several ways, a run's title adds the labels that tell those apart.
@@ -80,7 +105,7 @@ function giveTitles(runs) {
     const varying = keys.filter((key) => distinct(builds.map((run) => run.labels?.[key])).length > 1);
     const isAmbiguous = !varying.length && distinct(builds.map((run) => run.input)).length > 1;
     for (const run of builds)
-      run.title = isAmbiguous ? run.input : [run.target, ...varying.flatMap((key) => run.labels?.[key] ?? [])].join(" ");
+      run.title = isAmbiguous ? suiteOperands(run)?.join(" ") ?? run.input : [run.target, ...varying.flatMap((key) => describeLabel(key, run.labels?.[key]))].join(" ");
   }
 }
 
@@ -96,6 +121,7 @@ function prepare(results) {
     place.findings = [];
   }
   results.findings = holders.flatMap((run) => run.findings);
+  giveKeys(results.findings);
   for (const finding of results.findings) results.places[finding.place].findings.push(finding);
   results.places.forEach(preparePlace);
   return results;
@@ -103,15 +129,16 @@ function prepare(results) {
 
 // The places that have a finding which passes the filters, each with those findings; worst first.
 function select(places, filters) {
-  const words = (filters.search ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const passes = (place, finding) =>
+  const words = [...(filters.search ?? "").toLowerCase().matchAll(/"([^"]+)"?|[^\s"]+/g)].map(([word, phrase]) => phrase ?? word);
+  const passes = (finding) =>
     ["unwinder", "arch", "kind"].every((key) => !filters[key] || finding.run[key] === filters[key]) &&
     ["outcome", "cause"].every((key) => !filters[key] || finding[key] === filters[key]) &&
     (!filters.fails || finding.fails) &&
-    words.every((word) => place.words.includes(word) || finding.id?.startsWith(word));
+    (!filters.own || UNWINDER_CAUSES.includes(finding.cause)) &&
+    words.every((word) => finding.words.includes(word) || finding.id?.startsWith(word));
   return places
     .filter((place) => !filters.differ || place.differs)
-    .map((place) => ({ place, findings: place.findings.filter((finding) => passes(place, finding)) }))
+    .map((place) => ({ place, findings: place.findings.filter(passes) }))
     .filter(({ findings }) => findings.length)
     .sort(({ findings: [left] }, { findings: [right] }) => rank(left.state) - rank(right.state) || right.count - left.count);
 }
@@ -127,6 +154,7 @@ function element(tag, attributes = {}, ...children) {
   return node;
 }
 
+const byId = (id) => document.getElementById(id);
 const quiet = (...children) => element("span", { class: "quiet" }, children);
 const chip = (state, text) =>
   element("span", { class: `chip ${state}`, title: STATES[state].words }, `${STATES[state].sign} ${text}`);
