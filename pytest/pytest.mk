@@ -1,7 +1,7 @@
 # The test entry points. docs/suite.md describes them and their settings.
 
 SUITE := $(BUILD)/share/unwindiff/suite
-SUITE_FILES := conftest.py pytest.ini $(wildcard arch/*/toolchain.conf arch/*/registers.def pytest/driver/*.py) \
+SUITE_FILES := conftest.py pytest.ini $(wildcard arch/*/toolchain.conf arch/*/registers.def arch/*/audit/meaning.c pytest/driver/*.py) \
 	$(wildcard pytest/conformance/*.py corpus/expectations/*.json corpus/builtin.pins) \
 	$(shell find targets -type f ! -path '*/__pycache__/*')
 

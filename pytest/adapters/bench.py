@@ -6,12 +6,15 @@ import sys
 from pathlib import Path
 
 from driver.command import BUILD, unwindiff
+from perf.real import RECORD
 
 WORK = BUILD / "bench"
 REFERENCE_ARCH = "x86_64"
 # How many times the built-in unwinder's time per frame each library must take, on that architecture.
 LEAST_RATIOS = {"libdw": 15, "libunwind": 30}
 MOST_RATIO_BETWEEN_ARCHITECTURES = 1.5
+# The same for libdw on the compiler, where most of the time goes to tables that are read for the first time.
+LEAST_RATIO_ON_COMPILER = 15
 
 COMPILED_SOURCE = """
 #include <map>
@@ -39,7 +42,7 @@ def record_compiler() -> Path:
     source = WORK / "compiled.ii"
     subprocess.run(["g++", "-E", "-xc++", "-", "-o", source], input=COMPILED_SOURCE, text=True, check=True)
     compiler = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
-    perf = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "2000", "--call-graph", "dwarf"]
+    perf = ["perf", *RECORD, "-q", "-N", "-e", "cpu-clock:u", "-F", "2000", "--call-graph", "dwarf"]
     arguments = ["-quiet", "-fpreprocessed", "-O2", str(source), "-o", "/dev/null"]
     recording.unlink(missing_ok=True)
     subprocess.run([*perf, "-o", str(recording), "--", compiler, *arguments], check=True)
@@ -68,16 +71,21 @@ def judge(times: Times) -> list[bool]:
     return verdicts
 
 
+def judge_compiler(times: Times) -> bool:
+    (ours,) = [time for (_, unwinder), time in times.items() if unwinder == "builtin"]
+    ratios = {unwinder: time / ours for (_, unwinder), time in times.items()}
+    print(f"       cc1plus: libunwind takes {ratios['libunwind']:.1f} times builtin's time")
+    claim = f"cc1plus: libdw takes {ratios['libdw']:.1f} times builtin's time"
+    return report(f"{claim} (at least {LEAST_RATIO_ON_COMPILER})", ratios["libdw"] >= LEAST_RATIO_ON_COMPILER)
+
+
 def main() -> int:
     WORK.mkdir(parents=True, exist_ok=True)
     demo: Times = {}
     for capture in sys.argv[1:]:
         demo |= measure(Path(capture))
     real = measure(record_compiler())
-    for (arch, unwinder), time in real.items():
-        if unwinder != "builtin":
-            print(f"       cc1plus: {unwinder} takes {time / real[arch, 'builtin']:.1f} times builtin's time")
-    return 0 if all(judge(demo)) else 1
+    return 0 if all([*judge(demo), judge_compiler(real)]) else 1
 
 
 if __name__ == "__main__":

@@ -94,6 +94,14 @@ def test_libdw_for_the_host_serves_every_architecture_and_says_its_own_version(r
     assert (mine["unwinder_version"], mine["outcomes"]) == ("9.999", usual["outcomes"])
 
 
+def test_a_libdw_before_0_188_gives_the_same_frames_and_claims_no_register(record, tmp_path):
+    """Under another name the function is as absent as it is from such a library."""
+    unwindiff("adapter", "-o", tmp_path / "old", "libdw", "/usr", "--", "-Ddwfl_frame_reg=dwfl_absent")
+    usual, old = (check("-u", name, record("aarch64"))["libdw"] for name in ("libdw", tmp_path / "old"))
+    assert (old["outcomes"], old["frames_checked"]) == (usual["outcomes"], usual["frames_checked"])
+    assert old["registers_checked"] == 0 < usual["registers_checked"]
+
+
 def test_an_adapter_in_c_needs_only_its_own_file(record, tmp_path):
     (tmp_path / "mine.c").write_text(INNERMOST_ONLY)
     unwindiff("adapter", "-o", "mine", "c", "mine.c", "--", "-O0", '-DVERSION="7"', cwd=tmp_path)

@@ -56,6 +56,10 @@ def test_the_planted_commit_of_thirty_is_named_and_the_checkout_is_left_alone(hi
     assert f"Change {UNBUILDABLE}: cannot test: the build exited with status 2:\nadapter.sh" in result.stderr
     assert re.search(r"Following \d+ samples wrong-frame \(unwinder\) in larger", result.stdout)
     assert "ancient" not in result.stdout
+    steps = re.findall(r"(\d+) commits are left, about (\d+) step", result.stderr)
+    left = [int(commits) for commits, _ in steps]
+    assert steps[0] == ("29", "5") and left == sorted(left, reverse=True) and left[-1] <= 3
+    assert not list((history.path / ".git").glob("unwindiff*"))
     assert re.search(r"sample \d+.*candidate", result.stdout.split("There: ")[1], re.DOTALL | re.IGNORECASE)
     assert history.state() == before
     assert list(tmp_path.iterdir()) == []
@@ -94,12 +98,74 @@ def test_a_commit_where_another_fault_hides_the_finding_is_not_taken_for_good(tm
 
 def test_a_commit_that_does_not_build_beside_the_answer_leaves_both(tmp_path, planted):
     history = make_history(tmp_path, planted, [[], [], None, ["shift:larger"], ["shift:larger"]])
-    assert named_commits(history, bisect(history, planted, 0, 4, status=1)) == [3, 2]
+    result = bisect(history, planted, 0, 4, status=1, env={"TMPDIR": str(tmp_path)})
+    assert named_commits(history, result) == [3, 2]
+    assert (kept_worktree(result) / "adapter.sh").read_text() == BROKEN
+
+
+def kept_worktree(result):
+    return Path(re.search(r"its failed build is kept in (.*), with the output", result.stderr)[1])
+
+
+def remove_kept_worktree(result):
+    subprocess.run(re.search(r"to remove it: (.*)", result.stderr)[1], shell=True, check=True)
+
+
+def test_an_end_that_does_not_build_is_kept_with_its_whole_log(history, planted, tmp_path):
+    before = history.state()
+    build = "seq 5000; touch config.log; false"
+    result = bisect(history, planted, 0, 29, status=2, build=build, env={"TMPDIR": str(tmp_path)})
+    kept = kept_worktree(result)
+    assert (kept / "config.log").exists() and (kept / "NEWS").read_text() == "0\n"
+    assert (kept / "unwindiff-build.log").read_text().split() == [str(line) for line in range(1, 5001)]
+    remove_kept_worktree(result)
+    assert history.state() == before and list(tmp_path.iterdir()) == []
+
+
+def logged(build, log):
+    return f"cat NEWS >> {log}; {build}"
+
+
+def test_a_mended_build_resumes_and_tests_only_what_was_skipped(tmp_path, planted):
+    history = make_history(tmp_path, planted, [[]] * 9 + [["shift:larger"]] * 7)
+    picky = f"! grep -qx 9 NEWS && {BUILD}"
+    first = bisect(history, planted, 0, 15, status=1, build=picky, env={"TMPDIR": str(tmp_path)})
+    assert named_commits(history, first) == [10, 9] and "add --resume" in first.stderr
+
+    result = bisect(history, planted, 0, 15, "--resume", build=logged(BUILD, tmp_path / "log"))
+    assert named_commits(history, result) == [9]
+    assert (tmp_path / "log").read_text().split() == ["0", "15", "9", "9"]
+    assert kept_worktree(first).exists() and not list((history.path / ".git").glob("unwindiff*"))
+
+
+def test_saved_steps_serve_only_the_same_search_and_only_on_request(tmp_path, planted):
+    history = make_history(tmp_path, planted, [[]] * 3 + [["shift:larger"]] * 3)
+    picky = f"! grep -qx 3 NEWS && {BUILD}"
+    bisect(history, planted, 0, 5, status=1, build=picky, env={"TMPDIR": str(tmp_path)})
+    assert "no step of this search was saved" in bisect(history, planted, 1, 5, "--resume").stderr
+    (journal,) = (history.path / ".git").glob("unwindiff*")
+    journal.write_text('{"--help": "after"}')
+    assert "is damaged" in bisect(history, planted, 0, 5, "--resume", status=2).stderr
+    assert named_commits(history, bisect(history, planted, 0, 5)) == [3]
+
+
+def test_a_search_that_was_interrupted_resumes(tmp_path, planted):
+    history = make_history(tmp_path, planted, [[]] * 9 + [["shift:larger"]] * 7)
+    build = logged(BUILD, tmp_path / "log")
+    interrupting = f"{build}; if [ $(wc -l < {tmp_path}/log) = 5 ]; then kill -INT $PPID; sleep 600; fi"
+    bisect(history, planted, 0, 15, build=interrupting, status=-signal.SIGINT)
+    result = bisect(history, planted, 0, 15, "--resume", build=build)
+    built = (tmp_path / "log").read_text().split()
+    assert named_commits(history, result) == [9] and "the verdicts of 2 commits" in result.stderr
+    assert built[5:8] == ["0", "15", built[4]] and not set(built[2:4]) & set(built[5:-1])
 
 
 def test_what_no_commit_could_mend_is_an_error(history, planted, tmp_path):
     def complaint(*options, good=0, **settings):
-        return bisect(history, planted, good, 29, *options, status=2, **settings).stderr
+        result = bisect(history, planted, good, 29, *options, status=2, **settings)
+        if "cannot test the good end" in result.stderr:
+            remove_kept_worktree(result)
+        return result.stderr
 
     assert "cannot test the good end: the build exited" in complaint(good=UNBUILDABLE)
     assert "adapter does not exist after the build" in complaint(build="true")

@@ -25,7 +25,8 @@ def test_broken_and_fixed_are_listed_and_old_faults_are_not(tmp_path, planted):
     assert [run["unwinder"] for run in results["runs"]] == ["old", "new"]
     assert "larger" in output and "ancient" not in output
     assert "### Newly broken" in (tmp_path / "out.markdown").read_text()
-    assert len(ElementTree.parse(tmp_path / "out.junit").findall(".//failure")) == 1
+    failed = ElementTree.parse(tmp_path / "out.junit").findall(".//testcase[failure]")
+    assert [case.get("classname") for case in failed] == ["(probable bugs)", "baseline"]
 
 
 def test_a_build_that_only_fixes_passes(tmp_path, planted):

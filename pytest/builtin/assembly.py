@@ -29,6 +29,7 @@ class Machine:
 X86_64 = Machine(62, 8, 16, 7, 6, 16, (3, 6, 12, 13, 14, 15), b"\xff\xd0", b"\xcc")
 I386 = Machine(3, 4, 8, 4, 5, 8, (3, 5, 6, 7), b"\xff\xd0", b"\xcc")
 AARCH64 = Machine(183, 8, 32, 31, 29, 30, tuple(range(19, 30)), b"\x00\x00\x3f\xd6", b"\x00")
+RISCV64 = Machine(243, 8, 32, 2, 8, 1, (8, 9, *range(18, 28)), b"\x82\x97", b"\x00")
 
 
 def unsigned(value: int, size: int) -> bytes:

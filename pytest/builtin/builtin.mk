@@ -47,7 +47,7 @@ $(FUZZ_TARGETS:%=fuzz-builtin-%): fuzz-builtin-%: $(FUZZ_BUILD)/fuzz_% fuzz-seed
 
 RUN_BUILTIN_MODULE = UNWINDIFF_BUILD=$(BUILD) PYTHONPATH=pytest $(PYTHON) -m builtin.$(1)
 
-.PHONY: bench-first-sample check-against-gdb check-sanitizers sanitized-tests
+.PHONY: bench-first-sample check-against-gdb check-against-commit check-sanitizers sanitized-tests
 BENCHES += bench-first-sample
 bench-first-sample: all
 	@$(call RUN_BUILTIN_MODULE,first_sample)
@@ -55,6 +55,10 @@ bench-first-sample: all
 # ONLY narrows it to some architectures or programs.
 check-against-gdb: all
 	@$(call RUN_BUILTIN_MODULE,against_gdb) $(ONLY)
+
+COMMIT ?= 8c0165e
+check-against-commit: all
+	@$(call RUN_BUILTIN_MODULE,against_commit) $(COMMIT)
 
 check-sanitizers:
 	@$(MAKE) BUILD=$(BUILD)/sanitizers SANITIZE=address,undefined CFLAGS='-O1 -g' sanitized-tests

@@ -1,29 +1,12 @@
 """Where the CFI is silent or out of reach. The code comes from the assembler, the answers from the ABI."""
 
-import subprocess
-
 import pytest
 
 from builtin.assembly import AARCH64, FUNCTION, I386, X86_64, Cfi, elf_file, uleb
+from builtin.code import FP, LINK, RBP, RBX, assemble, running
 from builtin.process import ANONYMOUS, BASE, CALLER, MISSING, PC, RAW, STACK, Process, pattern
-from driver.architectures import ARCHITECTURES
 
-NAMES = {X86_64: "x86_64", I386: "i386", AARCH64: "aarch64"}
-RBX, RBP, FP, LINK = 3, 6, 29, 30
 ELSEWHERE = 0x20000000
-
-
-def assemble(folder, machine, source):
-    tool = ARCHITECTURES[NAMES[machine]].tool
-    subprocess.run([tool("as"), "-o", folder / "code.o"], input=source + "\n", text=True, check=True)
-    subprocess.run([tool("objcopy"), "-Obinary", "-j.text", folder / "code.o", folder / "code"], check=True)
-    return (folder / "code").read_bytes()
-
-
-def running(folder, machine, source, instructions=None, strict=False, entry=0):
-    code = {FUNCTION: assemble(folder, machine, source)}
-    file = elf_file(machine, Cfi(machine, instructions).assemble(), code=code, entry=entry)
-    return Process(folder, machine, strict).map(file)
 
 
 def test_a_popped_slot_is_taken_from_its_register(tmp_path):

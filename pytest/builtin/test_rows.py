@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from builtin.assembly import X86_64, Cfi, elf_file
 from builtin.process import PROGRAMS
 from driver.architectures import ARCHITECTURES
 
@@ -31,3 +32,12 @@ def test_every_row_equals_libdws(name, library):
     ranges = [line.split("pc=")[1].split("..") for line in listing.splitlines() if " FDE " in line]
     assert fde_count == sum(start != end for start, end in ranges)
     assert row_count > fde_count > 100 and malformed == 0
+
+
+def test_an_fde_that_passes_the_top_of_memory_has_no_empty_row(tmp_path):
+    cfi, advance_by_three = Cfi(encoding=0), b"\x43"
+    section = cfi.cie() + cfi.fde(len(cfi.cie()), 2**64 - 4, 8, advance_by_three) + bytes(4)
+    (tmp_path / "file").write_bytes(elf_file(X86_64, section))
+    command = [PROGRAMS / "compare_rows", tmp_path / "file"]
+    total = subprocess.check_output(command, text=True, timeout=60).splitlines()[-1]
+    assert total.split()[1:3] == ["1", "1"]

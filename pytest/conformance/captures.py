@@ -105,13 +105,13 @@ def capture_key(case: Case, options: list[str]) -> str:
     return _digest([_RECORDER_HASH.read_text(), options, tools])
 
 
-def run_recorder(case: Case, folder: Path, capture: Path, options: list[str]) -> None:
-    """Records the program that was built in `folder`."""
+def run_recorder(case: Case, folder: Path, capture: Path, options: list[str], **settings: str) -> None:
+    """Records the program that was built in `folder`. The settings add to its environment."""
     command = [str(UNWINDIFF), "record", "-o", str(capture), *options, "--", f"./{program_name(case)}"]
     result = subprocess.run(
         command,
         cwd=folder,
-        env={**_GUEST_ENVIRONMENT, **_tool_settings(case)},
+        env={**_GUEST_ENVIRONMENT, **_tool_settings(case), **settings},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -1,6 +1,7 @@
 """
 Writes the expectations for the frozen captures, each with its outcome and its exact count. The reasons come
-from the other files, so a failure that none of them explains gets no entry, and goes on failing.
+from the other files, so a failure that none of them explains gets no entry, and goes on failing. The entries
+for other versions than this machine's are kept.
 """
 
 import json
@@ -22,10 +23,21 @@ def _explained_runs() -> list[Json]:
     return list(json.loads(result.stdout)["runs"])
 
 
-def main() -> int:
+def _entries_of_other_versions(runs: list[Json]) -> Counter[str]:
+    here = {(run["unwinder"], run["unwinder_version"]) for run in runs}
     counts: Counter[str] = Counter()
+    for entry in json.loads(FROZEN_EXPECTATIONS.read_text())["expectations"]:
+        count = entry.pop("count")
+        if "min_version" in entry and (entry["unwinder"], entry["min_version"]) not in here:
+            counts[json.dumps(entry)] = count
+    return counts
+
+
+def main() -> int:
+    runs = _explained_runs()
+    counts = _entries_of_other_versions(runs)
     unexplained = []
-    for run in _explained_runs():
+    for run in runs:
         subject = {"unwinder": run["unwinder"], "arch": run["arch"], "labels": {"frozen": "true"}}
         if "unsupported" in run:
             reason = f"Debian 12 has no {run['unwinder']} package for {run['arch']}."

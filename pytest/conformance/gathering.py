@@ -38,6 +38,7 @@ class Gatherer:
         self.results: dict[str, dict[str, Any]] = {}
         self.addresses: dict[str, set[int]] = {}
         self.problems: list[str] = []
+        self.omissions: list[str] = []
         self.suite_ran = False
         self.summary: list[str] = []
 
@@ -71,7 +72,7 @@ class Gatherer:
             "version": 1,
             **shard,
             **verdict,
-            "warnings": self._warnings(),
+            "warnings": self.omissions + self._warnings(),
             "runs": runs,
             "addresses": addresses,
         }

@@ -4,7 +4,7 @@ import platform
 from dataclasses import replace
 
 from conformance.cases import Case, all_cases
-from conformance.targets import find_targets, holds
+from conformance.targets import Target, find_targets, holds
 
 # A question costs a fork for each unwinder, so `make conformance` asks only in these.
 _SELECTION = ("shared_library", "handler.siginfo", "bignum")
@@ -16,10 +16,10 @@ def _can_load_an_unwinder(case: Case) -> bool:
     return is_dynamic and case.architecture.has_in_process
 
 
-def in_process_cases(full: bool) -> list[Case]:
+def in_process_cases(full: bool, targets: list[Target] | None = None) -> list[Case]:
     """One for each target and architecture. The host's own runs natively, where a fork is far cheaper."""
     cases: dict[tuple[str, str, str], Case] = {}
-    for target in find_targets():
+    for target in find_targets() if targets is None else targets:
         if not full and target.name not in _SELECTION:
             continue
         for case in filter(_can_load_an_unwinder, all_cases(target)):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import subprocess
 from functools import cache
@@ -70,5 +71,7 @@ class Pass:
     def store(self) -> None:
         stored = {"key": self.key, "captures": self._captures(), "properties": self.item.user_properties}
         self.path.parent.mkdir(exist_ok=True)
-        self.path.with_suffix(".new").write_text(json.dumps(stored))
-        self.path.with_suffix(".new").replace(self.path)
+        # Two runs may share the cache.
+        unfinished = self.path.with_suffix(f".{os.getpid()}")
+        unfinished.write_text(json.dumps(stored))
+        unfinished.replace(self.path)

@@ -14,6 +14,7 @@ from conformance.in_process import in_process_cases
 from conformance.plugin import work_folder
 from conformance.unwinders import IN_PROCESS, UNWINDERS, name_of
 from conformance.verdicts import assert_check_passes
+from driver.audits import AUDITED, audit
 
 pytestmark = pytest.mark.conformance
 
@@ -31,7 +32,12 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("case", on_one_worker(in_process_cases(options.full)))
         metafunc.parametrize("unwinder", IN_PROCESS)
         return
-    metafunc.parametrize("case", on_one_worker(cases(options.full)))
+    chosen = [
+        case
+        for case in cases(options.full)
+        if metafunc.function is not test_audit or case.architecture.name in AUDITED
+    ]
+    metafunc.parametrize("case", on_one_worker(chosen))
     if "unwinder" in metafunc.fixturenames:
         metafunc.parametrize("unwinder", options.unwinder or [*UNWINDERS, "gdb"], ids=name_of)
 
@@ -56,6 +62,13 @@ def test_unwinder(case, unwinder, cache_folder, request):
     assert_check_passes(request, unwinder, evidence.capture)
     if unwinder != "gdb":
         assert_judge_agrees(evidence, unwinder)
+
+
+def test_audit(case, cache_folder):
+    """Execution contradicts no verdict. Nothing of a bad-cfi target's fault is left undecided."""
+    files = audit("--against", recorded(case, cache_folder).capture)
+    if case.target.kind == "bad-cfi":
+        assert sum(file["against"]["undecided_and_wrong"] for file in files if "against" in file) == 0
 
 
 def test_in_process(case, unwinder, cache_folder, request):

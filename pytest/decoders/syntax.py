@@ -79,7 +79,9 @@ def _aarch64(text: str) -> Meaning:
     targets = operands[:2] if re.fullmatch(r"ld(n|x|ax)?p(sw)?", mnemonic) else operands[:1]
     if re.match("ld(add|clr|eor|set|[su]m(ax|in))|swp", mnemonic):
         targets = operands[1:2]
-    elif flow != "next" or re.fullmatch(r"st(?!l?x)\w*|c?cm[pn]|tst|rmif|setf\d+", mnemonic):
+    elif flow != "next" or re.fullmatch(
+        r"st(?!l?x)\w*|c?cm[pn]|tst|rmif|setf\d+|gcs(ss1|pushm|st\w+)", mnemonic
+    ):
         targets = []
     change = None
     if indexed := re.search(r"\[(\w+)(?:, #(-?\d+)\]!|\], #(-?\d+))", rest):
@@ -178,7 +180,7 @@ _S390_FLOWS = {
     "call": "brasl?|basr?",
     "jump": "jg?",
     "branch": r"j(?!g?nop)\w+|brct[gh]?|brx\w+|cl?g?[ir]j\w*",
-    "indirect": "bi?(n?(o|e|z|h|l|p|m|he|le|lh))?r?",
+    "indirect": r"bi?(n?(o|e|z|h|l|p|m|he|le|lh))?r?|cl?g?[ir]b\w*",
     "system-call": "svc",
 }
 
@@ -189,6 +191,8 @@ def _s390x(text: str) -> Meaning:
     flow = _flow(mnemonic, _S390_FLOWS)
     if flow == "indirect" and rest == "%r14":
         flow = "return"
+    elif flow == "indirect" and rest == "%r0":  # does not branch
+        flow, mnemonic = "next", "nopr"
     elif mnemonic == "basr" and operands[1] == "%r0":  # only reads the pc
         flow = "next"
     elif mnemonic == "bras" and operands[0] != "%r14":  # jumps over constants

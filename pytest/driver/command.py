@@ -9,6 +9,8 @@ from typing import Any, Mapping
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = REPOSITORY / os.environ.get("UNWINDIFF_BUILD", "build")
 UNWINDIFF = BUILD / "bin" / "unwindiff"
+# It is there only if the system's QEMU loads no plugins.
+FETCHED_QEMU = BUILD / "libexec" / "unwindiff" / "plugin-qemu"
 
 # Only a guard against a hang: nothing is timed.
 TIMEOUT_SECONDS = 900
@@ -36,6 +38,7 @@ def unwindiff(
         f"{' '.join(command)}\nexited with {result.returncode}, not {status}\n"
         f"{result.stdout[-6000:]}\n{result.stderr[-6000:]}"
     )
+    assert "GLib-CRITICAL" not in result.stderr, result.stderr[-6000:]
     return result
 
 

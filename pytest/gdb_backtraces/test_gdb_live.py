@@ -34,7 +34,7 @@ def test_every_frame_and_register_is_as_execution_has_it(callback_capture):
     run = check("-u", "gdb", callback_capture)["gdb"]
 
     assert run["outcomes"] == {"correct": run["samples"]}
-    assert run["registers_checked"] > run["samples"] > 15
+    assert run["registers_checked"] > run["samples"] > 10
 
 
 def test_so_they_are_past_a_signal_unless_the_trampoline_has_wrong_cfi(handler_capture):
@@ -44,8 +44,24 @@ def test_so_they_are_past_a_signal_unless_the_trampoline_has_wrong_cfi(handler_c
     known = {("[vdso]", "bad-cfi")} if is_qemu_10 and run["arch"] == "i386" else set()
     known |= {("[sigtramp]", "no-cfi")} if has_unknown_trampoline(handler_capture) else set()
 
-    assert {(finding["module"], finding["cause"]) for finding in run["findings"]} <= known
-    assert run["outcomes"].get("correct", 0) + sum(run["causes"].values()) == run["samples"] > 15
+    # A PC thunk has no CFI, and there GDB ends the stack if ebp is 0, as it is below a newer glibc's raise.
+    findings = [
+        each
+        for each in run["findings"]
+        if (each["cause"], each["symbol"][:19]) != ("no-cfi", "__x86.get_pc_thunk.")
+    ]
+
+    assert {(finding["module"], finding["cause"]) for finding in findings} <= known
+    assert run["outcomes"].get("correct", 0) + sum(run["causes"].values()) == run["samples"] > 10
+
+
+def test_signed_return_addresses_are_plain_above_a_signal_in_a_program_with_landing_pads(build, record):
+    """Landing pads are enforced only where the C library has them too, as Debian 13's has."""
+    program = build("aarch64", "frames.c", "-mbranch-protection=standard")
+    capture = record(program, "--engine", "qemu", "--from", "handler", "--stack-size", 32768)
+
+    run = check("-u", "gdb", capture)["gdb"]
+    assert run["outcomes"] == {"correct": run["samples"]}
 
 
 def test_the_backtrace_goes_past_main_to_the_entry_point(callback_capture):

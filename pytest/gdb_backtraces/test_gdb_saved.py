@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from driver.command import check, unwind, unwindiff
+from perf.real import RECORD
 
 
 def saved(capture, *options):
@@ -26,7 +27,16 @@ def test_a_saved_sample_gives_what_the_live_program_gave(handler_capture):
     for from_sample, live in pairs:
         assert (places(from_sample), from_sample["stop"]) == (places(live), live["stop"])
         assert live["stop"] == "root" or live["arch"] == "arm"  # where no table marks _start
+        if live["frames"][0]["symbol"].startswith("__x86.get_pc_thunk") and len(live["frames"]) == 1:
+            continue  # it has no CFI, and ebp is 0
         assert from_sample["frames"][1]["registers"].items() <= live["frames"][1]["registers"].items()
+
+
+def test_rules_for_floating_point_and_vector_registers_leave_ppc64les_general_ones_alone(build, record):
+    capture = record(build("ppc64le", "saves_floats.c"), "--gdb", "off", "--from", "saves_floats")
+
+    run = check("-u", "gdb", capture)["gdb"]
+    assert run["outcomes"] == {"correct": run["samples"]} and run["registers_checked"] > 0
 
 
 def test_a_capture_without_stored_answers_is_put_to_gdb(build, record):
@@ -96,7 +106,7 @@ def test_interleaved_processes_of_two_architectures(build, tmp_path):
     data = tmp_path / "perf.data"
     perf = [
         "perf",
-        "record",
+        *RECORD,
         "-q",
         "-e",
         "cpu-clock:u",

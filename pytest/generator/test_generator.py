@@ -86,7 +86,7 @@ def test_a_true_stack_is_whole_unless_a_return_address_is_being_replaced(trial):
     for true, answer in zip(truth, answers):
         names = {frame.get("symbol") for frame in true["frames"] or answer["frames"][:1]}
         modules = {frame.get("module") for frame in answer["frames"][:1]}
-        assert true["stop"] == "root" or names & replacers or "[sigtramp]" in modules, true
+        assert true["stop"] == "root" or names & replacers or modules & {"[sigtramp]", "[vdso]"}, true
 
 
 @pytest.mark.parametrize("name", MACHINES)

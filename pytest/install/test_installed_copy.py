@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from driver.architectures import ARCHITECTURES
-from driver.command import BUILD, REPOSITORY, TIMEOUT_SECONDS, unwindiff
+from driver.command import BUILD, FETCHED_QEMU, REPOSITORY, TIMEOUT_SECONDS, unwindiff
+from driver.packages import loses_the_root
 
 NOBODY = 65534
 PROGRAM = (
@@ -75,9 +76,11 @@ def version():
 
 def assert_run_works(program, home, arch):
     ARCHITECTURES[arch].compile(home / "program.c", home / "program")
-    output = run_as_user(home, program, "run", "--from", "twice", "--json", "-", "--", "./program")
+    faulty = {"libunwind"} if loses_the_root("libunwind", arch) else set()
+    command = [program, "run", "--from", "twice", "--json", "-", "--", "./program"]
+    output = run_as_user(home, *command, status=len(faulty))
     correct = {run["unwinder"] for run in json.loads(output)["runs"] if run["outcomes"].get("correct")}
-    assert correct == {"builtin", "libunwind", "libdw", "gdb"}
+    assert correct == {"builtin", "libunwind", "libdw", "gdb"} - faulty
 
 
 @pytest.mark.parametrize("arch", ["i386", "x86_64", "aarch64"])
@@ -150,6 +153,7 @@ def test_the_package_works_and_names_what_it_needs(home, version):
     needs = subprocess.check_output(["dpkg-deb", "-f", package, "Depends"], text=True)
     for name in ("libdw1", "libjansson4", "qemu-user", "gdb-multiarch", "libc6-arm64-cross"):
         assert name in needs
+    assert ("libgnutls" in needs) == FETCHED_QEMU.exists()
     subprocess.run(["dpkg-deb", "-x", package, home / "root"], check=True)
     assert_run_works(home / "root" / "usr" / "bin" / "unwindiff", home, "aarch64")
 

@@ -53,6 +53,6 @@ def test_a_cycle_is_named_even_if_the_table_allows_each_include(tree):
 
 
 def test_a_new_folder_must_be_given_its_place(tree):
-    (tree / "harness/audit").mkdir()
-    (tree / "harness/audit/audit.c").touch()
-    assert "lists no folder audit" in faults(tree)
+    (tree / "harness/novelty").mkdir()
+    (tree / "harness/novelty/novelty.c").touch()
+    assert "lists no folder novelty" in faults(tree)

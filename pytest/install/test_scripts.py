@@ -1,4 +1,4 @@
-"""ci/install-packages and ci/check-all, with stand-ins for the programs that they run."""
+"""The scripts of ci/, with stand-ins for the programs that they run."""
 
 import os
 import shutil
@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from driver.command import REPOSITORY
+from report.browser import find_working
 
 
 def write_program(path, body):
@@ -58,6 +59,14 @@ def test_it_announces_and_installs_what_is_missing_with_sudo_only_for_a_user(run
 def test_it_does_nothing_when_all_is_there(run, installer):
     result, calls = run(installer, ALSO="gcc-toy-1-gnu")
     assert (result.returncode, result.stderr) == (0, "") and "apt" not in calls
+
+
+def test_an_optional_package_is_installed_only_where_the_distribution_has_it(run, installer, tmp_path):
+    (tmp_path / "ci" / "packages.txt").write_text("present?\ngold?\ngold-@TRIPLET@?\n")
+    assert "apt-get" not in run(installer)[1]
+    write_program(tmp_path / "bin" / "apt-cache", 'echo " gold | 2 | main"; echo " gold | 1 | old"')
+    result, calls = run(installer)
+    assert "madison gold gold-toy-1-gnu\n" in calls and calls.endswith(" install gold\n")
 
 
 def test_the_demo_needs_no_package_of_the_tests(run, installer, tmp_path):
@@ -144,10 +153,81 @@ def test_check_all_goes_on_to_the_reports_and_fails_if_any_stage_did(run, tmp_pa
         f'[ "$1" != report ] || (cd {build}; touch report.html report.xml report.md)',
     )
     write_program(
-        tmp_path / "bin" / "make", f'echo "7 passed in 1.00s"; for last; do :; done; [ $last != {failing} ]'
+        tmp_path / "bin" / "make",
+        f'echo "7 passed in 1.00s"; for last; do :; done; [ ${{last%-where-pinned}} != {failing} ]',
     )
     result, _ = run(REPOSITORY / "ci" / "check-all", build)
     summary = [line.split() for line in result.stdout.partition("== summary")[2].splitlines()[1:]]
     assert [words[0] for words in summary if words[1] == "FAILED"] == ([failing] if failing else [])
     assert result.returncode == bool(failing) and (build / "report.html").exists()
     assert "7 passed in 1.00s" in result.stdout.splitlines()[-3]
+
+
+@pytest.fixture
+def lint(run, tmp_path):
+    """Runs the lint stage with Debian 12's linters, but for those whose script is given."""
+
+    def run_lint(**others):
+        scripts = {
+            "clang-format": "echo Debian clang-format version 14.0.6",
+            "clang-tidy": "echo Debian LLVM version 14.0.6",
+            "python": 'case $2 in flake8) echo "5.0.4 (mccabe: 0.7.0)" ;; *) echo mypy 1.0.1 ;; esac',
+            "shellcheck": "echo version: 0.9.0",
+            "make": "",
+        }
+        for name, body in (scripts | others).items():
+            write_program(tmp_path / "bin" / name, body)
+        return run(REPOSITORY / "ci" / "lint-where-pinned", PYTHON="python")
+
+    return run_lint
+
+
+def test_all_of_debian_12s_linters_run_and_can_fail(lint):
+    result, calls = lint(make="exit 2")
+    assert calls.endswith(" lint-layers lint-format lint-tidy lint-flake8 lint-mypy lint-shell\n")
+    assert (result.returncode, result.stdout) == (2, "")
+
+
+def test_another_release_of_a_linter_is_named_and_not_run(lint):
+    result, calls = lint(python="echo 1.15.0", shellcheck="echo 0.10.0")
+    assert calls.endswith(" lint-layers lint-format lint-tidy\n") and result.returncode == 0
+    assert result.stdout.endswith(": flake8 1.15.0, mypy 1.15.0, shellcheck 0.10.0\n")
+
+
+def test_a_linter_that_is_missing_fails_the_stage(lint):
+    result, _ = lint(shellcheck="exit 127")
+    assert result.returncode == 2 and "cannot run shellcheck" in result.stderr
+
+
+@pytest.mark.parametrize("wrapper, expected", [("exit 2", "real"), ("echo wrapped", "wrapped")])
+def test_make_takes_another_kernels_perf_only_if_the_wrapper_fails(run, tmp_path, wrapper, expected):
+    write_program(tmp_path / "bin" / "perf", wrapper)
+    write_program(tmp_path / "tools" / "6.8.0-generic" / "perf", "echo real")
+    (tmp_path / "Makefile").write_text(f"first:\n\t@perf; true\ninclude {REPOSITORY}/ci/ci.mk\n")
+    result, _ = run("make", "-s", "-C", tmp_path, f"KERNEL_TOOLS={tmp_path}/tools", "first")
+    assert result.stdout == f"{expected}\n"
+
+
+def test_a_browser_that_is_only_a_stub_is_passed_over(tmp_path, monkeypatch):
+    write_program(tmp_path / "stub", "exit 1")
+    write_program(tmp_path / "real", "")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("CALLS", os.devnull)
+    assert find_working("stub", "real") == str(tmp_path / "real")
+    with pytest.raises(AssertionError, match="none of stub runs"):
+        find_working("stub")
+
+
+@pytest.mark.parametrize(
+    "arguments, complaint",
+    [
+        ([], "usage:"),
+        (["../x"], "usage:"),
+        (["--keep", "{folder}", "sid"], "neither empty nor a finished root"),
+    ],
+)
+def test_no_root_is_made_for_bad_arguments_or_over_other_files(run, tmp_path, arguments, complaint):
+    write_program(tmp_path / "bin" / "debootstrap", "")
+    words = [word.format(folder=tmp_path) for word in arguments]
+    result, calls = run(REPOSITORY / "ci" / "try-distribution", *words)
+    assert (result.returncode, calls) == (2, "") and complaint in result.stderr

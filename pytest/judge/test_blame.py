@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from conformance.corpus import CAPTURES
 from conformance.evidence import samples_of
 from driver.architectures import ARCHITECTURES
 from driver.command import REPOSITORY, check, unwind, unwindiff
@@ -74,6 +75,49 @@ def test_without_only_all_code_is_checked_even_if_the_unwinder_gets_through(case
         "wrong_below_sp",
         "recursive",
     }
+
+
+def test_a_false_cfa_in_millicode_is_not_held_against_its_caller():
+    """At its `jr t0`, __riscv_save_2 has raised SP without saying so, and so names a wrong slot for ra."""
+    capture = CAPTURES / "return-address" / "millicode-riscv64"
+    cfi = cfi_of(capture, "--only", "millicode:worker", status=0)
+    assert (cfi["findings"], cfi["samples_not_checked"]) == ([], {"callee-cfi": 1})
+    assert "__riscv_save_2" in {each["symbol"] for each in cfi_of(capture, status=1)["findings"]}
+
+
+@pytest.mark.parametrize(
+    "before, body, wrong",
+    [
+        ("", ".cfi_offset ra, -8; nop", set()),
+        ("", ".cfi_offset ra, -8; li ra, 1", set()),
+        ("", ".cfi_offset ra, -16; nop", {"helper"}),
+        ("", ".cfi_offset ra, -16; li ra, 1", {"helper"}),
+        ("li ra, 1", ".cfi_offset ra, -8; nop", {"caller"}),
+    ],
+)
+def test_millicode_answers_for_the_link_register_that_it_saves(before, body, wrong, tmp_path):
+    source = tmp_path / "millicode.S"
+    source.write_text(
+        '#include "assembly.inc"\nfunction _start\n.cfi_undefined DWARF_RETURN_ADDRESS\n'
+        "call_to caller\nset_constant RESULT, 0\nexit_with_result\nend_function _start\n"
+        f"function caller\nmv t2, ra\n{before}\njal t0, helper\nmv ra, t2\nret\nend_function caller\n"
+        "function helper\n.cfi_return_column t0\naddi sp, sp, -16\n.cfi_def_cfa_offset 16\nsd ra, 8(sp)\n"
+        f"{body}\nld ra, 8(sp)\n.cfi_restore ra\naddi sp, sp, 16\n.cfi_def_cfa_offset 0\njr t0\n"
+        "end_function helper\n"
+    )
+    flags = "-nostdlib", "-static", f"-I{SUPPORT}", f"-I{SUPPORT / 'riscv64'}"
+    program = ARCHITECTURES["riscv64"].compile(source, tmp_path / "millicode", *flags)
+    unwindiff("record", "-o", tmp_path / "capture", "--gdb", "off", "--", program)
+    findings = cfi_of(tmp_path / "capture", "-u", "builtin-strict", status=len(wrong))["findings"]
+    assert {each["symbol"] for each in findings} == wrong
+    audited = unwindiff("audit", "--against", tmp_path / "capture", program, status=len(wrong)).stdout
+    assert set(re.findall(r"refuted in (\w+)", audited)) == wrong and "no contradiction" in audited
+
+
+def test_a_return_address_in_an_unusual_column_is_shown_by_its_register():
+    capture = CAPTURES / "return-address" / "millicode-riscv64"
+    findings = cfi_of(capture, "--only", "millicode:__riscv_save_2", status=1)["findings"]
+    assert findings and all(each["example"]["row"].endswith(" ra(t0)=same") for each in findings)
 
 
 def test_a_register_that_is_right_by_chance_is_not_checked(cases):

@@ -38,6 +38,8 @@ def expecting(tmp_path):
         ({"max_version": "1.9"}, 1),
         ({"max_version": "1.1"}, 1),
         ({"min_version": "1.10.3"}, 1),
+        ({"versions": ["1.6", "1.10"]}, 0),
+        ({"versions": ["1.1", "1.9", "1.11"]}, 1),
         ({"symbol": "framed"}, 1),
         ({"outcome": "wrong-frame"}, 1),
         ({"arch": "i386"}, 1),

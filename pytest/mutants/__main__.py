@@ -1,4 +1,7 @@
-"""Judges each mutant of the built-in unwinder. All must be caught, and none blamed on the CFI."""
+"""
+Judges each mutant of the built-in unwinder. All must be caught, and none blamed on the CFI. In a run of all,
+the leading group must also name the planted feature of nearly every one.
+"""
 
 import argparse
 import os
@@ -16,10 +19,12 @@ from conformance.corpus import corpus_captures
 from conformance.targets import TARGETS, read_targets
 from driver.command import BUILD, REPOSITORY
 from mutants.mutations import Mutation, MutationError, Recipe, read_mutations
-from mutants.verdicts import Verdict, judge
+from mutants.naming import REQUIRED_PERCENT, Naming, read_planted
+from mutants.verdicts import Verdict, blame_of, judge
 
 FOLDER = BUILD / "mutants"
-ORIGINALS = [BUILD / "libexec" / "unwindiff" / name for name in ("adapter-builtin", "adapter-builtin-strict")]
+ADAPTERS = BUILD / "libexec" / "unwindiff"
+ORIGINALS = {"recovering": ADAPTERS / "adapter-builtin", "strict": ADAPTERS / "adapter-builtin-strict"}
 # Its CFI is wrong on purpose, yet the unmutated unwinder happens to stop at the right frame. A mutant that
 # follows that CFI one step further is rightly told so.
 LEFT_OUT = "entry_stub.repeating-"
@@ -36,27 +41,32 @@ def record_reload() -> Path:
     return folder / "capture"
 
 
-def try_mutants(mutations: list[Mutation], captures: list[Path], jobs: int) -> int:
-    """Returns how many fail."""
+def try_mutants(mutations: list[Mutation], reload: Path, jobs: int) -> list[tuple[Verdict, Naming]]:
     recipe = Recipe(*(shlex.split(os.environ[f"UNWINDIFF_MUTANT_{part}"]) for part in ("COMPILER", "INPUTS")))
-    original = judge(ORIGINALS, captures)
-    pinned = pins.read_pins()
-    pins.assert_as_pinned(pins.judge(ORIGINALS[0], corpus_captures()))
+    corpus, baseline = corpus_captures(), FOLDER / "originals.json"
+    original = blame_of(judge(ORIGINALS, [*corpus, reload], baseline))
+    pinned, planted = pins.read_pins(), read_planted()
+    pins.assert_as_pinned(pins.judge(ORIGINALS["recovering"], corpus))
 
-    def try_mutant(mutation: Mutation) -> Verdict:
-        adapter = recipe.build(mutation, FOLDER / mutation.name)
+    def try_mutant(mutation: Mutation) -> tuple[Verdict, Naming]:
+        folder = FOLDER / mutation.name
+        adapter = {"strict" if mutation.strict else "recovering": recipe.build(mutation, folder)}
+        others = [*(path for path in corpus if not path.name.startswith(LEFT_OUT)), reload]
+        captures = corpus if mutation.in_recovery else others
+        results = judge(adapter, captures, folder / "results.json", "--baseline", baseline)
+        naming = Naming.of(results.get("groups", []), planted[mutation.name])
         if mutation.in_recovery:
-            return Verdict.of_recovery(pins.changes(pins.judge(adapter, corpus_captures()), pinned))
-        return Verdict.of(judge([adapter], captures), original)
+            return Verdict.of_recovery(pins.changes(results["runs"], pinned)), naming
+        return Verdict.of(blame_of(results), original), naming
 
-    failures = 0
+    tried = []
     with ThreadPoolExecutor(jobs) as pool:
-        for mutation, verdict in zip(mutations, pool.map(try_mutant, mutations)):
-            print(f"{mutation.name:26} {verdict}", flush=True)
+        for mutation, (verdict, naming) in zip(mutations, pool.map(try_mutant, mutations)):
+            print(f"{mutation.name:26} {verdict}\n    {naming.text}", flush=True)
             if not verdict.passes:
-                failures += 1
                 print(f"    {mutation.bug}; the adapter is {FOLDER / mutation.name / 'adapter'}")
-    return failures
+            tried.append((verdict, naming))
+    return tried
 
 
 def main() -> int:
@@ -72,14 +82,16 @@ def main() -> int:
     try:
         for mutation in mutations:
             mutation.apply((REPOSITORY / mutation.path).read_text())
-        captures = [path for path in corpus_captures() if not path.name.startswith(LEFT_OUT)]
-        captures.append(record_reload())
-        failures = try_mutants(mutations, captures, arguments.jobs)
+        tried = try_mutants(mutations, record_reload(), arguments.jobs)
     except MutationError as error:
         parser.exit(2, f"check-mutants: {error}\nBring pytest/mutants/mutations.toml up to date.\n")
-    passed = len(mutations) - failures
-    print(f"{passed} of {len(mutations)} mutants caught, on {len(captures)} captures")
-    return 1 if failures else 0
+    caught = sum(verdict.passes for verdict, _ in tried)
+    named = sum(naming.is_named for _, naming in tried)
+    print(f"{caught} of {len(tried)} mutants caught; the leading group names the planted feature of {named}")
+    too_few_named = len(tried) == len(known) and 100 * named < REQUIRED_PERCENT * len(tried)
+    if too_few_named:
+        print(f"That is under {REQUIRED_PERCENT}%.")
+    return 1 if caught < len(tried) or too_few_named else 0
 
 
 sys.exit(main())

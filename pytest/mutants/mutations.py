@@ -36,8 +36,8 @@ class Mutation:
         return mutated
 
 
-def read_mutations() -> list[Mutation]:
-    entries = tomllib.loads(Path(__file__).with_name("mutations.toml").read_text())
+def read_mutations(path: Path = Path(__file__).with_name("mutations.toml")) -> list[Mutation]:
+    entries = tomllib.loads(path.read_text())
     return [Mutation(name, **entry) for name, entry in entries.items()]
 
 

@@ -3,6 +3,7 @@ import pytest
 from conformance.pins import Change
 from driver.command import REPOSITORY
 from mutants.mutations import Mutation, MutationError, read_mutations
+from mutants.naming import Naming, read_planted
 from mutants.verdicts import Verdict
 
 FIRST, SECOND = ("capture", 1), ("capture", 2)
@@ -42,3 +43,16 @@ def test_a_mutant_passes_only_by_new_blame_on_the_unwinder_and_none_on_the_cfi(m
 def test_a_bug_in_recovery_must_break_a_pin():
     assert Verdict.of_recovery([Change("capture", (), "9 registers", "8 registers")]).passes
     assert not Verdict.of_recovery([]).passes
+
+
+def test_each_mutation_has_its_planted_features():
+    assert {mutation.name for mutation in read_mutations()} <= set(read_planted())
+
+
+@pytest.mark.parametrize(
+    "counts, feature, is_named",
+    [([3, 2], "operation:DW_OP_rot", True), ([2, 2], "operation:DW_OP_rot", False), ([3], "caller", False)],
+)
+def test_a_group_leads_with_most_samples_and_must_have_the_planted_feature(counts, feature, is_named):
+    groups = [{"count": count, "features": [feature], "causes": [], "sentence": ""} for count in counts]
+    assert Naming.of(groups, ["operation:*_rot"]).is_named == is_named

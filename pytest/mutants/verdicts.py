@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from conformance.evidence import samples_of
+from conformance.evidence import Json, samples_of
 from conformance.pins import Change
 from driver.command import unwindiff
 
@@ -18,16 +18,20 @@ UNWINDER_CAUSES = ("unwinder", "guess")
 CFI_CAUSES = ("bad-cfi", "no-cfi")
 
 
-def judge(adapters: Sequence[Path], captures: Sequence[Path]) -> Blame:
-    """The samples that any of the adapters gets wrong, by cause."""
-    options = [word for index, path in enumerate(adapters) for word in ("-u", f"subject{index}={path}")]
-    result = unwindiff("check", "--json", "-", *options, *captures, status=None)
+def judge(adapters: dict[str, Path], captures: Sequence[Path], output: Path, *options: object) -> Json:
+    """The results, which also stay in `output`."""
+    unwinders = [word for name, path in adapters.items() for word in ("-u", f"{name}={path}")]
+    result = unwindiff("check", "--json", output, *unwinders, *options, *captures, status=None)
     assert result.returncode in (0, 1), result.stderr
+    return dict(json.loads(output.read_text()))
+
+
+def blame_of(results: Json) -> Blame:
+    """The samples that any of the unwinders gets wrong, by cause."""
     blame: Blame = defaultdict(set)
-    for run in json.loads(result.stdout)["runs"]:
-        if run["unwinder"].startswith("subject"):
-            for finding in run["findings"]:
-                blame[finding["cause"]].update((run["input"], sample) for sample in samples_of(finding))
+    for run in results["runs"]:
+        for finding in run["findings"]:
+            blame[finding["cause"]].update((run["input"], sample) for sample in samples_of(finding))
     return blame
 
 

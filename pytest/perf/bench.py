@@ -1,11 +1,13 @@
 """`make bench-perf`: the speed of `unwind` beside `perf script`, and how its time and memory grow."""
 
 import struct
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from driver.command import UNWINDIFF, unwindiff
+from perf.inlines import build_inlined
 from perf.reading import Cost, measure
 from perf.real import CLOCK, DWARF, record, why_recording_is_forbidden
 
@@ -14,6 +16,8 @@ GROWTH = 10
 LEAST_SPEED_UP, MOST_TIME_RATIO, MOST_MEGABYTES = 6, 1.3 * GROWTH, 256
 FREQUENCY = 10_000
 REPEATS = 3
+INLINED_SAMPLES, TRIAL_ROUNDS = 20_000, 20_000
+LEAST_INLINED_SPEED_UP, MOST_INLINED_MEGABYTES = 10, 512
 
 # One process with many functions and stacks of many depths. perf would stop early in a child, and gain time.
 WORKLOAD = """
@@ -55,6 +59,18 @@ def best(*command: object) -> Cost:
     return min((measure(*command) for _ in range(REPEATS)), key=lambda cost: cost.cpu_seconds)
 
 
+def cpu_seconds_with_helpers(folder: Path, *command: object) -> float:
+    """perf never waits for the addr2line that it starts, so `time` would leave that out."""
+    counts = folder / "counts"
+    counting = ["perf", "stat", "-x,", "-e", "task-clock", "-o", str(counts), "--", *map(str, command)]
+
+    def once() -> float:
+        subprocess.run(counting, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+        return float(counts.read_text().splitlines()[-1].split(",")[0]) / 1000
+
+    return min(once() for _ in range(REPEATS))
+
+
 def report(name: str, cost: Cost) -> None:
     print(f"{name:42} {cost.cpu_seconds:7.2f} s CPU {cost.seconds:7.2f} s in all {cost.megabytes:6.0f} MB")
 
@@ -78,12 +94,31 @@ def compare(folder: Path) -> bool:
     return speed_up >= LEAST_SPEED_UP and time_ratio <= MOST_TIME_RATIO and grown.megabytes < MOST_MEGABYTES
 
 
+def compare_inlined(folder: Path, compiler: str) -> bool:
+    program = build_inlined(folder / "inlined", compiler)
+    rounds = round(TRIAL_ROUNDS * INLINED_SAMPLES / FREQUENCY / best(program, TRIAL_ROUNDS).cpu_seconds)
+    path = record(folder, (*CLOCK, *DWARF, "-F", FREQUENCY, "--no-buildid-cache"), program, rounds)
+    print(f"\n{compiler}: {unwindiff('unwind', '--format', 'flat', path).stdout.splitlines()[0]}")
+
+    command = UNWINDIFF, "unwind", "--inline", "--format", "folded", path
+    theirs = cpu_seconds_with_helpers(folder, "perf", "script", "-i", path, "--inline")
+    ours, megabytes = cpu_seconds_with_helpers(folder, *command), measure(*command).megabytes
+    print(f"{'perf script --inline':42} {theirs:7.2f} s CPU")
+    print(f"{'unwindiff unwind --inline --format folded':42} {ours:7.2f} s CPU")
+
+    speed_up = theirs / ours
+    print(f"{speed_up:.1f} times as fast as perf (at least {LEAST_INLINED_SPEED_UP})")
+    print(f"{megabytes:.0f} MB resident (under {MOST_INLINED_MEGABYTES})")
+    return speed_up >= LEAST_INLINED_SPEED_UP and megabytes < MOST_INLINED_MEGABYTES
+
+
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         if reason := why_recording_is_forbidden(Path(folder)):
             print(f"bench-perf cannot run: {reason}", file=sys.stderr)
             return 1
-        return 0 if compare(Path(folder)) else 1
+        passed = [compare(Path(folder)), *(compare_inlined(Path(folder), name) for name in ("g++", "rustc"))]
+        return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":

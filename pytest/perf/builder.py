@@ -151,6 +151,7 @@ class Event:
         abi: int = 2,
         registers: Mapping[int, int] | None = None,
         chain: Sequence[int] = (),
+        after_registers: bytes = b"",
     ) -> bytes:
         """A register that is not given holds 0x100 plus its bit. The stack is followed by stale bytes."""
         given = {X86_SP: STACK_ADDRESS, X86_IP: pc} if registers is None else registers
@@ -171,7 +172,7 @@ class Event:
             (Field.CALLCHAIN, words(len(chain), *chain)),
             (Field.RAW, pack("I", 12) + b"twelve bytes"),
             (Field.BRANCH_STACK, self._branches()),
-            (Field.REGS_USER, words(abi, *values)),
+            (Field.REGS_USER, words(abi, *values) + after_registers),
             (Field.STACK_USER, words(len(room)) + room + words(len(stack)) if abi else words(0)),
             (Field.WEIGHT, words(FILLER)),
             (Field.DATA_SRC, words(FILLER)),
@@ -190,10 +191,15 @@ class Event:
         executable: bool = True,
         build_id: bytes = b"",
         mode: int = MODE_USER,
+        shared: bool = False,
     ) -> bytes:
         identity = pack("B3x20s", len(build_id), build_id)
         body = pack("II", pid, pid) + words(start, size, offset) + identity
-        body += pack("II", 5 if executable else 1, 2) + text(name) + self._trailer(pid, pid, time)
+        body += (
+            pack("II", 5 if executable else 1, 1 if shared else 2)
+            + text(name)
+            + self._trailer(pid, pid, time)
+        )
         return record(10, body, mode | (0 if executable else 1 << 13) | (1 << 14 if build_id else 0))
 
     def old_mapping(self, time: int, start: int, size: int, name: str, offset: int = 0) -> bytes:
@@ -223,6 +229,8 @@ class Recording:
     machine: str = "x86_64"
     build_ids: Mapping[str, bytes] = field(default_factory=dict)
     states_build_id_sizes: bool = True
+    release: str = ""
+    has_parts: bool = False
 
     def _build_id_records(self) -> bytes:
         def entry(name: str, value: bytes) -> bytes:
@@ -239,8 +247,10 @@ class Recording:
         return {
             2: self._build_id_records(),
             3: counted("host"),
+            **({4: counted(self.release)} if self.release else {}),
             6: counted(self.machine),
             12: names,
+            **({24: words(1)} if self.has_parts else {}),
             200: b"new",
         }
 

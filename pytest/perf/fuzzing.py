@@ -54,7 +54,7 @@ def write_seeds(target: str, folder: Path) -> Path:
     return corpus
 
 
-def fuzz(target: str, folder: Path, *limits: str) -> "subprocess.CompletedProcess[str]":
+def run_fuzzer(program: Path, corpus: Path, folder: Path, *limits: str) -> "subprocess.CompletedProcess[str]":
     """A failing input is left in the folder."""
     options = [
         "-close_fd_mask=2",
@@ -65,8 +65,12 @@ def fuzz(target: str, folder: Path, *limits: str) -> "subprocess.CompletedProces
     ]
     # Without G_SLICE, GLib's own allocator would hide leaks and overruns.
     environment = {**os.environ, "FUZZ_ROOT": str(folder / "root"), "G_SLICE": "always-malloc"}
-    command = [str(TEST_PROGRAMS / target), *options, str(write_seeds(target, folder))]
+    command = [str(program), *options, str(corpus)]
     return subprocess.run(command, env=environment, stderr=subprocess.PIPE, text=True, errors="replace")
+
+
+def fuzz(target: str, folder: Path, *limits: str) -> "subprocess.CompletedProcess[str]":
+    return run_fuzzer(TEST_PROGRAMS / target, write_seeds(target, folder), folder, *limits)
 
 
 def main(folder: str, seconds: str) -> int:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Mapping
 
-from driver.command import BUILD, TIMEOUT_SECONDS
+from driver.command import BUILD, TIMEOUT_SECONDS, unwindiff
 
 TEST_PROGRAMS = BUILD / "tests" / "perf"
 
@@ -28,6 +28,14 @@ def dump(source: Path | bytes, *symfs: Path, env: Mapping[str, str] | None = Non
     )
     assert result.returncode == 0, result.stderr
     return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def completeness(*arguments: object, env: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """What `check` measures of its first unwinder, without GDB. The causes are a mapping to their shares."""
+    results = json.loads(unwindiff("check", "--ask-gdb", "none", "--json", "-", *arguments, env=env).stdout)
+    entry = results["completeness"][0]
+    causes = {part["cause"]: part["share"] for part in entry["causes"]}
+    return {**entry, "causes": causes, "advice": "\n".join(entry["advice"])}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from driver.command import TIMEOUT_SECONDS
 from perf.binaries import HERE, X86_64
 
 DWARF = ("--call-graph", "dwarf")
+# Linux 7.3 refuses a user any call graph, unless the kernel's part is left out in so many words.
+RECORD = ("record", "--user-callchains") if os.geteuid() else ("record",)
 CLOCK = ("-e", "cpu-clock")
 TEST_FREQUENCY = 1000
 ATTEMPTS = 10
@@ -29,7 +31,7 @@ def run_perf(folder: Path, *arguments: object) -> "subprocess.CompletedProcess[b
 
 def why_recording_is_forbidden(folder: Path) -> str | None:
     """None if `perf record` works. Any failure but the kernel's refusal is an error."""
-    result = run_perf(folder, "record", *CLOCK, "-N", "-o", "trial.data", "--", "true")
+    result = run_perf(folder, *RECORD, *CLOCK, "-N", "-o", "trial.data", "--", "true")
     complaint = result.stderr.decode(errors="replace")
     if result.returncode == 0:
         return None
@@ -41,7 +43,7 @@ def why_recording_is_forbidden(folder: Path) -> str | None:
 def record(folder: Path, options: tuple[object, ...], *command: object) -> Path:
     """With `-o -` among the options, the file is in the pipe format."""
     path = folder / "perf.data"
-    result = run_perf(folder, "record", "-o", path, *options, "--", *command)
+    result = run_perf(folder, *RECORD, "-o", path, *options, "--", *command)
     assert result.returncode == 0, result.stderr
     if "-" in options:
         path.write_bytes(result.stdout)
@@ -55,6 +57,14 @@ def record_whole(folder: Path, options: tuple[object, ...], *command: object) ->
         if b" LOST events" not in run_perf(folder, "report", "--stats", "-i", path).stdout:
             return path
     raise AssertionError(f"the kernel dropped records in each of {ATTEMPTS} recordings")
+
+
+def stand_in(folder: Path, body: str) -> dict[str, str]:
+    """The environment in which a shell script takes perf's place."""
+    path = folder / "perf"
+    path.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo perf version 9 && exit\n{body}\n')
+    path.chmod(0o755)
+    return {"UNWINDIFF_PERF": str(path)}
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ REFUSED = {
     "record-size-large": (holding(patched(SAMPLE, 6, b"\xf0\xff")), "past the end of the data"),
     "sample-too-short": (holding(record(9, words(1, 2))), "ends too early"),
     "chain-length": (holding(patched(SAMPLE, 40, words(2**61))), "larger than the record"),
-    "abi": (holding(patched(SAMPLE, 48, words(9))), "unknown ABI"),
+    "abi": (holding(patched(SAMPLE, 48, words(3))), "unknown ABI"),
     "stack-size": (holding(patched(SAMPLE, len(SAMPLE) - 88, words(2**64 - 8))), "larger than the record"),
     "dynamic-size": (holding(SAMPLE[:-8] + words(4096)), "more stack than it has room for"),
     "mapping-wraps": (holding(EVENT.mapping(1, 2**64 - 4096, 8192, "/a")), "past the end of memory"),

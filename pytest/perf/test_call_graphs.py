@@ -1,12 +1,17 @@
 """The formats and the filters of `unwind`."""
 
+import json
+import re
+import shutil
+
 import pytest
 
 from driver.command import unwind, unwindiff
-from perf.binaries import BIAS
+from perf.binaries import BIAS, Binary, library
 from perf.builder import CONTEXT_KERNEL, CONTEXT_USER, EVENT, PLAIN, Event, Field, Recording, words
 
 KERNEL_PC = 0xFFFFFFFF81000010
+CHAINS = Event(fields=PLAIN & ~(Field.REGS_USER | Field.STACK_USER))
 
 
 @pytest.fixture(scope="module")
@@ -145,3 +150,50 @@ def test_names_stay_text(tmp_path):
     for form in ("text", "tree"):
         result = unwindiff("unwind", "--format", form, path)
         assert "\x1b" not in result.stdout + result.stderr
+
+
+def test_the_flat_view_is_by_self_time_and_counts_a_recursion_once(plain_library, tmp_path):
+    leaf, hidden = (BIAS + plain_library.address(name) + 1 for name in ("leaf", "hidden"))
+    records = [
+        plain_library.load(1),
+        CHAINS.sample(2, period=6, chain=[CONTEXT_USER, hidden, leaf, leaf]),
+        CHAINS.sample(3, period=3, chain=[CONTEXT_USER, leaf, leaf]),
+        CHAINS.sample(4, period=1, chain=[CONTEXT_KERNEL, KERNEL_PC, CONTEXT_USER, hidden]),
+    ]
+    path = Recording(records, [CHAINS]).save(tmp_path)
+    assert printed(path, "flat").splitlines()[3:] == [
+        "#     Self  Children  Module       Function",
+        "    60.00%    70.00%  libplain.so  hidden",
+        "    30.00%    90.00%  libplain.so  leaf",
+        "    10.00%    10.00%  [kernel]     [kernel]",
+        "",
+    ]
+    assert "leaf" not in printed(path, "flat", "--min-percent", 31)
+    assert printed(path, "folded", "--samples", 0, "--max-stack", 2) == ":7;leaf;hidden 6\n"
+
+
+def test_deferred_chains_are_not_dropped_in_silence(tmp_path):
+    sample = CHAINS.sample(2, chain=[CONTEXT_KERNEL, KERNEL_PC, 2**64 - 640, 77])
+    result = unwindiff("unwind", "--format", "folded", Recording([sample], [CHAINS]).save(tmp_path))
+    assert result.stdout == ":7;[kernel] 1\n" and "deferred" in result.stderr
+
+
+def test_functions_without_symbols_go_by_the_starts_of_their_fdes(tmp_path):
+    whole = library(tmp_path / "whole.so", "-fvisibility=hidden")
+    stripped = Binary(shutil.copy(whole.path, tmp_path / "lib.so"))
+    stripped.run("strip")
+    leaf, hidden = whole.address("leaf"), whole.address("hidden")
+    end = int(re.findall(rf"pc=0*{hidden:x}\.\.(\w+)", whole.run("readelf", "-wf"))[0], 16)
+    chains = [[hidden + 1, leaf + 2], [hidden + 2, leaf + 3], [leaf, end], [end]]
+    samples = [CHAINS.sample(2, chain=[CONTEXT_USER, *(BIAS + pc for pc in chain)]) for chain in chains]
+    path = Recording([stripped.load(1), *samples], [CHAINS]).save(tmp_path)
+
+    assert hidden < end < leaf, "the padding after hidden() has no FDE"
+    assert set(printed(path, "folded").splitlines()) == {
+        f":7;[lib.so+{leaf:#x}];[lib.so+{hidden:#x}] 2",
+        f":7;[lib.so+{hidden:#x}];[lib.so+{leaf:#x}] 1",
+        ":7;[lib.so] 1",
+    }
+    frame = json.loads(printed(path, "jsonl").splitlines()[0])["frames"][0]
+    assert (frame["symbol"], frame["function_start"]) == (None, hex(hidden))
+    assert f" [lib.so+{hidden:#x}]+0x1 (" in printed(path, "text")

@@ -7,7 +7,7 @@ import pytest
 from driver.architectures import ARCHITECTURES
 from driver.command import unwind, unwindiff
 from perf.builder import EVENT, Recording
-from perf.real import build_workload, script
+from perf.real import build_workload, script, stand_in
 
 
 def capture_of(arch, folder):
@@ -62,9 +62,6 @@ def test_an_arm64_recording_unwinds_on_any_host(unwinder, foreign_capture):
 
 def with_stand_in(folder, body, status=0):
     """Unwinds three samples with a script in perf's place."""
-    stand_in = folder / "perf"
-    stand_in.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo perf version 9 && exit\n{body}\n')
-    stand_in.chmod(0o755)
     records = [
         EVENT.mapping(1, 0x7000, 0x1000, "/lib"),
         *(EVENT.sample(time, 0x7010, abi=1) for time in (2, 3, 4)),
@@ -77,7 +74,7 @@ def with_stand_in(folder, body, status=0):
         "--format",
         "jsonl",
         path,
-        env={"UNWINDIFF_PERF": str(stand_in)},
+        env=stand_in(folder, body),
         status=status,
     )
     return [json.loads(line) for line in result.stdout.splitlines()], result.stderr

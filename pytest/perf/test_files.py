@@ -164,3 +164,59 @@ def test_a_debug_file_names_the_local_functions_of_its_own_build_alone(where, bu
     assert look_up(tmp_path, whole, "--symfs", root, function="hidden")[0] == "hidden"
     place(other.path, debug.path)
     assert look_up(tmp_path, whole, "--symfs", root, function="hidden")[0] is None
+
+
+@pytest.mark.parametrize("where", ["root" + RECORDED, "root/libplain.so"])
+def test_symfs_has_a_file_that_was_deleted_while_it_ran(where, plain_library, tmp_path):
+    place(plain_library.path, tmp_path / where)
+    assert look_up(tmp_path, plain_library, "--symfs", tmp_path / "root", name=RECORDED + " (deleted)") == (
+        "leaf",
+        "",
+    )
+
+
+@pytest.mark.parametrize("mark", ["", " (deleted)"])
+def test_a_file_that_cannot_be_trusted_is_not_called_absent(mark, plain_library, tmp_path):
+    symbol, messages = look_up(
+        tmp_path, plain_library, "--symfs", tmp_path, name=f"{plain_library.path}{mark}"
+    )
+    assert symbol is None and "no build ID to check it by" in messages and "not found" not in messages
+
+
+def cache_vdso(cache, version, salt):
+    """A library with the notes that the kernel gives its vDSO. Its function is named for the salt."""
+    notes = cache.parent / "notes.s"
+    notes.write_text(
+        '.section .note.Linux,"a",@note\n.balign 4\n'
+        f'.long 6, 4, 0\n.asciz "Linux"\n.balign 4\n.byte {version[2]}, {version[1]}, {version[0]}, 0\n'
+        f'.long 6, {len(salt) + 1}, 0x100\n.asciz "Linux"\n.balign 4\n.asciz "{salt}"\n.balign 4\n'
+        '.section .note.GNU-stack,"",@progbits\n'
+    )
+    binary = library(cache.parent / "vdso.so", notes, f"-Dleaf=leaf_{salt[-1]}")
+    return Binary(place(binary.path, cache / hashed(binary) / "vdso"))
+
+
+@pytest.mark.parametrize(
+    "release, chosen",
+    [
+        ("4.9.7-x", "a"),
+        ("4.9.300", "b"),
+        ("4.19.0-5-c", "c"),
+        ("4.4.0-1", "e"),
+        ("4.19.0-7", None),
+        ("4.9.8", None),
+    ],
+)
+def test_a_vdso_without_a_build_id_is_the_cached_one_of_the_recorded_release(release, chosen, tmp_path):
+    kernels = [((4, 9, 7), "a"), ((4, 9, 255), "b"), ((4, 19, 37), "4.19.0-5-c"), ((4, 19, 67), "4.19.0-6-d")]
+    (tmp_path / "home").mkdir()
+    cached = {
+        salt[-1]: cache_vdso(tmp_path / "home/.debug", version, salt)
+        for version, salt in [*kernels, ((4, 4, 9), "e")]
+    }
+    letter = chosen or "a"
+    symbol, messages = look_up(
+        tmp_path, cached[letter], name="[vdso]", function=f"leaf_{letter}", release=release
+    )
+    assert symbol == (chosen and f"leaf_{chosen}")
+    assert ("chosen by its kernel's version" if chosen else "[vdso]: not found") in messages

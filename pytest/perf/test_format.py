@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from driver.command import UNWINDIFF, unwind, unwindiff
+from driver.command import UNWINDIFF, check, unwind, unwindiff
 from perf.builder import (
     BRANCH_COUNTERS,
     BRANCH_HW_INDEX,
@@ -162,3 +162,50 @@ def test_a_round_larger_than_memory_allows_is_still_sorted(pack, tmp_path):
 @pytest.mark.parametrize("seed", range(24))
 def test_the_reader_gives_back_what_the_writer_was_given(seed, tmp_path):
     subprocess.run([TEST_PROGRAMS / "round_trip", str(seed), tmp_path / "perf.data"], check=True)
+
+
+# As <linux/perf_event.h> has it for PERF_SAMPLE_REGS_ABI_SIMD: four counts, and then the vectors.
+VECTORS = words(2, 2, 0, 0, 0, 16, 8192, 8)
+
+
+@pytest.mark.parametrize("fields", [PLAIN, PLAIN | Field.WEIGHT | Field.DATA_SRC], ids=["last", "not-last"])
+@pytest.mark.parametrize(
+    "bit, data", [(4, VECTORS), (8, b""), (1 << 40, words(0, 0, 0))], ids=["simd", "flag", "data"]
+)
+def test_a_newer_bit_in_the_abi_word_changes_nothing(bit, data, fields, tmp_path):
+    event, stack = Event(fields=fields), words(0, 0, 8, 7)
+    samples = [event.sample(1, stack=stack), event.sample(1, stack=stack, abi=2 | bit, after_registers=data)]
+    plain, newer = dump(Recording(samples, [event]).save(tmp_path))
+    assert plain == newer
+
+
+def test_a_stack_that_newer_registers_hide_costs_only_its_own_sample(tmp_path):
+    hidden = EVENT.sample(1, stack=bytes(64), abi=2 | 8)[:-8] + words(2**40)
+    result = unwindiff("unwind", "--format", "jsonl", Recording([hidden, EVENT.sample(2)]).save(tmp_path))
+    assert len(result.stdout.splitlines()) == 1 and "1 samples" in result.stderr and "newer" in result.stderr
+
+
+def folder_of(folder, *parts):
+    folder.mkdir()
+    (folder / "data").write_bytes(Recording([EVENT.command(0, "app")], has_parts=True).as_file())
+    for number, records in enumerate(parts):
+        (folder / f"data.{number}").write_bytes(b"".join(records))
+    return folder
+
+
+def test_the_files_of_a_folder_are_merged_in_time_order(tmp_path):
+    even, odd = ([EVENT.sample(time) for time in range(first, 300, 2)] for first in (2, 3))
+    even[31:33] = even[32], even[31]
+    folder = folder_of(tmp_path / "threads", even, [], [compressed(b"".join(odd))])
+    assert [line["time"] for line in unwind(folder)] == list(range(2, 300))
+    assert unwind(folder / "data") == unwind(folder)
+
+
+def test_a_folder_is_hashed_whole_and_refused_without_one_of_its_files(tmp_path):
+    one, other = (folder_of(tmp_path / str(time), [EVENT.sample(1)], [EVENT.sample(time)]) for time in (2, 3))
+    hashes = {
+        check("-u", "builtin", "--ask-gdb", "none", path)["builtin"]["capture_hash"] for path in (one, other)
+    }
+    assert len(hashes) == 2
+    (one / "data.0").unlink()
+    assert "there is no file" in unwindiff("unwind", one, status=2).stderr

@@ -1,15 +1,16 @@
 """Recordings made by the real perf, against `perf script` and against the calls that workload.c makes."""
 
 import json
+import re
 import shutil
 import subprocess
 
 import pytest
 
 from driver.architectures import ARCHITECTURES
-from driver.command import UNWINDIFF, unwind, unwindiff
+from driver.command import UNWINDIFF, check, unwind, unwindiff
 from perf.binaries import Binary
-from perf.real import CLOCK, DWARF, build_workload, record_whole, run_perf, script
+from perf.real import CLOCK, DWARF, RECORD, build_workload, record_whole, run_perf, script
 
 ROUNDS = 3000
 UNWINDERS = ("builtin", "libunwind", "libdw")
@@ -80,7 +81,7 @@ def test_counter_values_before_the_registers_are_skipped(workload, tmp_path):
 
 
 def test_a_live_pipe_is_read_from_standard_input(workload, tmp_path):
-    recorder = ["perf", "record", "-q", "-o", "-", "-z", *CLOCK, *DWARF, "--", workload, str(ROUNDS)]
+    recorder = ["perf", *RECORD, "-q", "-o", "-", "-z", *CLOCK, *DWARF, "--", workload, str(ROUNDS)]
     with subprocess.Popen(recorder, stdout=subprocess.PIPE, cwd=tmp_path) as perf:
         folded = subprocess.check_output([UNWINDIFF, "unwind", "--format", "folded", "-"], stdin=perf.stdout)
     assert b";main;outer;middle;spin " in folded
@@ -132,7 +133,8 @@ def test_perfs_cache_stands_in_for_a_program_that_was_rebuilt(workload, tmp_path
     shutil.copy(workload, program)
 
     refused = unwindiff("unwind", "--format", "folded", path, env={"HOME": str(tmp_path / "elsewhere")})
-    assert "spin" not in refused.stdout and recorded_id in refused.stderr
+    # Whole names are compared, since a sample may fall in one of the kernel's spinlock functions.
+    assert "spin" not in re.split(r"[;\s]", refused.stdout) and recorded_id in refused.stderr
     assert (
         ";main;outer;middle;spin "
         in unwindiff("unwind", "--format", "folded", path, env={"HOME": str(tmp_path)}).stdout
@@ -143,16 +145,41 @@ def test_perfs_cache_stands_in_for_a_program_that_was_rebuilt(workload, tmp_path
 def test_a_killed_perf_leaves_samples_that_are_read(options, workload, tmp_path):
     command = ["sh", "-c", f'"{workload}" {2 * ROUNDS}; kill -KILL $PPID']
     assert (
-        run_perf(tmp_path, "record", "-o", "perf.data", *CLOCK, *DWARF, *options, "--", *command).returncode
+        run_perf(tmp_path, *RECORD, "-o", "perf.data", *CLOCK, *DWARF, *options, "--", *command).returncode
         == -9
     )
     assert "was killed" in unwindiff("unwind", "--format", "folded", tmp_path / "perf.data").stderr
     assert_spin_is_unwound(unwind(tmp_path / "perf.data"))
 
 
-def test_a_recording_with_frame_pointer_chains_is_refused_with_advice(workload, tmp_path):
-    path = record_whole(tmp_path, (*CLOCK, "-g"), workload, 10)
-    assert "perf record --call-graph dwarf" in unwindiff("unwind", path, status=2).stderr
+def test_frame_pointer_chains_are_printed_as_perf_prints_them_and_are_not_judged(workload, tmp_path):
+    program = build_workload(tmp_path / "program", "-O0")
+    path = record_whole(tmp_path, (*CLOCK, "-g"), program, ROUNDS)
+    lines = [json.loads(line) for line in unwindiff("unwind", "--format", "jsonl", path).stdout.splitlines()]
+    printed = {sample.heading: sample.frames for sample in script(path)}
+
+    assert [line["sample"] for line in lines] == list(range(len(lines)))
+    for line in in_spin(lines):
+        assert line["stop"] == "recorded" and len(line["frames"]) == len(printed[heading(line)])
+        for frame, (number, _, file) in zip(line["frames"], printed[heading(line)]):
+            assert (frame["module"] or "[unknown]") == file and hex(number) in (frame["pc"], frame["offset"])
+    assert ";main;outer;middle;spin " in unwindiff("unwind", "--format", "folded", path).stdout
+    assert "stops here" not in unwindiff("unwind", path).stdout
+    for command in (("check",), ("unwind", "-u", "libdw")):
+        assert "perf record --call-graph dwarf" in unwindiff(*command, path, status=2).stderr
+
+
+@pytest.mark.parametrize("options", [(), ("-z",)], ids=["plain", "compressed"])
+def test_a_folder_of_several_writers_is_read_as_perf_reads_it(options, workload, tmp_path):
+    path = record_whole(tmp_path, (*CLOCK, *DWARF, "--threads", *options), workload, ROUNDS, "threads")
+    lines, printed = unwind(path), {sample.heading: sample for sample in script(path)}
+
+    assert path.is_dir() and [line["time"] for line in lines] == sorted(line["time"] for line in lines)
+    assert (
+        {key for key, sample in printed.items() if sample.frames} <= set(map(heading, lines)) <= set(printed)
+    )
+    assert_spin_is_unwound(lines)
+    assert check("-u", "perf", path, status=0)["perf"]["outcomes"]["correct"] > 0
 
 
 def test_check_blames_a_small_dump_and_says_what_to_do(workload, tmp_path):
@@ -167,8 +194,9 @@ def test_check_blames_a_small_dump_and_says_what_to_do(workload, tmp_path):
     assert cut["complete"] < 20 and completeness(8192, status=0)["complete"] > 80
 
 
-def test_perf_as_an_unwinder_gives_the_frames_that_it_prints(workload, tmp_path):
-    path = record_whole(tmp_path, (*CLOCK, *DWARF), workload, ROUNDS, "signal")
+@pytest.mark.parametrize("options", [(), ("-o", "-")], ids=["file", "pipe"])
+def test_perf_as_an_unwinder_gives_the_frames_that_it_prints(options, workload, tmp_path):
+    path = record_whole(tmp_path, (*CLOCK, *DWARF, *options), workload, ROUNDS, "signal")
     lines, printed = unwind(path, "perf"), {sample.heading: sample for sample in script(path)}
     assert all(has_the_frames_of(line, printed[heading(line)]) for line in in_spin(lines))
     assert any(frame["kind"] == "trampoline" for line in lines for frame in line["frames"])

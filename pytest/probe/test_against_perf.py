@@ -45,5 +45,8 @@ def test_definitions_equal_perfs(tmp_path, compiler, dwarf, level):
             assert definitions(ours.stdout) == definitions(theirs.stdout) != {}
             answered.append(where)
         else:
-            assert re.search("sharing the address|don't support this variable location", theirs.stderr)
+            refusals = (
+                "sharing the address|don't support this variable location|location of the 'factor' variable"
+            )
+            assert re.search(refusals, theirs.stderr)
     assert {"walk", place("walk-recursion"), place("walk-return")} <= set(answered)

@@ -13,7 +13,7 @@ from pathlib import Path
 from driver.command import BUILD, unwindiff
 from programs import summary
 from programs.places import Places, count_distinct, judged_places
-from programs.runs import Run, RunFailed, judge, prepare, read_runs, record, unpack
+from programs.runs import Run, RunFailed, hold_audit_against, judge, prepare, read_runs, record, unpack
 
 LEAST_PLACES = 2_000_000
 
@@ -32,6 +32,7 @@ def carry_out(run: Run, root: Path | None, work: Path) -> Outcome:
         prepare(run, work / str(run))
         record(run, root, work / str(run), capture)
         judge(capture, results)
+        hold_audit_against(capture)
     except (RunFailed, subprocess.SubprocessError) as error:
         return Outcome(problem=f"{run}: {error}")
     runs = json.loads(results.read_text())["runs"]

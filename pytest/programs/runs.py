@@ -92,3 +92,10 @@ def judge(capture: Path, results: Path) -> None:
     checked = unwindiff("check", "--json", results, capture, status=None)
     if checked.returncode not in (0, 1):
         raise RunFailed(checked.stderr)
+
+
+def hold_audit_against(capture: Path) -> None:
+    """Status 1 says that some CFI is wrong, and 2 that execution contradicts the audit."""
+    audited = unwindiff("audit", "--against", capture, status=None)
+    if audited.returncode not in (0, 1):
+        raise RunFailed(audited.stdout[-2000:] + audited.stderr)

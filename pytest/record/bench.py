@@ -33,7 +33,7 @@ def measure(*command: object) -> Cost:
             break
         time.sleep(0.01)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in ((0, 1) if "check" in command else (0,)):
+    if process.returncode not in ((0, 1) if "check" in command or "audit" in command else (0,)):
         sys.exit(f"{command} failed")
     return Cost(usage.ru_utime + usage.ru_stime, peak)
 

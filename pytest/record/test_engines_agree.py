@@ -19,7 +19,7 @@ import pytest
 from conformance.captures import record, record_options, run_recorder
 from conformance.cases import find_cases
 from conformance.plugin import work_folder
-from driver.command import BUILD, unwind
+from driver.command import BUILD, FETCHED_QEMU, unwind
 
 pytestmark = pytest.mark.conformance
 
@@ -27,6 +27,8 @@ LOAD_EXCLUSIVE = re.compile(r"\t(lr\.[wd]|lda?x[rp]|ldrex|l[bhwd]arx)")
 LONGEST_EXCLUSIVE_LOOP = 32
 # Between these samples the plugin runs ahead, and the shadow stack sees only what it sends.
 SPARSE = ("--visits", "1", "--every", "3")
+# Each QEMU lays out memory in its own way, so both engines must have the same one.
+OTHER_QEMU = {"UNWINDIFF_QEMU": str(FETCHED_QEMU)} if FETCHED_QEMU.exists() else {}
 
 
 def thinned(cases):
@@ -46,9 +48,9 @@ def pytest_generate_tests(metafunc):
     )
 
 
-def record_with_plugin(evidence, capture, *more):
-    options = [*record_options(replace(evidence.case, engine="plugin")), "--gdb", "off", *more]
-    run_recorder(evidence.case, evidence.program.parent, capture, options)
+def record_again(evidence, engine, capture, *more):
+    options = [*record_options(replace(evidence.case, engine=engine)), "--gdb", "off", *more]
+    run_recorder(evidence.case, evidence.program.parent, capture, options, **OTHER_QEMU)
     return capture
 
 
@@ -63,10 +65,10 @@ def is_in_exclusive_loop(architecture, capture, index):
 
 
 def compare(evidence, folder, pause):
-    captures = [evidence.capture]
+    captures = [record_again(evidence, "qemu", folder / "stub") if OTHER_QEMU else evidence.capture]
     for index, options in enumerate([(), (), SPARSE, SPARSE]):
         time.sleep(pause * (index % 2))
-        captures.append(record_with_plugin(evidence, folder / str(index), *options))
+        captures.append(record_again(evidence, "plugin", folder / str(index), *options))
     command = [BUILD / "test-programs" / "record" / "compare_truth", *captures]
     return captures, subprocess.run(command, capture_output=True, text=True)
 

@@ -127,7 +127,9 @@ def test_stripped_program_is_sampled_from_its_entry_point(capture):
 
 @pytest.mark.parametrize("machine", EMULATED + FOLLOWED, ids=str)
 def test_recordings_repeat(machine, workshop, tmp_path):
-    program = workshop.build(machine.architecture, "scenes.c", "-fstack-protector-all")
+    # On these two, a newer dynamic linker leaves its readings of the clock on the stack.
+    linkage = ["-static"] if machine.architecture.name in ("ppc64le", "s390x") else []
+    program = workshop.build(machine.architecture, "scenes.c", "-fstack-protector-all", *linkage)
     folders = [Recording(machine, tmp_path / name, "--", program).folder for name in "ab"]
     assert len({(folder / "perf.data").read_bytes() for folder in folders}) == 1
 

@@ -1,6 +1,7 @@
 """The true stacks of runtimes that move stacks, switch them and raise exceptions in their own ways."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -24,7 +25,7 @@ def goroutines(tmp_path_factory):
 def go_stacks(recording, function):
     """Without the wrapper that the compiler makes for a go statement."""
     return {
-        tuple(name.removesuffix(".abi0") for name in stack if ".func" not in name)
+        tuple(name.removesuffix(".abi0") for name in stack if not re.search(r"\.(func|gowrap)", name))
         for stack in recording.stacks_in(function)
     }
 

@@ -79,6 +79,31 @@ def test_a_longjmp_is_unknown_from_its_first_load_to_its_jump_and_only_in_its_ow
     ]
 
 
+def test_a_root_that_resumes_a_context_is_not_taken_for_alloca_by_its_frame_pointer():
+    script = """
+        1 load-sp rip=0x3004 rsp=0xa000
+        1 jump rip=0x4000
+        1 step rip=0x4004 rbp=0xb000
+        1 load-sp rip=0x4008 rsp=0x8ff8
+        1 jump rip=0x2005
+        1 note
+    """
+    assert stacks(TWO_CALLS + script) == ["2005@8ff8 1005@9000 root"]
+
+
+def test_a_jump_table_may_go_through_the_link_register():
+    script = """
+        1 start pc=0x1000 sp=0x9000
+        1 call pc=0x2000 x30=0x1004
+        1 step pc=0x2004 sp=0x8f00
+        1 step pc=0x2008 x30=0x2040
+        1 note
+        1 return pc=0x2040
+        1 note
+    """
+    assert stacks(script, "aarch64") == ["2008@8f00 1004@9000 root", "2040@8f00 1004@9000 root"]
+
+
 def test_a_signal_adds_a_trampoline_and_the_interrupted_frame():
     # struct sigcontext is 40 bytes into the ucontext, and has rsp and rip as its words 15 and 16.
     context = 0x7008 + 40

@@ -53,6 +53,9 @@ def test_program_computes_what_it_would_alone(control_flow):
 def test_only_context_switches_are_unknown(control_flow):
     """There are three longjmps and four switches, each of a few dozen instructions at most."""
     truth = control_flow.truth
+    if control_flow.metadata["arch"] == "aarch64":
+        # In a newer glibc, setcontext makes a call in mid-switch, of which only that one frame is known.
+        truth = [sample for sample in truth if sample["stop"] != "unknown-caller" or own_names(sample)]
     before = [now for now, then in zip(truth, truth[1:]) if then["stop"] == "unknown" != now["stop"]]
     switchers = [(own_names(sample) or ("end of coroutine",))[0] for sample in before]
     # It is unknown from its first instruction on some architectures.

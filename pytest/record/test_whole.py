@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from driver.command import UNWINDIFF, check, unwindiff
+from driver.command import FETCHED_QEMU, UNWINDIFF, check, unwindiff
 from record.recordings import (
     BOTH_ENGINES,
     EVERY_ENGINE,
@@ -86,7 +86,9 @@ def test_visits_keeps_the_first_samples_of_each_instruction(engine, scenes, tmp_
     assert [sample["frames"] for sample in chosen] == expected and len(chosen) < len(every)
 
 
-def test_every_counts_as_with_the_stub(scenes, tmp_path):
+def test_every_counts_as_with_the_stub(scenes, tmp_path, monkeypatch):
+    if FETCHED_QEMU.exists():
+        monkeypatch.setenv("UNWINDIFF_QEMU", str(FETCHED_QEMU))
     stub, plugin = (
         [
             sample["frames"]

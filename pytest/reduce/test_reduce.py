@@ -158,12 +158,45 @@ def test_jit_names_a_short_register_mask_and_a_flat_symfs_carry_over(tmp_path, m
     assert (tmp_path / "small/root/tmp/perf-7.map").read_text() == "1000 10 jitted\n"
 
 
-def test_a_fault_that_needs_earlier_samples_is_reported_and_nothing_is_written(
-    capture, tmp_path, monkeypatch
-):
+@pytest.mark.parametrize("options", [(), ("--sample", 300, "--all-frames")])
+def test_the_one_sample_that_spoils_a_cache_is_kept_from_among_many(tmp_path, monkeypatch, options):
+    monkeypatch.setenv("FAULT", "cache")
+    program = ARCHITECTURES["x86_64"].compile(PROGRAM, tmp_path / "program")
+    source, small = tmp_path / "capture", tmp_path / "small"
+    unwindiff("record", "-o", source, "--from", "outer", "--max-samples", 400, "--gdb", "off", "--", program)
+    finding = next(
+        found for found in check(*FAULTY, source)["faulty"]["findings"] if found["symbol"] == "leaf"
+    )
+
+    output = reduce(source, finding, small, *options).stdout
+    program.unlink()
+    origin = json.loads((small / "capture.json").read_text())["reduced"]
+    assert origin["sample"] == (300 if options else finding["first_sample"])
+    assert f"earlier  {origin['earlier']}, kept whole" in output and str(program) in output
+    assert [line["frames"][0]["symbol"] for line in unwind(small)] == ["outer", "leaf"]
+    run = check(*FAULTY, small, status=1)["faulty"]
+    assert [(found["id"], found["ranges"]) for found in run["findings"]] == [(finding["id"], "1")]
+    if options:
+        monkeypatch.delenv("FAULT")
+        assert check(*FAULTY, small, status=0)["faulty"]["outcomes"] == {"correct": 2}
+
+
+def test_a_fault_that_needs_all_the_earlier_samples_keeps_them(capture, tmp_path, monkeypatch):
     monkeypatch.setenv("FAULT", "tire")
-    result = reduce(capture, largest_finding(capture), tmp_path / "small", status=2)
-    assert "depends on the samples before it" in result.stderr and not list(tmp_path.iterdir())
+    finding = largest_finding(capture)
+    reduce(capture, finding, tmp_path)
+    run = check(*FAULTY, tmp_path, status=1)["faulty"]
+    assert run["outcomes"] == {"correct": finding["first_sample"], "short": 1}
+    assert [found["id"] for found in run["findings"]] == [finding["id"]]
+
+
+def test_a_fault_that_does_not_come_again_is_reported_and_nothing_is_written(capture, tmp_path, monkeypatch):
+    monkeypatch.setenv("FAULT", "stop")
+    finding = largest_finding(capture)
+    monkeypatch.setenv("FAULT", "once")
+    monkeypatch.setenv("MARK", str(tmp_path / "mark"))
+    result = reduce(capture, finding, tmp_path / "small", status=2)
+    assert "varies from run to run" in result.stderr and list(tmp_path.iterdir()) == [tmp_path / "mark"]
 
 
 def test_an_unknown_finding_gets_a_list_of_those_there_are(capture, tmp_path, monkeypatch):

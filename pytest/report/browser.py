@@ -3,8 +3,9 @@
 import importlib
 import os
 import shutil
+import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 # Debian's Selenium carries no type information.
 webdriver: Any = importlib.import_module("selenium.webdriver")
@@ -26,27 +27,42 @@ _FLAGS = [
 _TIMEOUT_SECONDS = 120
 
 
-def _find(*names: str) -> str:
-    found = [path for name in names if (path := shutil.which(name))]
-    assert found, f"{names[0]} is not installed; it is in the packages chromium and chromium-driver"
-    return found[0]
+def find_working(*names: str) -> str:
+    """The first that runs. Ubuntu's packages install stubs, which fail unless the snap is there too."""
+    for name in names:
+        path = shutil.which(name)
+        if path and subprocess.run([path, "--version"], capture_output=True).returncode == 0:
+            return path
+    raise AssertionError(
+        f"none of {', '.join(names)} runs; install chromium and chromium-driver,"
+        " or on Ubuntu Google Chrome and its chromedriver"
+    )
 
 
 def start_browser(profile: Path) -> Any:
     options = webdriver.ChromeOptions()
-    options.binary_location = _find("chromium", "chromium-browser", "google-chrome")
+    options.binary_location = find_working("chromium", "google-chrome", "chromium-browser")
     for flag in [*_FLAGS, f"--user-data-dir={profile}"]:
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    return webdriver.Chrome(service=service.Service(_find("chromedriver")), options=options)
+    return webdriver.Chrome(service=service.Service(find_working("chromedriver")), options=options)
+
+
+def wait_until(browser: Any, condition: Callable[[], object]) -> Any:
+    return waiting.WebDriverWait(browser, _TIMEOUT_SECONDS, poll_frequency=0.05).until(lambda _: condition())
 
 
 def wait_for(browser: Any, selector: str) -> Any:
     """The first element that matches, once there is one."""
-    wait = waiting.WebDriverWait(browser, _TIMEOUT_SECONDS, poll_frequency=0.05)
-    return wait.until(lambda _: browser.find_element("css selector", selector))
+    return wait_until(browser, lambda: browser.find_element("css selector", selector))
+
+
+def set_window(browser: Any, width: int, height: int) -> None:
+    """The size of what the page sees, without the browser's own parts."""
+    metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
 
 
 def open_page(browser: Any, page: Path, filters: str = "", scheme: str = "light") -> None:

@@ -7,6 +7,7 @@ import pytest
 from bisection.planting import PlantedProgram
 from driver.architectures import ARCHITECTURES
 from driver.command import unwindiff
+from report.browser import set_window, start_browser
 
 HOSTILE = "</script><b>"
 
@@ -36,3 +37,24 @@ def checked(tmp_path_factory):
         unwinders = ["-u", f"first={first}", "-u", f"second={second}"]
         unwindiff("check", *unwinders, "--json", results[name].path, planted.capture, status=1)
     return results
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    driver = start_browser(tmp_path_factory.mktemp("profile"))
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    set_window(chromium, 1280, 1000)
+    yield chromium
+    assert chromium.get_log("browser") == []
+
+
+@pytest.fixture(scope="session")
+def page(tmp_path_factory, checked):
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    unwindiff("report", *(part.path for part in checked.values()), "--html", path)
+    return path

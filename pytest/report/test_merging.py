@@ -81,6 +81,7 @@ def test_junit_has_a_case_for_each_run_and_passes_only_what_passed(tmp_path, che
     path = save(tmp_path / "results", {"version": 1}, runs=runs, problems=["a <problem>"])
     root = ElementTree.fromstring(report("--junit", path).stdout)
     assert {case.get("classname"): case[0].tag for case in root.iter("testcase")} == {
+        "(probable bugs)": "failure",
         "x86_64.second": "failure",
         "x86_64.expected": "skipped",
         "x86_64.clean": "system-out",
@@ -88,7 +89,7 @@ def test_junit_has_a_case_for_each_run_and_passes_only_what_passed(tmp_path, che
         "x86_64.silent": "failure",
         "problems": "error",
     }
-    assert [root.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["6", "2", "1", "2"]
+    assert [root.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["7", "3", "1", "2"]
     assert root.find(".//testcase[@classname='x86_64.clean']").get("name") == "app kind=basic"
     text = root.find(".//testcase[@classname='x86_64.second']/failure").text
     assert "in </script><b>\\x01\\uffff]]>&, app" in text and "unwindiff explain" in text

@@ -5,57 +5,15 @@ import re
 import subprocess
 
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 from driver.architectures import ARCHITECTURES
 from driver.command import unwindiff
-from report.browser import open_page, start_browser, wait_for
+from report.browser import open_page, wait_for
+from report.page import functions, open_results, press, rows, tab_to, texts
 
 HOSTILE = "</script><b>"
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    driver = start_browser(tmp_path_factory.mktemp("profile"))
-    yield driver
-    driver.quit()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert chromium.get_log("browser") == []
-
-
-@pytest.fixture(scope="module")
-def page(tmp_path_factory, checked):
-    path = tmp_path_factory.mktemp("page") / "report.html"
-    unwindiff("report", *(part.path for part in checked.values()), "--html", path)
-    return path
-
-
-def texts(browser, selector):
-    return browser.execute_script(
-        "return [...document.querySelectorAll(arguments[0])].map(node => node.textContent.trim())", selector
-    )
-
-
-def rows(browser, selector):
-    script = (
-        "return [...document.querySelectorAll(arguments[0])].map(r => [...r.cells].map(c => c.textContent))"
-    )
-    return browser.execute_script(script, selector)
-
-
-def functions(browser):
-    return sorted(texts(browser, ".place > summary > code"))
-
-
-def open_results(browser, folder, results, filters=""):
-    (folder / "results.json").write_text(json.dumps(results))
-    unwindiff("report", folder / "results.json", "--html", folder / "report.html")
-    open_page(browser, folder / "report.html", filters)
 
 
 def test_symbols_and_paths_stay_text_and_nothing_is_loaded(browser, page):
@@ -69,6 +27,7 @@ def test_symbols_and_paths_stay_text_and_nothing_is_loaded(browser, page):
 
 def test_the_matrix_is_unwinder_by_architecture_by_kind(browser, page, checked):
     open_page(browser, page)
+    Select(browser.find_element("id", "measure")).select_by_value("share")
     header, *body = rows(browser, "#matrix tr")
     assert header == ["Architecture", "Unwinder", "All", "basic", "signal", "Incorrect", "Not judged"]
     assert [body[0][0], body[2][0]] == ["aarch64", "x86_64"]
@@ -118,13 +77,11 @@ def test_filters_narrow_the_list_and_are_kept_in_the_address(browser, page):
 
 
 def test_the_keyboard_alone_leads_from_the_matrix_to_a_finding(browser, page):
-    def press(*keys):
-        ActionChains(browser).send_keys(*keys).perform()
-
     open_page(browser, page)
-    press(Keys.TAB * 3, Keys.DOWN, Keys.RIGHT, Keys.ENTER)
-    assert browser.current_url.endswith("#unwinder=second&arch=aarch64&kind=signal")
-    press("/", "app", Keys.ENTER, Keys.ENTER)
+    tab_to(browser, "#matrix button")
+    press(browser, Keys.DOWN, Keys.RIGHT, Keys.ENTER)
+    assert browser.current_url.endswith("#unwinder=second&arch=aarch64&kind=signal&own=on")
+    press(browser, "/", "app", Keys.ENTER, Keys.ENTER)
     assert "wrong-frame" in wait_for(browser, ".choices").text
 
 

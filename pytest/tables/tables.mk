@@ -3,7 +3,7 @@
 $(call objects,pytest/tables/list_rows.c): OBJECT_FLAGS = $(HARNESS_CPPFLAGS)
 
 $(BUILD)/test-programs/list_rows: $(ARCH_LIBRARY) $(call objects,pytest/tables/list_rows.c \
-		$(addprefix harness/tables/,dwarf.c ehabi.c format.c sframe.c row.c row_text.c tables.c))
+		$(addprefix harness/tables/,dwarf.c dwarf_entries.c ehabi.c entry.c format.c sframe.c row.c row_text.c tables.c))
 	$(call link,$(HARNESS_LIBS))
 
 test-programs: $(BUILD)/test-programs/list_rows

@@ -13,12 +13,15 @@ void follower_init(struct shared_area *shared)
 
 void follower_arrive(G_GNUC_UNUSED unsigned cpu, void *data)
 {
-    const struct site *site = data;
+    struct site *site = data;
 
+    if (!atomic_load_explicit(&site->is_decoded, memory_order_acquire)) {
+        if (!guest.arch && guest_init(&guest, arch_at(area->arch_index), area->memory_base))
+            abort();
+        site_decode(site, guest.arch, guest_mode(&guest));
+    }
     if (site->kind != INSTRUCTION_CALL && site->kind != INSTRUCTION_RETURN)
         return;
-    if (!guest.arch && guest_init(&guest, arch_at(area->arch_index), area->memory_base))
-        abort();
     for (size_t i = 0; i < guest.arch->register_count; i++)
         guest_register(&guest, guest.arch->registers[i].number);
 }

@@ -22,6 +22,7 @@ func afterwards(sum int) int { return sum + 1 }
 //go:noinline
 func work(turns chan int) int { return afterwards(descend(12, turns)) }
 
+//go:noinline
 func report(turns, results chan int) { results <- work(turns) }
 
 func main() {

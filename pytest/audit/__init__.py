@@ -1,0 +1,1 @@
+"""Tests of `unwindiff audit`, with its fuzzer, its planted bugs and its benchmark."""

@@ -1,0 +1,1 @@
+"""Groups of failures, against the confirmed faults of libunwind and libdw."""
