@@ -1,6 +1,13 @@
 # The commands that work on a fresh machine. Each installs what is missing and then starts make again,
 # because make looks for libraries and compilers as it reads its rules.
 
+# Ubuntu's perf is a wrapper that wants a build for the running kernel, which a container or WSL lacks. Any will do.
+KERNEL_TOOLS ?= /usr/lib/linux-tools
+OTHER_PERF := $(lastword $(sort $(wildcard $(KERNEL_TOOLS)/*/perf)))
+ifneq ($(and $(OTHER_PERF),$(shell perf --version >/dev/null 2>&1 || echo fails)),)
+export PATH := $(patsubst %/perf,%,$(OTHER_PERF)):$(PATH)
+endif
+
 DEMO := $(BUILD)/demo
 DEMO_ARCHITECTURES ?= aarch64 i386 x86_64
 DEMO_CAPTURES := $(DEMO_ARCHITECTURES:%=$(DEMO)/%.capture)
@@ -26,8 +33,9 @@ demo-captures: $(DEMO_CAPTURES:%=%/capture.json)
 
 # Status 1 says that an unwinder has findings, which is what the demo is there to show.
 demo-comparison: demo-captures
-	$(call quiet,CHECK,$(DEMO_CAPTURES)) $(UNWINDIFF) check --json $(DEMO)/results.json $(DEMO_CAPTURES); [ $$? -le 1 ]
-	@echo "A FAIL above is a fault of that unwinder, not of the demo. The commands run with $(BUILD)/bin on PATH."
+	$(call quiet,CHECK,$(DEMO_CAPTURES)) $(UNWINDIFF) check --json $(DEMO)/results.json $(DEMO_CAPTURES) \
+		> $(DEMO)/check.log; [ $$? -le 1 ]
+	@$(PYTHON) ci/demo/screen.py $(DEMO)/results.json '$(abspath $(BUILD))/bin'
 
 check-all: set-up
 	@MAKE='$(MAKE)' ci/check-all $(BUILD)

@@ -10,18 +10,34 @@ permissions:
 
 jobs:
   check-all:
-    runs-on: ubuntu-latest
+    name: ${{ matrix.system }}
+    runs-on: ubuntu-24.04
     timeout-minutes: 120
-    # Debian 12 has the library versions that the expectations cover. The tests trace and profile programs.
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - system: Debian 12
+            image: debian:12
+          - system: Debian 13
+            image: debian:13
+          # Without a container, since Ubuntu's Chromium is a snap. The runner has Google Chrome.
+          - system: Ubuntu 24.04
+            image: ''
+    # The tests trace and profile programs.
     container:
-      image: debian:12
+      image: ${{ matrix.image }}
       options: --init --cap-add=SYS_PTRACE --cap-add=PERFMON --security-opt seccomp=unconfined
     steps:
       - name: Install git, so that the checkout is a repository
+        if: matrix.image != ''
         run: |
           apt-get update -qq
           apt-get install -qq -y --no-install-recommends git ca-certificates
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - name: Let a user run perf
+        if: matrix.image == ''
+        run: sudo sysctl kernel.perf_event_paranoid=2
       - uses: actions/checkout@v4
       - run: .ci/run
       - name: Show the summary
@@ -30,7 +46,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         if: always()
         with:
-          name: reports
+          name: reports for ${{ matrix.system }}
           path: |
             build/report.*
             build/logs/
