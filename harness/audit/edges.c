@@ -253,7 +253,8 @@ static bool read_destination(struct binary *binary, struct term term, uint64_t i
 
 /*
  * Where no comparison gives a table's length, it ends at the first entry that leads to no instruction of this
- * function. The next table in the file is another function's, so a new region must have a row that fits.
+ * function. An entry of the next table may lead to one by chance, so the row must fit at padding, and in a
+ * region that is new.
  */
 static struct step *case_at(struct flow *flow, struct step *step, struct term term, uint64_t address,
                             const struct state *state)
@@ -262,15 +263,17 @@ static struct step *case_at(struct flow *flow, struct step *step, struct term te
 
     if (!region || !(*code_mark(region->code, address) & MARK_INSTRUCTION))
         return NULL;
-    if (flow_piece_of(flow, region))
-        return flow_step_at(flow, address);
-    if (leaves_function(flow, step, address, state) ||
-        (!term.is_checked && region_is_function(flow->binary, region)))
+
+    bool is_new = !flow_piece_of(flow, region);
+
+    if (is_new && (leaves_function(flow, step, address, state) ||
+                   (!term.is_checked && region_is_function(flow->binary, region))))
         return NULL;
 
     struct step *target = flow_step_at(flow, address);
+    bool must_fit = target && !term.is_checked && (is_new || target->meaning.is_padding);
 
-    return target && (term.is_checked || row_fits(flow, target, state)) ? target : NULL;
+    return !must_fit || row_fits(flow, target, state) ? target : NULL;
 }
 
 /* The label of a case that cannot happen lies at the end of the function, or of its cold part. */
