@@ -7,6 +7,7 @@ import pytest
 
 from driver.architectures import ARCHITECTURES
 from driver.command import check, unwind, unwindiff
+from promises.archives import unpack
 from tables.binutils import RELEASES, build
 from tables.rows import SFRAME, list_rows
 
@@ -23,8 +24,7 @@ def built(request, tmp_path_factory):
     if release == "installed":
         build(ARCHITECTURES[arch], folder, ARCHITECTURES[arch].tool("readelf"))
     else:
-        with tarfile.open(RELEASES / f"{request.param}.tar.xz") as archive:
-            archive.extractall(folder)
+        unpack(RELEASES / f"{request.param}.tar.xz", folder)
     return arch, folder
 
 
