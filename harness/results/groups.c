@@ -109,8 +109,10 @@ static void add_finding(struct grouping *grouping, const struct run *run, const 
 {
     g_autofree char *key = finding_key(run->input, run->unwinder, finding);
     const GArray *regressed = g_hash_table_lookup(grouping->regressions, key);
+    bool may_be_gdbs_fault = run_is_against_gdb(run) && finding->cause == CAUSE_UNKNOWN;
     /* Beside a baseline, old faults are no news. */
-    bool is_news = !grouping->results->baseline && cause_is_in(finding->cause, UNWINDER_CAUSES);
+    bool is_news =
+        !grouping->results->baseline && cause_is_in(finding->cause, UNWINDER_CAUSES) && !may_be_gdbs_fault;
 
     if (!regressed && !finding->fails && !is_news)
         return;

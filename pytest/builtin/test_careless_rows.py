@@ -8,7 +8,7 @@ from builtin.assembly import AARCH64, I386, X86_64
 from builtin.code import FP, LINK, RBX, running
 from builtin.process import CALLER, PC, STACK, pattern
 from conformance.corpus import corpus_captures
-from driver.command import check
+from driver.command import check, unwindiff
 
 X19, EAX, EDI = 19, 0, 7
 
@@ -95,3 +95,4 @@ def test_gdb_which_believes_such_a_row_is_no_witness_against_the_code() -> None:
     by_execution = check("-u", "builtin", "-u", "gdb", capture)
     assert not by_execution["builtin"]["findings"] and "bad-cfi" in by_execution["gdb"]["causes"]
     assert set(check("-u", "builtin", "--reference", "gdb", capture)["builtin"]["causes"]) == {"unknown"}
+    assert "probable bug" not in unwindiff("check", "-u", "builtin", "--reference", "gdb", capture).stdout
