@@ -5,7 +5,6 @@
 #include "harness/system/interrupt.h"
 #include "harness/system/sort.h"
 
-#define LONGEST_INSTRUCTION 15
 #define MAX_KEPT_ROWS 16384
 
 static void audit_inner_entries(struct auditor *auditor)
@@ -110,14 +109,6 @@ void auditor_destroy(struct auditor *auditor)
     g_hash_table_unref(auditor->helpers);
     binary_close(auditor->binary);
     g_free(auditor);
-}
-
-uint64_t audit_instruction_at(const struct auditor *auditor, uint64_t address)
-{
-    for (uint64_t back = 0; back < LONGEST_INSTRUCTION; back++)
-        if (binary_marks_at(auditor->binary, address - back) & MARK_INSTRUCTION)
-            return address - back;
-    return 0;
 }
 
 enum standing audit_standing(const struct auditor *auditor, enum audited_table table, uint64_t address)

@@ -15,8 +15,6 @@ void auditor_destroy(struct auditor *auditor);
 typedef struct auditor auditor_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(auditor_t, auditor_destroy)
 
-/* The start of the instruction that holds a byte, or 0 where none does. */
-uint64_t audit_instruction_at(const struct auditor *auditor, uint64_t address);
 /* These take an instruction's start. */
 enum standing audit_standing(const struct auditor *auditor, enum audited_table table, uint64_t address);
 /* NULL unless it is refuted. */

@@ -4,6 +4,8 @@
 #include "harness/system/message.h"
 #include "harness/system/sort.h"
 
+#define LONGEST_INSTRUCTION 15
+
 struct pointer {
     uint64_t address, value;
 };
@@ -29,6 +31,14 @@ unsigned binary_marks_at(const struct binary *binary, uint64_t address)
     const struct code *code = binary_code_at(binary, address);
 
     return code ? *code_mark(code, address) : 0;
+}
+
+uint64_t binary_instruction_at(const struct binary *binary, uint64_t address)
+{
+    for (uint64_t back = 0; back < LONGEST_INSTRUCTION; back++)
+        if (binary_marks_at(binary, address - back) & MARK_INSTRUCTION)
+            return address - back;
+    return 0;
 }
 
 /* With RELA, a linker may leave a pointer's own bytes zero. */

@@ -81,6 +81,8 @@ struct code *binary_code_at(const struct binary *binary, uint64_t address);
 struct region *binary_region_at(const struct binary *binary, uint64_t address);
 /* 0 outside the code. */
 unsigned binary_marks_at(const struct binary *binary, uint64_t address);
+/* The start of the instruction that holds a byte, or 0 where none does. */
+uint64_t binary_instruction_at(const struct binary *binary, uint64_t address);
 /* A number in the file, as it is once the file has been loaded at its own addresses. */
 bool binary_read(struct binary *binary, uint64_t address, unsigned size, bool is_signed, uint64_t *value);
 

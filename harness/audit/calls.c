@@ -4,6 +4,7 @@
 
 #define MAX_HELPER_LENGTH 32
 #define MAX_POPPED 64
+#define MAX_ROW_DELAY 8
 
 static void link_return_address(const struct binary *binary, struct state *state, const struct step *step)
 {
@@ -98,6 +99,26 @@ static bool is_by_sp(const struct arch *arch, const struct row *row)
 }
 
 /*
+ * The row for what a call has done to SP, which LLVM puts after the moves that follow the call. Padding
+ * follows a call that does not return, and the next row is then of other code.
+ */
+static const struct row *row_after_call(struct flow *flow, struct step *call)
+{
+    uint64_t sp = register_bit(arch_sp(flow->binary->arch));
+    struct step *step = flow_next(flow, call);
+
+    for (size_t count = 0; count < MAX_ROW_DELAY && step->row == call->row; count++) {
+        const struct meaning *meaning = &step->meaning;
+
+        if (meaning->control != CONTROL_NEXT || meaning->is_padding || meaning->changed & sp ||
+            !flow_next(flow, step))
+            break;
+        step = step->next;
+    }
+    return step->row;
+}
+
+/*
  * Of a callee in another file, only the caller shows what it pops: its row shrinks after the call, or it
  * takes the word back at once, with no row for that. The function's returns bear this out, or it is audited
  * again without.
@@ -106,13 +127,15 @@ static uint64_t guess_pops(struct flow *flow, struct step *step)
 {
     const struct arch *arch = flow->binary->arch;
     struct step *next = flow->trusts_pops ? flow_next(flow, step) : NULL;
+    const struct row *later = next ? row_after_call(flow, step) : NULL;
 
-    if (!next || !is_by_sp(arch, step->row) || !is_by_sp(arch, next->row))
+    flow->has_unknown_callee = true;
+    if (!is_by_sp(arch, step->row) || !is_by_sp(arch, later))
         return 0;
 
     const struct effect *effect = next->meaning.effects;
     const struct step *after = flow_next(flow, next);
-    uint64_t pops = (uint64_t)step->row->cfa.offset - next->row->cfa.offset;
+    uint64_t pops = (uint64_t)step->row->cfa.offset - later->cfa.offset;
 
     if (!pops && after && after->row == next->row && next->meaning.effect_count == 1 &&
         effect->kind == EFFECT_SUM && effect->target == arch_sp(arch) && effect->base == arch_sp(arch) &&

@@ -284,7 +284,19 @@ static bool may_be_unused_case(const struct flow *flow, uint64_t address)
     return before && before->end == address;
 }
 
-/* Returns whether the table leads anywhere in the function. */
+/* Whether the instruction before it runs on into it, whatever any callee does. */
+static bool is_run_into(struct flow *flow, const struct step *step)
+{
+    uint64_t address = binary_instruction_at(flow->binary, step->address - 1);
+    const struct step *before = is_within(step, address) ? flow_step_at(flow, address) : NULL;
+
+    return before && !before->meaning.is_padding && before->meaning.control <= CONTROL_BRANCH;
+}
+
+/*
+ * Returns whether the table leads anywhere in the function. One of unknown length may be read past its end,
+ * and then seem to lead to any instruction. So it leads to none that the code before runs into anyway.
+ */
 static bool follow_table(struct flow *flow, struct step *step, struct term term, const struct state *state)
 {
     bool has_case = false;
@@ -303,7 +315,9 @@ static bool follow_table(struct flow *flow, struct step *step, struct term term,
         struct step *target = case_at(flow, step, term, address, state);
 
         if (target) {
-            target->is_disputed |= !add_weak_edge(flow, step, target, state) && term.is_checked;
+            if (term.is_checked || !is_run_into(flow, target))
+                target->is_disputed |= !add_weak_edge(flow, step, target, state) && term.is_checked;
+            flow->has_guessed_jump |= term.kind == TERM_INDEX && !term.extent;
             has_case = true;
         } else if (!binary_code_at(flow->binary, address) ||
                    (!term.is_checked &&

@@ -119,7 +119,7 @@ static void add_listing(const struct auditor *auditor, const struct code *code, 
     uint64_t address = finding->start, end = region ? region->end : finding->end;
 
     for (size_t count = 0; region && count < LISTED_BEFORE && address > region->start; count++)
-        address = audit_instruction_at(auditor, address - 1) ?: address;
+        address = binary_instruction_at(auditor->binary, address - 1) ?: address;
     for (size_t count = 0; address < end && count < LISTED_WITHIN; address++) {
         if (!(*code_mark(code, address) & MARK_INSTRUCTION))
             continue;

@@ -66,11 +66,13 @@ struct flow {
     GQueue postponed[POSTPONED_COUNT];
     GHashTable *helpers; /* callees to whether they are followed into; shared by the file's functions */
     size_t work;
-    uint64_t callback; /* a function within the entry stub, which that does not run into */
-    bool is_root;      /* the process starts here */
-    bool is_millicode; /* it returns through another link register, and may leave SP moved */
-    bool trusts_pops;  /* where the row shrinks after a call, the callee has popped its arguments */
+    uint64_t callback;       /* a function within the entry stub, which that does not run into */
+    bool is_root;            /* the process starts here */
+    bool is_millicode;       /* it returns through another link register, and may leave SP moved */
+    bool trusts_pops;        /* where the row shrinks after a call, the callee has popped its arguments */
+    bool has_unknown_callee; /* which may pop its arguments */
     bool has_guessed_pops;
+    bool has_guessed_jump; /* to each instruction from some address on, so some paths may not exist */
     bool has_call, has_system_call, returns_from_signal;
     bool is_speculation_sound; /* a speculative path has come to a return, or met another path at the same
                                   depth */

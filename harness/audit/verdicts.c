@@ -159,6 +159,22 @@ static bool may_not_be_kept(const struct judging *judging, const struct state *s
     return true;
 }
 
+static enum standing doubt_refutation(const struct judging *judging, const struct state *state,
+                                      struct row_standing found)
+{
+    const struct flow *flow = judging->flow;
+    unsigned sp = arch_sp(flow->binary->arch);
+    /* Only a path that adds up bears out what the callees were taken to pop. */
+    bool may_miss_pops =
+        flow->has_unknown_callee && !judging->exits->has_balanced && !flow->is_speculation_sound;
+
+    if ((found.rests_on_moved_sp && judging->exits->has_unknown_sp) ||
+        (may_miss_pops && judging->row->cfa.base == sp && found.wrong & register_bit(sp)) ||
+        may_not_be_kept(judging, state, found.wrong))
+        return STANDING_UNKNOWN_VALUE;
+    return flow->has_guessed_jump ? STANDING_UNKNOWN_JUMP : STANDING_REFUTED;
+}
+
 static struct row_standing judge_step(struct judging *judging, const struct step *step,
                                       const struct state *state)
 {
@@ -185,10 +201,8 @@ static struct row_standing judge_step(struct judging *judging, const struct step
         found = judge_ending(judging, state, row);
     else if (found.standing == STANDING_PROVED)
         found.standing = doubt_proof(judging, step, state);
-    if (found.standing == STANDING_REFUTED && found.rests_on_moved_sp && judging->exits->has_unknown_sp)
-        found.standing = STANDING_UNKNOWN_VALUE;
-    if (found.standing == STANDING_REFUTED && may_not_be_kept(judging, state, found.wrong))
-        found.standing = STANDING_UNKNOWN_VALUE;
+    if (found.standing == STANDING_REFUTED)
+        found.standing = doubt_refutation(judging, state, found);
     return found;
 }
 

@@ -228,8 +228,8 @@ static void compare_sample(struct witness *witness, struct checker *checker, enu
         if (!witnessed || !witnessed->auditor || !witnessed->auditor->binary->entries[table]->len)
             continue;
 
-        uint64_t address = audit_instruction_at(witnessed->auditor,
-                                                arch_word(setting.sample->arch, pc - module->layout.bias));
+        uint64_t address = binary_instruction_at(witnessed->auditor->binary,
+                                                 arch_word(setting.sample->arch, pc - module->layout.bias));
 
         compare_frame(witness, witnessed, table, &walk, frame, address);
     }
