@@ -98,7 +98,8 @@ bool follow_return(struct flow *flow, struct step *step, const struct state *sta
 
     bool fits = target->row == step->row || row_fits(flow, target, state);
 
-    if (fits && !may_not_return)
+    /* Another row is a sign of other code even if it fits, since it may not fit the next path to the call. */
+    if (!may_not_return && (target->row == step->row || (fits && rows_are_equal(target->row, step->row))))
         step->goes_on = true;
     else
         postpone(flow, fits ? POSTPONED_DEAD_END : POSTPONED_SPECULATION, step, target, true);
