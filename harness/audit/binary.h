@@ -22,6 +22,7 @@ enum mark {
     MARK_EXPORTED = 8, /* a global symbol calls it a function */
     MARK_ENTRY = 16,   /* it lies within a region, is called, and has been queued for the audit */
     MARK_REACHED = 32,
+    MARK_MILLICODE = 64, /* some instruction calls it through the other link register */
 };
 
 /* A section of code. */

@@ -16,7 +16,8 @@ static void enter(struct flow *flow, uint64_t address, int64_t pushed)
 {
     const struct binary *binary = flow->binary;
     const struct step *step = flow_step_at(flow, address);
-    bool is_millicode = step && step->row && row_is_millicode(binary, step->row);
+    bool is_millicode = binary_marks_at(binary, address) & MARK_MILLICODE ||
+                        (step && step->row && row_is_millicode(binary, step->row));
     struct state state;
 
     flow->is_millicode |= is_millicode;

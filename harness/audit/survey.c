@@ -28,9 +28,10 @@ static void note_transfer(const struct binary *binary, struct region *region, co
                           uint64_t next, uint64_t destination)
 {
     const struct code *code = meaning->control == CONTROL_CALL ? binary_code_at(binary, destination) : NULL;
+    bool is_to_millicode = binary->other_link != NO_REGISTER && meaning->link == binary->other_link;
 
     if (code && destination != next)
-        *code_mark(code, destination) |= MARK_CALLED;
+        *code_mark(code, destination) |= MARK_CALLED | (is_to_millicode ? MARK_MILLICODE : 0);
     if (meaning->control == CONTROL_RETURN) {
         region->returns = true;
         region->pops = meaning->pops;
