@@ -9,6 +9,7 @@ struct mending {
     const struct fault *fault; /* NULL where the row is right */
     bool starts_row;
     const char *keeps; /* the directive for a register that has its own value */
+    bool starts_millicode;
 };
 
 const char *audit_column_name(const struct arch *arch, unsigned column)
@@ -180,10 +181,14 @@ static void append_directive(GString *text, const struct mending *before, const 
     struct rule rule =
         is_wrong(now, column) ? rule_of_location(arch, now->fault->locations[column], column) : *declared;
 
-    if (column == arch_sp(arch))
+    if (column == arch_sp(arch)) {
         append_cfa_rule(text, before, now, &rule);
-    else
+    } else if (column == arch_pc(arch) && now->starts_millicode && !row_is_millicode(now->binary, now->row)) {
+        /* A rule for the usual column would take that register from the caller, which may count on it. */
+        append_register(g_string_append(text, ".cfi_return_column"), now->binary, now->binary->other_link);
+    } else {
         append_register_rule(text, now, column == arch_pc(arch) ? now->row->return_register : column, &rule);
+    }
     g_free(rule.operations);
 }
 
@@ -261,8 +266,8 @@ void describe_fault(const struct auditor *auditor, const struct piece *piece, en
     bool starts_plain = finding->start > region->start && first &&
                         row_is_entry(binary, first, &(int64_t){0}) &&
                         first->return_address.kind != RULE_UNDEFINED;
-    struct mending before = {binary, piece_row_at(piece, table, finding->start - 1), NULL, false,
-                             starts_plain ? ".cfi_restore" : ".cfi_same_value"};
+    struct mending before = {binary, piece_row_at(piece, table, finding->start - 1),
+                             .keeps = starts_plain ? ".cfi_restore" : ".cfi_same_value"};
     struct fault mended[2];
     uint64_t columns = 0;
 
@@ -274,14 +279,16 @@ void describe_fault(const struct auditor *auditor, const struct piece *piece, en
 
         /* The first fault may come over from the entry before, as from a function into its cold part. */
         uint64_t start = MAX(fault->start, finding->start);
-        struct mending now = {binary, piece_row_at(piece, table, start), &mended[turn],
-                              piece_row_starts_at(piece, table, start), before.keeps};
+        struct mending now = {binary,        piece_row_at(piece, table, start),
+                              &mended[turn], piece_row_starts_at(piece, table, start),
+                              before.keeps,  binary_marks_at(binary, start) & MARK_MILLICODE};
 
         add_directives(finding, start, &before, &now);
         before = now;
     }
 
-    struct mending after = {binary, piece_row_at(piece, table, finding->end), NULL, true, before.keeps};
+    struct mending after = {binary, piece_row_at(piece, table, finding->end), .starts_row = true,
+                            .keeps = before.keeps};
 
     if (after.row && finding->end < region->end)
         add_directives(finding, finding->end, &before, &after);

@@ -8,6 +8,7 @@ import pytest
 from conformance.corpus import CAPTURES
 from conformance.evidence import samples_of
 from driver.architectures import ARCHITECTURES
+from driver.audits import audit
 from driver.command import REPOSITORY, check, unwind, unwindiff
 from judge.scripts import Cases, cut
 
@@ -96,14 +97,28 @@ def test_a_false_cfa_in_millicode_is_not_held_against_its_caller():
     ],
 )
 def test_millicode_answers_for_the_link_register_that_it_saves(before, body, wrong, tmp_path):
+    helper = (
+        ".cfi_return_column t0\naddi sp, sp, -16\n.cfi_def_cfa_offset 16\nsd ra, 8(sp)\n"
+        f"{body}\nld ra, 8(sp)\n.cfi_restore ra\naddi sp, sp, 16\n.cfi_def_cfa_offset 0"
+    )
+    assert_millicode_blames(wrong, before, helper, tmp_path)
+
+
+def test_outlined_code_whose_rows_name_the_wrong_link_is_blamed_and_not_its_caller(tmp_path):
+    assert_millicode_blames({"helper"}, "", "li a0, 1", tmp_path)
+    (finding,) = audit(tmp_path / "millicode", "--function", "helper")[0]["findings"]
+    mended = tmp_path / "mended"
+    mended.mkdir()
+    assert_millicode_blames(set(), "", f"{finding['directive']}\nli a0, 1", mended)
+
+
+def assert_millicode_blames(wrong, before, helper, tmp_path):
     source = tmp_path / "millicode.S"
     source.write_text(
         '#include "assembly.inc"\nfunction _start\n.cfi_undefined DWARF_RETURN_ADDRESS\n'
         "call_to caller\nset_constant RESULT, 0\nexit_with_result\nend_function _start\n"
         f"function caller\nmv t2, ra\n{before}\njal t0, helper\nmv ra, t2\nret\nend_function caller\n"
-        "function helper\n.cfi_return_column t0\naddi sp, sp, -16\n.cfi_def_cfa_offset 16\nsd ra, 8(sp)\n"
-        f"{body}\nld ra, 8(sp)\n.cfi_restore ra\naddi sp, sp, 16\n.cfi_def_cfa_offset 0\njr t0\n"
-        "end_function helper\n"
+        f"function helper\n{helper}\njr t0\nend_function helper\n"
     )
     flags = "-nostdlib", "-static", f"-I{SUPPORT}", f"-I{SUPPORT / 'riscv64'}"
     program = ARCHITECTURES["riscv64"].compile(source, tmp_path / "millicode", *flags)

@@ -269,6 +269,19 @@ static void settle_saved_link(const struct walk *walk, struct value *next)
 }
 
 /*
+ * A call destroys the register that it links. Where the row is wrong to find the return address there, the
+ * call may have linked another, and the caller is not to blame for counting on this one.
+ */
+static void doubt_link(const struct walk *walk, struct value *next)
+{
+    const struct row *row = walk->row;
+
+    if (row && row->return_register < MAX_REGISTERS && rule_keeps_value(&row->return_address) &&
+        is_lost_here(walk, &next[arch_pc(walk->setting->sample->arch)], CAUSE_BIT(CAUSE_BAD_CFI)))
+        next[row->return_register].is_undefined = false;
+}
+
+/*
  * Two faults of a callee's row show only in this step: a CFA that the reference could not check, and the lack
  * of a mark that the caller was interrupted, without which the caller's row is that of another instruction.
  */
@@ -339,6 +352,7 @@ void walk_step(struct walk *walk)
     for (size_t i = 0; i < arch->register_count; i++)
         settle(walk, arch->registers[i].number, frame_is_misplaced, &next[arch->registers[i].number]);
     settle_saved_link(walk, next);
+    doubt_link(walk, next);
     if (walk->row)
         apply_format_limits(walk, row_sp, next);
     if (inherits_fault(walk, next))
