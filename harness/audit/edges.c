@@ -296,7 +296,8 @@ static bool is_run_into(struct flow *flow, const struct step *step)
 
 /*
  * Returns whether the table leads anywhere in the function. One of unknown length may be read past its end,
- * and then seem to lead to any instruction. So it leads to none that the code before runs into anyway.
+ * and then seem to lead to any instruction. So an entry in the middle of a block counts only if no other path
+ * comes there.
  */
 static bool follow_table(struct flow *flow, struct step *step, struct term term, const struct state *state)
 {
@@ -316,8 +317,10 @@ static bool follow_table(struct flow *flow, struct step *step, struct term term,
         struct step *target = case_at(flow, step, term, address, state);
 
         if (target) {
-            if (term.is_checked || !is_run_into(flow, target))
+            if (term.is_checked || target->forced_from == step || !is_run_into(flow, target))
                 target->is_disputed |= !add_weak_edge(flow, step, target, state) && term.is_checked;
+            else
+                postpone(flow, POSTPONED_CASE, step, target, false);
             flow->has_guessed_jump |= term.kind == TERM_INDEX && !term.extent;
             has_case = true;
         } else if (!binary_code_at(flow->binary, address) ||

@@ -54,9 +54,12 @@ struct block {
 enum postponement {
     POSTPONED_FAULT,       /* to a landing pad, from an instruction that is no call */
     POSTPONED_DEAD_END,    /* past a call that may not return */
+    POSTPONED_CASE,        /* from a table of unknown length, into the middle of a block */
     POSTPONED_SPECULATION, /* the destination's row does not fit */
     POSTPONED_COUNT,
 };
+
+G_STATIC_ASSERT(2 * POSTPONED_COUNT <= 8); /* each has two bits of a step's `awaited` */
 
 struct flow {
     struct binary *binary;
