@@ -16,6 +16,7 @@ from record.recordings import Workshop
 
 ROUNDS = 1_000
 STEPS = 3_000
+TRIES = 2
 # More than the memory that the plugin shares with the harness. The file is sparse.
 AREA_BYTES = 1 << 29
 
@@ -34,6 +35,11 @@ def record(capture: Path, *arguments: object) -> Run:
     seconds = time.monotonic() - start
     metadata = json.loads((capture / "capture.json").read_text())
     return Run(seconds, cost.peak_kib, metadata["instructions"], metadata["samples"])
+
+
+def quickest(capture: Path, *arguments: object) -> Run:
+    """One slow run would spoil a difference, or even turn its sign."""
+    return min((record(capture, *arguments) for _ in range(TRIES)), key=lambda run: run.seconds)
 
 
 def run_bare(architecture: Architecture, plugin: str, area: Path, program: Path, rounds: int) -> float:
@@ -55,7 +61,7 @@ def run_bare(architecture: Architecture, plugin: str, area: Path, program: Path,
 
 def sampling_rate(capture: Path, engine: str, program: Path, steps: int) -> float:
     few, many = (
-        record(capture, "--engine", engine, "--max-samples", count, "--", program, ROUNDS)
+        quickest(capture, "--engine", engine, "--max-samples", count, "--", program, ROUNDS)
         for count in (steps, 4 * steps)
     )
     return (many.samples - few.samples) / (many.seconds - few.seconds)
@@ -76,9 +82,9 @@ def bench(architecture: Architecture, program: Path, plugin: str, folder: Path) 
     print(f"  in a second: {followed:.0f} instructions or {sampled:.0f} samples; the stub {stepped:.0f}")
     return all(
         [
-            report("following, over the stub", followed / stepped, ">= 500", followed >= 500 * stepped),
-            report("sampling, over the stub", sampled / stepped, ">= 30", sampled >= 30 * stepped),
-            report("time, over a plugin that reads registers", slowdown, "<= 3", slowdown <= 3),
+            report("following, over the stub", followed / stepped, ">= 500", followed / stepped >= 500),
+            report("sampling, over the stub", sampled / stepped, ">= 30", sampled / stepped >= 30),
+            report("time, over a plugin that reads registers", slowdown, "<= 3", 0 < slowdown <= 3),
             report("memory at ten times the instructions", growth, "<= 1.1", growth <= 1.1),
         ]
     )
