@@ -59,7 +59,7 @@ def bench(program: Path, bare_steps: str, folder: Path) -> bool:
     print(f"  {rate:.0f} samples and {bare_rate:.0f} bare steps in a second of CPU")
     return all(
         [
-            report("share of the bare step rate", rate / bare_rate, ">= 0.8", rate >= 0.8 * bare_rate),
+            report("share of the bare step rate", rate / bare_rate, ">= 0.8", rate / bare_rate >= 0.8),
             report("bytes a sample, beside the modules", size, "< 100", size < 100),
             report(
                 "memory of record at ten times the samples", record_growth, "<= 1.5", record_growth <= 1.5
